@@ -1,0 +1,1 @@
+"""An online naive Bayes classifier that runs as a Kafka service."""

@@ -1,0 +1,36 @@
+"""Errors, grouped by what the caller does about them."""
+
+from enum import StrEnum
+
+
+class Fatal(Exception):
+    """Stop. The message says what is wrong and what the operator can do next."""
+
+
+class Transient(Exception):
+    """Drop every connection and all uncommitted state, then take the restart path."""
+
+
+class Reason(StrEnum):
+    """The stable codes of dead letters."""
+
+    INVALID_JSON = "invalid_json"
+    INVALID_UTF8 = "invalid_utf8"
+    INVALID_ROW = "invalid_row"
+    TOO_DEEP = "too_deep"
+    TOO_LARGE = "too_large"
+    WRONG_TYPE = "wrong_type"
+    OUT_OF_RANGE = "out_of_range"
+    NO_FEATURES = "no_features"
+    UNKNOWN_CLASS = "unknown_class"
+    TOO_MANY_CLASSES = "too_many_classes"
+    UNMATCHED_LABEL = "unmatched_label"
+
+
+class BadEvent(Exception):
+    """Send this one record to the dead letters, and go on."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message

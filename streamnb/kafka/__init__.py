@@ -1,0 +1,1 @@
+"""A narrow interface to Kafka, and one adapter for each client library."""

@@ -1,0 +1,194 @@
+"""All that streamnb asks of a Kafka client library.
+
+Every call returns or raises within a bounded time, also when the broker is gone. It raises
+`Transient` where connecting anew may help, and `Fatal` where the operator must act: denied
+access, bad credentials, a record that a topic refuses. No error of the library gets through, and
+no message holds a secret. After either error, the only call left to make is `Client.close`.
+
+One thread uses a client and all that it made.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from streamnb.errors import Transient
+
+Headers = Sequence[tuple[str, bytes | None]]
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}[{self.number}]"
+
+
+class Offset(NamedTuple):
+    """A group's committed place in a partition: the next offset to read, and a note."""
+
+    offset: int
+    metadata: str
+
+
+class Topic(NamedTuple):
+    id: str
+    """Kafka's id, spelled as its own tools do. A recreated topic has a new one."""
+    partitions: int
+
+
+@dataclass(frozen=True)
+class NewTopic:
+    name: str
+    partitions: int
+    replicas: int
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Records:
+    """Consecutive committed records of one partition, a list for each of their parts."""
+
+    partition: Partition
+    offsets: list[int]
+    timestamps: list[int]
+    """Epoch milliseconds; -1 for none."""
+    keys: list[bytes | None]
+    values: list[bytes | None]
+    headers: Sequence[Headers | None]
+
+
+class OutOfRange(Transient):
+    """The position of a reader or member is no longer in its partition. It is never reset."""
+
+
+class Reader(Protocol):
+    """Reads partitions outside any group, `read_committed`."""
+
+    def seek(self, offsets: Mapping[Partition, int]) -> None:
+        """Read just these partitions, from these offsets."""
+
+    def poll(self, timeout: float, limit: int) -> list[Records]:
+        """Up to `limit` records. Waits up to `timeout` seconds, but only while there are none."""
+
+    def position(self, partition: Partition) -> int:
+        """The offset after all that `poll` has returned or stepped over.
+
+        Polling moves it past transaction markers and aborted records, also at the log's end.
+        """
+
+    def close(self) -> None: ...
+
+
+class Member(Protocol):
+    """A member of the consumer group, `read_committed`. It commits nothing by itself."""
+
+    def poll(self, timeout: float, limit: int) -> list[Records]:
+        """As `Reader.poll`, but empty from a rebalance until `resume`.
+
+        While the member joins its group, one call may wait a second longer than asked.
+        """
+
+    def rebalanced(self) -> list[Partition] | None:
+        """The whole assignment, perhaps empty, if a rebalance has ended since the last call."""
+
+    def resume(self, offsets: Mapping[Partition, int]) -> None:
+        """Read on from these offsets, one for each partition that `rebalanced` last returned.
+
+        Does nothing if a further rebalance has begun since.
+        """
+
+    def positions(self) -> dict[Partition, int]:
+        """`Reader.position` for each partition, as of the last poll; empty while not resumed."""
+
+    def ticket(self) -> object:
+        """Proof of membership as of the last poll, by which the broker fences a zombie."""
+
+    def close(self) -> None:
+        """Leave the group."""
+
+
+class Transactor(Protocol):
+    """A transactional producer."""
+
+    def begin(self) -> None: ...
+
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None] | None = None,
+        headers: Sequence[Headers | None] | None = None,
+        partition: int | None = None,
+    ) -> None:
+        """Add records to the transaction, in order.
+
+        Without `partition`, a key picks it by murmur2, as in the Java client, and the records
+        that have no key share one that changes from call to call.
+        """
+
+    def commit(self, offsets: Mapping[Partition, Offset], ticket: object) -> None:
+        """Commit all that was sent, with the group's offsets.
+
+        Returns only if all of it is committed. After an error the outcome is unknown.
+        """
+
+
+class Client(Protocol):
+    """A connection to one cluster, on behalf of one consumer group."""
+
+    def cluster_id(self) -> str: ...
+
+    def brokers(self) -> int:
+        """How many brokers are up."""
+
+    def describe(self, topics: Sequence[str]) -> dict[str, Topic]:
+        """Those of the topics that exist. Creates none."""
+
+    def settings(self, topic: str) -> dict[str, str]:
+        """The topic's effective configuration, such as `max.message.bytes`."""
+
+    def create(self, topics: Sequence[NewTopic]) -> None:
+        """Create topics, and wait until they can be used. One that exists is left as it is."""
+
+    def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        """The earliest offsets."""
+
+    def ends(self, partitions: Sequence[Partition], stable: bool = False) -> dict[Partition, int]:
+        """The high watermarks or, if `stable`, the ends that `read_committed` readers see."""
+
+    def delete_before(self, partition: Partition, offset: int) -> None: ...
+
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Offset]:
+        """The group's offsets, where it has any. Waits for transactions that hold some to end."""
+
+    def members(self) -> int:
+        """How many members the group has."""
+
+    def append(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None] | None = None,
+        partition: int | None = None,
+    ) -> list[int]:
+        """Write records outside any transaction, idempotently; returns their offsets once stored.
+
+        Partitions are picked as in `Transactor.send`.
+        """
+
+    def reader(self) -> Reader: ...
+
+    def member(self, topics: Sequence[str]) -> Member:
+        """Start to join the group; `Member.poll` sees it through."""
+
+    def transactor(self, transactional_id: str, record_limit: int) -> Transactor:
+        """Fence every earlier producer with this id, and end the transaction that it left open.
+
+        `record_limit` is the least `max.message.bytes` of the topics to be written: no batch of
+        several records may pass it. A single record of up to 16 MiB is left to its topic to judge.
+        """
+
+    def close(self) -> None:
+        """Close all that this client made. Never raises, and takes two seconds at most."""

@@ -1,0 +1,1 @@
+"""The classifier. It knows nothing of Kafka, JSON, files or clocks."""

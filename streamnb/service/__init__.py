@@ -1,0 +1,1 @@
+"""The Kafka service: its loop, its recovery and the model log."""
