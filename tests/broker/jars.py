@@ -1,0 +1,63 @@
+"""Apache Kafka's jars, fetched once through Maven."""
+
+import fcntl
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.broker.settings import VERSION
+
+CACHE = Path.home() / ".cache" / "streamnb"
+
+_POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>streamnb</groupId><artifactId>broker</artifactId><version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
+      <version>{VERSION}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
+"""
+
+
+class Unavailable(Exception):
+    """This machine cannot run a broker. The message says what to install."""
+
+
+def class_path() -> str:
+    """The Java class path of a broker."""
+    jars = CACHE / f"kafka-{VERSION}"
+    _require("java")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "kafka.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not jars.exists():
+            _fetch(jars)
+    return str(jars / "*")
+
+
+def _require(program: str) -> None:
+    if shutil.which(program) is None:
+        raise Unavailable(
+            f"Running Apache Kafka from its jars needs `{program}`. Install Java 17 or later and "
+            "Maven (Debian: apt install default-jre-headless maven; macOS: brew install maven)."
+        )
+
+
+def _fetch(jars: Path) -> None:
+    _require("mvn")
+    print(f"Fetching Apache Kafka {VERSION} through Maven, once, into {jars}", file=sys.stderr)
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        Path(scratch, "pom.xml").write_text(_POM)
+        command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
+        maven = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+        if maven.returncode:
+            raise Unavailable(f"Maven could not fetch Apache Kafka:\n{maven.stdout[:2000]}")
+        Path(scratch, "jars").rename(jars)
