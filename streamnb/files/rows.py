@@ -1,0 +1,18 @@
+"""What every format yields."""
+
+from typing import Any, NamedTuple
+
+from streamnb.errors import BadEvent, Reason
+
+MAX_ROW = 8 << 20
+
+
+class Rows(NamedTuple):
+    """Consecutive rows: unparsed JSON, a table's cells by column, or what is wrong with one."""
+
+    lines: list[int]  # the line on which each row starts
+    events: list[bytes | dict[str, Any] | BadEvent]
+
+
+def too_large() -> BadEvent:
+    return BadEvent(Reason.TOO_LARGE, f"the row is larger than {MAX_ROW >> 20} MiB")
