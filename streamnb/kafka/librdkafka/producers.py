@@ -1,0 +1,179 @@
+"""The transactional producer, and the plain one."""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import repeat
+from typing import Any, cast
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
+
+from streamnb.kafka.client import Headers, Offset, Partition
+from streamnb.kafka.librdkafka.errors import Errors
+from streamnb.kafka.librdkafka.settings import Settings
+
+_BY_KEY = -1
+_SLICE = 0.1  # seconds between looks at what the callbacks have heard
+_APPEND_BATCH_BYTES = 16 << 10  # small, since the topic's limit is not known
+
+
+class Sender:
+    """What both producers share: picking partitions, and waiting until records are stored."""
+
+    def __init__(self, settings: Settings, options: dict[str, Any], count: Callable[[str], int]):
+        self._settings = settings
+        self._errors = Errors(options)
+        self._count = count
+        self._turns: dict[str, int] = {}
+        self._failures: list[Message] = []
+        self.closed = False
+        callbacks = self._errors.callbacks | {"on_delivery": partial(_keep, self._failures)}
+        with self._errors.trying_to("start a producer"):
+            self._producer = Producer(options | callbacks)
+
+    def release(self) -> None:
+        self.closed = True
+        try:
+            self._producer.purge(blocking=False)
+            self._producer.poll(0)
+            self._abandon()
+        finally:
+            del self._producer  # Its own close() would wait for a lost broker without limit.
+
+    def _abandon(self) -> None:
+        pass
+
+    def _partitions(
+        self, topic: str, keys: Sequence[bytes | None] | None, partition: int | None
+    ) -> Iterable[int]:
+        count = self._count(topic)
+        if partition is not None:
+            return repeat(partition)
+        if keys is not None and None not in keys:
+            return repeat(_BY_KEY)
+        turn = self._turns[topic] = (self._turns.get(topic, random.randrange(count)) + 1) % count
+        return repeat(turn) if keys is None else [turn if k is None else _BY_KEY for k in keys]
+
+    def _flush(self) -> None:
+        deadline = time.monotonic() + self._settings.write_timeout
+        waiting = True
+        while waiting:
+            waiting = self._producer.flush(_SLICE) > 0
+            self._errors.check()
+            for message in self._failures:
+                error = cast(KafkaError, message.error())
+                raise self._errors.translate(error, f"write to topic {message.topic()!r}")
+            if waiting and time.monotonic() > deadline:
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+
+
+def _keep(failures: list[Message], error: KafkaError | None, message: Message) -> None:
+    """Keep the first failure that is a cause: it has all records behind it purged."""
+    if error is None:
+        return
+    if error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT):
+        return
+    if not failures:
+        failures.append(message)
+
+
+class Appender(Sender):
+    def __init__(self, settings: Settings, count: Callable[[str], int]) -> None:
+        super().__init__(settings, settings.producer(_APPEND_BATCH_BYTES), count)
+
+    def append(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None] | None,
+        partition: int | None,
+    ) -> list[int]:
+        offsets = [-1] * len(values)
+        failures = self._failures
+
+        def stored(index: int, error: KafkaError | None, message: Message) -> None:
+            if error is None:
+                offsets[index] = cast(int, message.offset())
+            elif not failures:
+                failures.append(message)
+
+        rows = zip(
+            values, keys or repeat(None), self._partitions(topic, keys, partition), strict=False
+        )
+        with self._errors.trying_to(f"write to topic {topic!r}"):
+            for index, row in enumerate(rows):
+                self._producer.produce(topic, *row, partial(stored, index))
+            self._flush()
+        return offsets
+
+
+class LibrdkafkaTransactor(Sender):
+    def __init__(
+        self,
+        settings: Settings,
+        count: Callable[[str], int],
+        transactional_id: str,
+        record_limit: int,
+    ) -> None:
+        super().__init__(settings, settings.transactor(transactional_id, record_limit), count)
+        self._id = transactional_id
+        self._topics: set[str] = set()
+
+    def fence(self) -> None:
+        with self._errors.trying_to(f"take the transactional id {self._id!r}"):
+            self._producer.init_transactions(self._settings.write_timeout)
+
+    def begin(self) -> None:
+        self._topics.clear()
+        with self._errors.trying_to("begin a transaction"):
+            self._producer.begin_transaction()
+
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None] | None = None,
+        headers: Sequence[Headers | None] | None = None,
+        partition: int | None = None,
+    ) -> None:
+        if not values:
+            return
+        self._topics.add(topic)
+        columns = (values, keys or repeat(None), self._partitions(topic, keys, partition))
+        with self._errors.trying_to(f"write to topic {topic!r}"):
+            try:
+                self._produce(topic, zip(*columns, headers or repeat(None), strict=False))
+            except KafkaException as exception:
+                if exception.args[0].code() == KafkaError._STATE:
+                    self._raise_cause()
+                raise
+
+    def commit(self, offsets: Mapping[Partition, Offset], ticket: object) -> None:
+        timeout = self._settings.write_timeout
+        places = [TopicPartition(*partition, *offset) for partition, offset in offsets.items()]
+        action = f"commit to topics {sorted(self._topics)} and group {self._settings.group!r}"
+        with self._errors.trying_to(action):
+            self._flush()
+            if places:
+                self._producer.send_offsets_to_transaction(places, ticket, timeout)
+            self._producer.commit_transaction(timeout)
+
+    def _produce(self, topic: str, rows: Iterable[tuple[Any, ...]]) -> None:
+        produce = self._producer.produce
+        for value, key, partition, headers in rows:
+            if headers:
+                produce(topic, value, key, partition, headers=list(headers))
+            else:
+                produce(topic, value, key, partition)
+
+    def _raise_cause(self) -> None:
+        """After a failure, producing says only "erroneous state". These calls say why."""
+        self._flush()
+        self._producer.begin_transaction()
+
+    def _abandon(self) -> None:
+        """An open transaction would stall every reader until it timed out."""
+        with suppress(KafkaException):
+            self._producer.abort_transaction(1.5)
