@@ -1,0 +1,124 @@
+"""The fetching that readers and members share.
+
+`KafkaConsumer.poll` is not used. It would join the group in a way that loses the result (see
+`member`), and while one partition's records wait to be taken it fetches the others alone: if they
+are idle, the broker holds that request, and the busy partition's next one queues behind it.
+"""
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition, errors
+
+from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.kafka_python.network import Fuse, Network, outcome, quietly
+from streamnb.kafka.kafka_python.unpacking import TolerantRecords
+
+_RETRY = 0.02
+_LEAVE_TIMEOUT_MS = 1000
+
+
+class Consumer:
+    def __init__(self, network: Network, action: str, **settings: Any) -> None:
+        self._network = network
+        self.action = action
+        self._fuse = Fuse(network)  # after an error in unpacking, a fetch would never return
+        with self.guard():
+            self.library = network.make(
+                KafkaConsumer,
+                enable_auto_commit=False,
+                auto_offset_reset="none",
+                isolation_level="read_committed",
+                fetch_max_wait_ms=min(500, int(network.patience * 500)),
+                fetch_max_bytes=16 << 20,
+                max_partition_fetch_bytes=2 << 20,
+                **settings,
+            )
+        network.closers.append(self._close)
+        self._fetcher = self.library._fetcher
+        self._fetcher.PartitionRecords = TolerantRecords
+        self._answered = threading.Event()
+        self._silent_since: float | None = None
+
+    def guard(self) -> AbstractContextManager[None]:
+        return self._fuse.guard(self.action, "Read")
+
+    def seek(self, offsets: Mapping[Partition, int]) -> None:
+        self._on_io_thread(self._cancel_fetches)
+        self._silent_since = None
+        for partition, offset in offsets.items():
+            self.library.seek(TopicPartition(*partition), offset)
+
+    def position(self, partition: Partition) -> int:
+        return int(self.library._subscription.assignment[partition].position.offset)
+
+    def fetch(self, timeout: float, limit: int) -> list[Records]:
+        """What has arrived or, failing that, what one wait of up to `timeout` brings."""
+        self._answered.clear()
+        fetched = self._take(limit)
+        if not fetched and timeout > 0:
+            waiting = self._fetcher.in_flight_fetches() or not self.library.assignment()
+            self._answered.wait(min(timeout, 0.5 if waiting else _RETRY))
+            fetched = self._take(limit)
+        return [_columns(Partition(*where), records) for where, records in fetched.items()]
+
+    def require_access(self) -> None:
+        if denied := self.library._cluster.unauthorized_topics:
+            raise errors.TopicAuthorizationFailedError(", ".join(sorted(denied)))
+
+    def _take(self, limit: int) -> dict[Any, list[Any]]:
+        self._fetcher.maybe_validate_positions()
+        self._fetcher.validate_offsets_if_needed()
+        fetched: dict[Any, list[Any]] = self._fetcher.fetched_records(limit)[0]
+        if self._drained() and (partitions := self.library.assignment()):
+            self._require_answers()
+            leaders = set(map(self.library._cluster.leader_for_partition, partitions))
+            if not leaders <= self._fetcher._nodes_with_pending_fetch_requests:
+                self._on_io_thread(self._send_fetches)
+        return fetched
+
+    def _drained(self) -> bool:
+        return not (self._fetcher._completed_fetches or self._fetcher._next_partition_records)
+
+    def _require_answers(self) -> None:
+        self.require_access()
+        now, since = time.monotonic(), self._silent_since
+        if since is None:
+            self._silent_since = now
+        elif now - since > self._network.patience:
+            raise errors.KafkaTimeoutError("no broker answers for it")
+
+    def _on_io_thread(self, call: Any) -> None:
+        outcome(self.library._manager.call_soon(call), self._network.patience)
+
+    async def _send_fetches(self) -> None:
+        if self._drained():  # an answer may have come meanwhile
+            for fetch in await self._fetcher._send_fetches_async():
+                if not fetch.failed():
+                    fetch.add_callback(self._note_answer)
+                    fetch.add_both(lambda _: self._answered.set())
+
+    def _note_answer(self, _: object) -> None:
+        self._silent_since = None
+
+    def _cancel_fetches(self) -> None:
+        """A fetch that waits at the old position would hold up the first at the new."""
+        for broker in list(self._fetcher._nodes_with_pending_fetch_requests):
+            self.library._manager.close(broker)
+
+    def close(self) -> None:
+        if self._close in self._network.closers:
+            self._network.closers.remove(self._close)
+            self._close()
+
+    def _close(self) -> None:
+        quietly(lambda: self.library.close(autocommit=False, timeout_ms=_LEAVE_TIMEOUT_MS))
+        quietly(self.library._client.close)
+
+
+def _columns(partition: Partition, records: list[Any]) -> Records:
+    _, _, _, offsets, timestamps, _, keys, values, headers, *_ = zip(*records, strict=True)
+    return Records(partition, list(offsets), list(timestamps), list(keys), list(values), headers)

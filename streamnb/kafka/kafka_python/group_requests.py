@@ -1,0 +1,42 @@
+"""Requests about the consumer group. Each function is one attempt."""
+
+from collections.abc import Sequence
+
+from kafka import errors
+from kafka.protocol.admin import DescribeGroupsRequest
+from kafka.protocol.consumer import OffsetFetchRequest
+
+from streamnb.kafka.client import Offset, Partition
+from streamnb.kafka.kafka_python.asking import Asker, by_topic
+from streamnb.kafka.kafka_python.errors import check
+
+
+def committed(
+    asker: Asker, group: str, partitions: Sequence[Partition]
+) -> dict[Partition, Offset] | None:
+    """None while an open transaction holds any of the offsets.
+
+    The consumer's own `committed` may answer from an earlier call that timed out.
+    """
+    request = OffsetFetchRequest(
+        group_id=group, topics=by_topic(partitions), require_stable=True, version=7
+    )
+    response = asker.ask(request, asker.coordinator())
+    check(response.error_code, group)
+    found = {}
+    for topic in response.topics:
+        for each in topic.partitions:
+            if each.error_code == errors.UnstableOffsetCommitError.errno:
+                return None
+            check(each.error_code, topic.name)
+            if each.committed_offset >= 0:
+                offset = Offset(each.committed_offset, each.metadata or "")
+                found[Partition(topic.name, each.partition_index)] = offset
+    return found
+
+
+def members(asker: Asker, group: str) -> int:
+    [found] = asker.ask(DescribeGroupsRequest(groups=[group]), asker.coordinator()).groups
+    if found.error_code != errors.GroupIdNotFoundError.errno:
+        check(found.error_code, group)
+    return len(found.members)

@@ -1,0 +1,147 @@
+"""What the admin, the consumers and the producers of one client share."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka.errors import KafkaTimeoutError, RetriableError
+from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
+
+from streamnb.config import Config
+from streamnb.errors import Fatal, Transient
+from streamnb.kafka.kafka_python.errors import translate
+from streamnb.kafka.properties import for_kafka_python
+
+_CLOSE_TIMEOUT = 1.8
+_DEFAULTS: dict[str, Any] = {
+    "client_id": "streamnb",
+    "bootstrap_timeout_ms": 4500,
+    "request_timeout_ms": 10_000,
+    "session_timeout_ms": 10_000,
+    "transaction_timeout_ms": 10_000,
+    "max_poll_interval_ms": 300_000,
+    "metadata_max_age_ms": 10_000,
+    "reconnect_backoff_max_ms": 1000,
+    "metrics_enabled": False,
+}
+
+
+class Network:
+    """The options, the error handling, and the list of what there is to close."""
+
+    def __init__(self, config: Config) -> None:
+        # It logs every retry as an error, and whole requests when debugging. What matters is
+        # raised, and reported by the caller.
+        logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+        self.group = config.name
+        self.options: dict[str, Any] = _DEFAULTS | for_kafka_python(config)
+        self.patience: float = self.options["request_timeout_ms"] / 1000
+        """How many seconds a call goes on trying."""
+        self.failure: Exception | None = None
+        """Why the latest attempt to connect failed, if it did."""
+        self.closers: list[Callable[[], None]] = []
+
+    def make(self, kind: Any, **settings: Any) -> Any:
+        """A connected `KafkaConsumer` or `KafkaProducer`. The user's options beat `settings`."""
+        options = {k: v for k, v in self.options.items() if k in kind.DEFAULT_CONFIG}
+        return kind(**settings | options, kafka_client=self.connect)
+
+    def connect(self, **options: Any) -> Any:
+        selector = NetworkSelector(**options)
+        client = KafkaNetClient(selector, _Connections(self, selector, options))
+        try:
+            client._manager.bootstrap(options["bootstrap_timeout_ms"])
+        except BaseException:
+            client.close()
+            raise
+        return client
+
+    @contextmanager
+    def guard(self, action: str, operation: str = "Describe") -> Iterator[None]:
+        """Let no error of the library out. See `translate` for the arguments."""
+        try:
+            yield
+        except RetriableError as error:
+            raise translate(self.failure or error, action, operation, self.group) from error
+        except Exception as error:
+            if (translated := translate(error, action, operation, self.group)) is error:
+                raise
+            raise translated from error
+
+    def close(self) -> None:
+        """Close all at once, and leave behind what a silent broker holds up."""
+        closers, self.closers = self.closers, []
+        threads = [threading.Thread(target=quietly, args=[c], daemon=True) for c in closers]
+        deadline = time.monotonic() + _CLOSE_TIMEOUT
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+
+class Fuse:
+    """A guard that lets nothing more through after an error, but raises that again."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._error: Fatal | Transient | None = None
+
+    @contextmanager
+    def guard(self, action: str, operation: str) -> Iterator[None]:
+        if self._error is not None:
+            raise self._error
+        try:
+            with self._network.guard(action, operation):
+                yield
+        except (Fatal, Transient) as error:
+            self._error = error
+            raise
+
+
+def quietly(close: Callable[[], object]) -> None:
+    with suppress(Exception):
+        close()
+
+
+def outcome(future: Any, timeout: float) -> Any:
+    """The value or error of one of the library's futures, which cannot be waited on by itself."""
+    done = threading.Event()
+    future.add_both(lambda _: done.set())
+    if not done.wait(timeout):
+        raise KafkaTimeoutError("no answer in time")
+    if future.exception is not None:
+        raise future.exception
+    return future.value
+
+
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """Keeps the reason why a connection failed. The library would retry, then report a timeout."""
+
+    def __init__(self, network: Network, selector: Any, options: dict[str, Any]) -> None:
+        super().__init__(selector, **options)
+        self._network = network
+        self._refused = False
+        # The constructors accept both options, but do not pass them on to here.
+        self.cluster.config.update(allow_auto_create_topics=False, retry_backoff_ms=25)
+
+    def bootstrap(self, timeout_ms: float, refresh: bool = True) -> None:
+        # The TLS handshake has no timeout of its own.
+        self.run(self.wait_for, self.bootstrap_async(timeout_ms, refresh), timeout_ms)
+
+    async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
+        conn.init_future.add_both(self._note)
+        await super()._connect(node, conn, **options)
+
+    def _note(self, result: object) -> None:
+        failure = self._network.failure = result if isinstance(result, Exception) else None
+        self._refused = failure is not None and isinstance(translate(failure, "", "", ""), Fatal)
+
+    def maybe_raise_auth_failure(self, node_id: object) -> None:
+        if self._refused and not self.bootstrapped:
+            raise self._network.failure or KafkaTimeoutError()
+        super().maybe_raise_auth_failure(node_id)

@@ -1,0 +1,106 @@
+"""What every client must do with topics, offsets and plain writes."""
+
+import base64
+import uuid
+
+import pytest
+
+from streamnb.errors import Fatal
+from streamnb.kafka.client import NewTopic, Partition
+from tests.kafka.bench import numbered, wait_for
+
+pytestmark = pytest.mark.kafka
+
+
+def test_describes_the_cluster(bench, client):
+    cluster = bench.admin.describe_cluster()
+    assert client.cluster_id() == cluster["cluster_id"]
+    assert client.brokers() == len(cluster["brokers"])
+
+
+def test_a_created_topic_is_usable_at_once_and_an_existing_one_is_left(bench, client):
+    name, missing = bench.name(), bench.name()
+    client.create([NewTopic(name, 3, 1, {"max.message.bytes": "5000"})])
+    assert client.ends([Partition(name, 2)]) == {Partition(name, 2): 0}
+    client.create([NewTopic(name, 5, 1, {"max.message.bytes": "9000"})])
+
+    found = client.describe([name, missing])
+    assert list(found) == [name]
+    assert found[name].partitions == 3
+    assert client.settings(name)["max.message.bytes"] == "5000"
+    assert client.settings(name)["cleanup.policy"] == "delete"
+
+
+def test_a_recreated_topic_has_a_new_id_spelled_as_kafka_does(bench, client):
+    [(name, _)] = bench.topic()
+    first = client.describe([name])[name].id
+    raw = uuid.UUID(str(bench.admin.describe_topics([name])[0]["topic_id"])).bytes
+    assert first == base64.urlsafe_b64encode(raw).decode().rstrip("=")
+
+    bench.admin.delete_topics([name])
+    wait_for(lambda: not client.describe([name]))
+    client.create([NewTopic(name, 1, 1)])
+    assert client.describe([name])[name].id != first
+
+
+def test_a_topic_that_cannot_be_created_is_fatal(bench, client):
+    name = bench.name()
+    with pytest.raises(Fatal, match=name):
+        client.create([NewTopic(name, 1, 99)])
+
+
+def test_append_returns_offsets_and_deleting_moves_the_start(bench, client):
+    first, second = bench.topic(2)
+    assert client.append(first.topic, numbered(3), partition=1) == [0, 1, 2]
+    assert client.append(first.topic, [b"x", None], [b"k", b"k"], partition=1) == [3, 4]
+    assert client.append(first.topic, []) == []
+    client.delete_before(second, 2)
+    assert client.starts([first, second]) == {first: 0, second: 2}
+    assert client.ends([first, second]) == {first: 0, second: 5}
+
+
+def test_append_fits_its_batches_to_the_topic(bench, client):
+    [partition] = bench.topic(settings={"max.message.bytes": "20000"})
+    values = [b"%5000d" % n for n in range(20)]
+    assert client.append(partition.topic, values) == list(range(20))
+    assert bench.values(partition) == values
+
+
+def test_append_of_a_record_that_the_topic_refuses_is_fatal(bench, client):
+    [partition] = bench.topic(settings={"max.message.bytes": "1000"})
+    with pytest.raises(Fatal, match=partition.topic):
+        client.append(partition.topic, [bytes(range(256)) * 20])
+
+
+def test_keys_pick_partitions_as_in_the_java_client(bench, client):
+    # Hashes from the tests of Kafka's own murmur2.
+    hashes = {b"21": -973932308, b"foobar": -790332482, b"abc": 479470107}
+    expected = {key: (value & 0x7FFFFFFF) % 7 for key, value in hashes.items()}
+    partitions = bench.topic(7)
+    topic, keys = partitions[0].topic, list(hashes)
+    client.append(topic, keys, keys)
+    transactor = client.transactor(bench.name(), 100_000)
+    transactor.begin()
+    transactor.send(topic, keys, keys)
+    transactor.commit({}, None)
+    found = sorted((key, number) for number, key, _, _ in bench.read(*partitions))
+    assert found == sorted([*expected.items()] * 2)
+
+
+def test_records_without_keys_share_a_partition_that_changes(bench, client):
+    partitions = bench.topic(3)
+    for call in range(12):
+        client.append(partitions[0].topic, [b"%d" % call] * 5)
+    places = {(value, number) for number, _, value, _ in bench.read(*partitions)}
+    assert len(places) == 12
+    assert len({number for _, number in places}) > 1
+
+
+def test_the_stable_end_stops_at_an_open_transaction(bench, client):
+    [partition] = bench.topic()
+    client.append(partition.topic, [b"plain"])
+    other = bench.producer(transactional_id=bench.name())
+    other.begin_transaction()
+    other.send(partition.topic, b"open").get(10)
+    assert client.ends([partition]) == {partition: 2}
+    assert client.ends([partition], stable=True) == {partition: 1}
