@@ -155,7 +155,7 @@ class LabelsSection(Section):
 class OutputSection(Section):
     predict_labelled: bool = False
     top_k: int = Field(10, ge=0)
-    explain: int = Field(0, ge=0, le=100)
+    explain: int = Field(0, ge=0, le=1000)
     min_probability: float | None = Field(None, ge=0, le=1)
 
 
@@ -176,6 +176,7 @@ class KafkaSection(Section):
 class StateSection(Section):
     dir: Path | None = None
     snapshot_every: Duration = 30.0
+    checkpoint_every: ByteSize = Field(ByteSize(16 << 20), ge=1)
 
 
 class HttpSection(Section):

@@ -1,0 +1,69 @@
+"""Sums from which a term can be taken out again.
+
+In plain doubles, 0.1 + 0.2 - 0.1 - 0.2 is not 0, and a term of 1e24 erases the small ones beside
+it for good. Here a sum is a row of four doubles, each of which collects the rounding errors of the
+one before it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from streamnb.jit import kernel
+from streamnb.model.batch import Floats
+
+LEVELS = 4
+
+
+def new_sums(*shape: int) -> Floats:
+    return np.zeros((*shape, LEVELS))
+
+
+def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+_fma = intrinsic(_fused_multiply_add)
+
+
+@kernel
+def two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and exactly what the rounding lost."""
+    rounded = a + b
+    part = rounded - a
+    return rounded, (a - (rounded - part)) + (b - part)
+
+
+@kernel
+def two_product(a: float, b: float) -> tuple[float, float]:
+    """The rounded product, and exactly what the rounding lost."""
+    rounded = a * b
+    return rounded, _fma(a, b, -rounded)
+
+
+@kernel
+def add(sums: Floats, i: int, term: float) -> None:
+    sums[i, 0], term = two_sum(sums[i, 0], term)
+    sums[i, 1], term = two_sum(sums[i, 1], term)
+    sums[i, 2], term = two_sum(sums[i, 2], term)
+    sums[i, 3] += term
+
+
+@kernel
+def weight_of(sums: Floats, i: int) -> float:
+    """A sum of weights, as one double that is never negative."""
+    return max(sums[i, 0] + sums[i, 1] + sums[i, 2] + sums[i, 3], 0.0)  # type: ignore[no-any-return]
+
+
+@kernel
+def precisely(sums: Floats, i: int) -> tuple[float, float]:
+    """A sum as its nearest double and the remainder: about 32 digits."""
+    high, first = two_sum(sums[i, 0], sums[i, 1])
+    high, second = two_sum(high, sums[i, 2])
+    high, third = two_sum(high, sums[i, 3])
+    return two_sum(high, first + second + third)
