@@ -1,0 +1,74 @@
+"""One field of every event in a batch, and the faults found in reading it."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import repeat
+from types import NoneType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from streamnb.errors import BadEvent
+from streamnb.events import values
+from streamnb.model.batch import Floats
+
+Document = dict[str, Any]
+Faults = dict[int, BadEvent]
+T = TypeVar("T")
+
+
+def lookup(value: Any, path: str) -> Any:
+    """A literal key wins over a dotted path. A path through a list collects what it finds."""
+    if isinstance(value, list):
+        return values.flattened([lookup(item, path) for item in value]) or None
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    head = path
+    while "." in head:
+        head = head.rpartition(".")[0]
+        if head in value and (found := lookup(value[head], path[len(head) + 1 :])) is not None:
+            return found
+    return None
+
+
+class Field:
+    """Each method takes the whole column at C speed, and goes value by value only if it must."""
+
+    def __init__(self, name: str, documents: list[Document], faults: Faults) -> None:
+        self.name = name
+        self._faults = faults
+        get: Callable[[Document, str], Any] = lookup if "." in name else dict.get
+        self.values = list(map(get, documents, repeat(name)))
+        self.types = set(map(type, self.values))
+
+    def read(self, reader: Callable[[Any], T]) -> list[T]:
+        """Apply a reader to each value. A bad one is noted, and read as if it were null."""
+        try:
+            return list(map(reader, self.values))
+        except BadEvent:
+            return [self._guarded(reader, row) for row in range(len(self.values))]
+
+    def read_repeating(self, reader: Callable[[Any], T]) -> list[T]:
+        """As `read`, for a field with few distinct values."""
+        hashable = self.types.isdisjoint((list, dict))
+        return self.read(lru_cache(maxsize=None, typed=True)(reader) if hashable else reader)
+
+    def numbers(self, low: float, high: float) -> Floats:
+        if self.types <= {float, int, NoneType}:
+            try:
+                numbers = np.array(self.values, np.float64)
+            except OverflowError:
+                pass
+            else:
+                if not ((numbers < low) | (numbers > high)).any():
+                    return numbers
+        return np.array(self.read(partial(values.number, low=low, high=high)), np.float64)
+
+    def _guarded(self, reader: Callable[[Any], T], row: int) -> T:
+        try:
+            return reader(self.values[row])
+        except BadEvent as error:
+            self._faults.setdefault(row, BadEvent(error.reason, f"{self.name}: {error.message}"))
+            return reader(None)

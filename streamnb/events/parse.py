@@ -1,0 +1,71 @@
+"""A record's value as a JSON object."""
+
+import codecs
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from streamnb.errors import BadEvent, Reason
+from streamnb.events.fields import Document, Faults
+from streamnb.events.values import wrong
+
+LARGEST_EVENT = 8 << 20
+DEEPEST = 200  # the parser's own limit
+_REGISTRY_HEADER = 5  # Schema Registry framing: a zero byte, then the schema's id
+
+Value = bytes | Document | BadEvent | None
+"""A record's value, a row of a table, the fault of an unreadable row, or a null value."""
+
+
+def parse_all(values: Sequence[Value], faults: Faults) -> list[Document]:
+    """One document for each value: an empty one for a null or bad value, whose fault is noted."""
+    plain: Sequence[Any] = values
+    try:
+        if max(map(len, plain), default=0) <= LARGEST_EVENT:
+            documents = list(map(from_json, plain))
+            if set(map(type, documents)) <= {dict}:
+                return documents
+    except (TypeError, ValueError):
+        pass
+    documents = []
+    for row, value in enumerate(values):
+        try:
+            documents.append(parse(value))
+        except BadEvent as error:
+            faults[row] = BadEvent(error.reason, error.message)
+            documents.append({})
+    return documents
+
+
+def parse(value: Value) -> Document:
+    if isinstance(value, BadEvent):
+        raise value
+    if not isinstance(value, bytes):
+        return value or {}
+    if len(value) > LARGEST_EVENT:
+        message = f"the event has {len(value):,} bytes, and the limit is {LARGEST_EVENT:,}"
+        raise BadEvent(Reason.TOO_LARGE, message)
+    framed = value.startswith(b"\0")
+    value = value[_REGISTRY_HEADER:] if framed else value.removeprefix(codecs.BOM_UTF8)
+    try:
+        document = from_json(value)
+    except ValueError as error:
+        fault = _diagnose(value, str(error))
+        if framed:
+            fault.message += "; it has Schema Registry framing, but Avro and Protobuf are not read"
+        raise fault from None
+    if not isinstance(document, dict):
+        raise wrong("the event to be a JSON object", document)
+    return document
+
+
+def _diagnose(value: bytes, complaint: str) -> BadEvent:
+    try:
+        value.decode()
+    except UnicodeDecodeError as error:
+        message = f"the event is not UTF-8: byte {value[error.start]:#04x} at offset {error.start}"
+        return BadEvent(Reason.INVALID_UTF8, message)
+    if complaint.startswith("recursion limit"):
+        return BadEvent(Reason.TOO_DEEP, f"the event is nested more than {DEEPEST} levels deep")
+    return BadEvent(Reason.INVALID_JSON, f"the event is not valid JSON: {complaint}")

@@ -1,0 +1,133 @@
+"""The tokeniser: all the texts of a batch in one compiled pass over their UTF-8."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from streamnb.jit import kernel
+from streamnb.model.batch import Bytes, Ints, Tokens, bounds_of
+from streamnb.model.classes import fold
+
+_GAP, _SPACED, _UNSPACED, _MARK = range(4)
+_UNSPACED_SCRIPTS = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x3007),  # ideographic iteration marks and zero
+    (0x3040, 0x30FF),  # Hiragana, Katakana
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),
+    (0x20000, 0x3FFFF),
+)
+
+# The kind of each code point. Filling all of it would take a second, so it is done on first sight.
+_kinds = np.zeros(0x110000, np.uint8)
+_seen: set[str] = set()
+
+
+def _classify(characters: Iterable[str]) -> None:
+    for character in set(characters) - _seen:
+        code, category = ord(character), unicodedata.category(character)[0]
+        if category in "LNM":
+            unspaced = any(first <= code <= last for first, last in _UNSPACED_SCRIPTS)
+            _kinds[code] = _UNSPACED if unspaced else _MARK if category == "M" else _SPACED
+        _seen.add(character)
+
+
+_classify(map(chr, range(128)))
+
+
+def pack(pieces: Sequence[bytes]) -> tuple[Ints, Bytes]:
+    """The bounds of the pieces, and their bytes end to end."""
+    lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
+    return bounds_of(lengths), np.frombuffer(bytearray().join(pieces), np.uint8)
+
+
+def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1) -> Tokens:
+    def normal(text: str) -> str:
+        text = fold(text, case_sensitive)
+        if not _seen.issuperset(text):
+            _classify(text)
+        return text
+
+    plain = str if case_sensitive else str.lower
+    starts, source = pack([(plain(t) if t.isascii() else normal(t)).encode() for t in texts])
+    bounds, spans, text = _split(source, starts, _kinds)
+    if ngrams == 2:
+        bounds, spans, text = _with_pairs(bounds, spans, text)
+    return Tokens(bounds, spans, text, np.ones(len(spans) - 1))
+
+
+@kernel
+def _character(source: Bytes, place: int) -> tuple[int, int]:
+    """The code point at a place in valid UTF-8, and the place after it."""
+    lead = int(source[place])
+    if lead < 0x80:
+        return lead, place + 1
+    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code = lead & (0x7F >> length)
+    for following in range(place + 1, place + length):
+        code = code << 6 | (int(source[following]) & 0x3F)
+    return code, place + length
+
+
+@kernel
+def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes]:
+    bounds = np.zeros(len(starts), np.int64)
+    spans = np.empty(len(source) // 2 + len(starts), np.int64)
+    text = np.empty(2 * len(source), np.uint8)
+    spans[0] = tokens = 0
+
+    def emit(start: int, stop: int, token: int) -> int:
+        for k in range(stop - start):
+            text[spans[token] + k] = source[start + k]
+        spans[token + 1] = spans[token] + stop - start
+        return token + 1
+
+    for row in range(len(starts) - 1):
+        place, end = starts[row], starts[row + 1]
+        # The run's kind and start, the start of its last character, and whether it gave a pair.
+        run, start, last, paired = _GAP, place, place, False
+        while place < end:
+            code, after = _character(source, place)
+            kind = int(kinds[code])
+            if kind == _MARK:
+                kind = run or _SPACED
+            if kind != run:
+                if run and not paired:
+                    tokens = emit(start, place, tokens)
+                run, start, paired = kind, place, False
+            elif kind == _UNSPACED:
+                tokens, paired = emit(last, after, tokens), True
+            last, place = place, after
+        if run and not paired:
+            tokens = emit(start, end, tokens)
+        bounds[row + 1] = tokens
+    return bounds, spans[: tokens + 1], text[: spans[tokens]]
+
+
+@kernel
+def _with_pairs(bounds: Ints, spans: Ints, text: Bytes) -> tuple[Ints, Ints, Bytes]:
+    """After each token but a row's first, add it again behind the one before and a space."""
+    new_bounds, new_spans = np.zeros(len(bounds), np.int64), np.zeros(2 * len(spans), np.int64)
+    new_text = np.empty(3 * len(text) + len(spans), np.uint8)
+    tokens = end = 0
+
+    def copy(token: int, to: int) -> int:
+        for k in range(spans[token + 1] - spans[token]):
+            new_text[to + k] = text[spans[token] + k]
+        return int(to + spans[token + 1] - spans[token])
+
+    for row in range(len(bounds) - 1):
+        for token in range(bounds[row], bounds[row + 1]):
+            tokens += 1
+            new_spans[tokens] = end = copy(token, end)
+            if token > bounds[row]:
+                end = copy(token - 1, end)
+                new_text[end] = 0x20
+                tokens += 1
+                new_spans[tokens] = end = copy(token, end + 1)
+        new_bounds[row + 1] = tokens
+    return new_bounds, new_spans[: tokens + 1], new_text[:end]

@@ -1,0 +1,179 @@
+"""Readers of single JSON values. Each gives None or NaN for a missing one, or raises `BadEvent`."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import from_json
+
+from streamnb.errors import BadEvent, Reason
+
+LARGEST_NUMBER = 1e100  # its square, weighted and summed, must stay finite
+LARGEST_WEIGHT = 1e15
+LONGEST_LABEL = 256
+LONGEST_ID = 1024
+MILLISECONDS_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
+LATEST_TIME = 1e14
+
+_MISSING = {"", "?", "na", "n/a", "null", "nan"}
+_FLAGS = dict.fromkeys(["1", "true", "yes", "y"], 1) | dict.fromkeys(["0", "false", "no", "n"], 0)
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def shown(value: object) -> str:
+    """A value as a message may quote it: short, and with nothing that a terminal would obey."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = json.dumps(value[:41] if isinstance(value, str) else value, ensure_ascii=False)
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text if len(text) <= 42 else text[:40] + "…"
+
+
+def wrong(expected: str, value: object, reason: Reason = Reason.WRONG_TYPE) -> BadEvent:
+    return BadEvent(reason, f"expected {expected}, got {shown(value)}")
+
+
+def scalar(value: Any) -> str | None:
+    """The text of a label or category: true is "true", and 1, 1.0 and "1.0" are all "1"."""
+    if isinstance(value, str):
+        text = value.strip()
+        whole = text.endswith("0") and _WHOLE.fullmatch(text)
+        return whole[1] if whole else text or None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        if math.isinf(value):
+            raise wrong("a finite number", value, Reason.OUT_OF_RANGE)
+        return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, int):
+        return str(value)
+    if value is None:
+        return None
+    raise wrong("text, a number or a boolean", value)
+
+
+def label(value: Any) -> str | None:
+    text = scalar(value)
+    if text is not None and len(text) > LONGEST_LABEL:
+        raise wrong(f"at most {LONGEST_LABEL} characters", value, Reason.TOO_LARGE)
+    return text
+
+
+def identifier(value: Any) -> str | None:
+    text = value or None if isinstance(value, str) else scalar(value)
+    if text is not None and len(text) > LONGEST_ID:
+        raise wrong(f"at most {LONGEST_ID} characters", value, Reason.TOO_LARGE)
+    return text
+
+
+def number(value: Any, low: float = -LARGEST_NUMBER, high: float = LARGEST_NUMBER) -> float:
+    if value is None or (isinstance(value, str) and value.strip().lower() in _MISSING):
+        return math.nan
+    if isinstance(value, bool) or (isinstance(value, str) and "_" in value):
+        raise wrong("a number", value)
+    try:
+        parsed = float(value)
+    except OverflowError:
+        parsed = math.inf
+    except (TypeError, ValueError):
+        raise wrong("a number", value) from None
+    if parsed < low or parsed > high:
+        raise wrong(f"a number from {low:g} to {high:g}", value, Reason.OUT_OF_RANGE)
+    return parsed
+
+
+def flag(value: Any) -> int | None:
+    text = None if isinstance(value, dict | list) else (scalar(value) or "").lower()
+    if text in _MISSING:
+        return None
+    if text not in _FLAGS:
+        raise wrong("0/1, true/false, yes/no or y/n", value)
+    return _FLAGS[text]
+
+
+def time(value: Any) -> float:
+    """Epoch seconds."""
+    try:
+        epoch = number(value, -LATEST_TIME, LATEST_TIME)
+    except BadEvent as error:
+        if error.reason is Reason.OUT_OF_RANGE:
+            raise wrong("epoch seconds or milliseconds", value, error.reason) from None
+    else:
+        return epoch / 1000 if abs(epoch) >= MILLISECONDS_FROM else epoch
+    try:
+        moment = datetime.fromisoformat(value.strip().upper())
+    except (AttributeError, ValueError):
+        raise wrong("an ISO 8601 time, or epoch seconds or milliseconds", value) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def unpacked(value: Any) -> Any:
+    """A list or object, also where a CSV cell holds it as JSON."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        try:
+            return from_json(value)
+        except ValueError:
+            raise wrong("a list or object in valid JSON", value) from None
+    return value
+
+
+def flattened(values: list[Any]) -> list[Any]:
+    """The items of a list and of the lists within it, but for nulls."""
+    items = []
+    for value in values:
+        if isinstance(value, list):
+            items += flattened(value)
+        elif value is not None:
+            items.append(value)
+    return items
+
+
+def text(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    parts = flattened(value) if isinstance(value, list) else [value]
+    for part in parts:
+        if not isinstance(part, str):
+            raise wrong("text", part)
+    return "\n".join(parts)
+
+
+def token_counts(value: Any) -> list[tuple[str, float]] | None:
+    value = unpacked(value)
+    if value is None or value == "":
+        return None
+    if isinstance(value, dict):
+        pairs = [(scalar(key), number(count, 0, LARGEST_WEIGHT)) for key, count in value.items()]
+    elif isinstance(value, list):
+        pairs = [(scalar(item), 1.0) for item in flattened(value)]
+    else:
+        raise wrong("a list of tokens, or an object of counts", value)
+    return [(token, count) for token, count in pairs if token is not None and count > 0]
+
+
+def binary_cells(value: Any, longest: int) -> list[tuple[int, float]] | None:
+    """For each flag that is present: twice its position plus its value, and a count of 1."""
+    value = unpacked(value)
+    items = value if isinstance(value, list) else [value]
+    if len(items) > longest:
+        message = f"expected at most {longest} flags (max_values), got {len(items)}"
+        raise BadEvent(Reason.TOO_LARGE, message)
+    flags = enumerate(map(flag, items))
+    return [(2 * position + bit, 1.0) for position, bit in flags if bit is not None] or None
+
+
+def bit_counts(value: Any) -> list[tuple[int, float]] | None:
+    """How often 0 occurs, and how often 1."""
+    value = unpacked(value)
+    if value is None or value == "":
+        return None
+    if not isinstance(value, list | str):
+        raise wrong('a list of 0 and 1, or text such as "0101"', value)
+    bits = value.strip() if isinstance(value, str) else value
+    zeros, ones = (bits.count(bit) for bit in ("01" if isinstance(bits, str) else (0, 1)))  # type: ignore[arg-type]
+    if zeros + ones < len(bits):
+        stray = value if isinstance(value, str) else next(b for b in bits if b not in (0, 1))
+        raise wrong("only 0 and 1", stray)
+    return [(bit, count) for bit, count in enumerate((zeros, ones)) if count]

@@ -1,0 +1,119 @@
+"""The engine on rows from files, with the state folder but without a broker."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from streamnb.config import Config
+from streamnb.engine import Engine, Outcome
+from streamnb.errors import BadEvent, Fatal
+from streamnb.events.encode import Line
+from streamnb.events.parse import Value
+from streamnb.labels.arrivals import unmatched
+from streamnb.labels.inline import InlineJoin
+from streamnb.labels.join import Join
+from streamnb.labels.pending import Pending
+from streamnb.model.settings import Settings
+from streamnb.state.ledger import Ledger
+from streamnb.state.snapshot import Snapshot
+from streamnb.state.store import Store, publish
+
+_SOURCE = "files"
+
+
+class Result(NamedTuple):
+    predictions: list[bytes]
+    dead_letters: list[tuple[int, BadEvent]]
+    """Each with its line."""
+    usable: int
+
+
+class Offline:
+    """With `labels.window`, what is pending lies in `pending`, by default a temporary file."""
+
+    def __init__(
+        self, engine: Engine, ledger: Ledger | None = None, pending: Pending | None = None
+    ) -> None:
+        self.engine = engine
+        # Learning from files takes the model out of step with any model log.
+        self._ledger = Ledger(joined=ledger.joined if ledger else {})
+        self._inline: InlineJoin | None = None
+        self.unsaved = False
+        if engine.config.labels.window is not None and engine.learn:
+            pending = pending or Pending(None)
+            notes = pending.notes()
+            place, newest = int(notes.get("place", 0)), notes.get("newest")
+
+            def holds(taught: int) -> bool:
+                return taught >= place or self._ledger.holds(_SOURCE, taught)
+
+            join = Join(engine.config, pending, holds)
+            self._inline = InlineJoin(
+                engine, join, place, None if newest is None else float(newest)
+            )
+
+    def outcomes(
+        self, values: Sequence[Value], lines: Sequence[int]
+    ) -> Iterator[tuple[int, Outcome]]:
+        """Outcomes, each with the row of `values` at which its events start."""
+        if self._inline is None:
+            outcome = self.engine.process(self.engine.read(values))
+            self.unsaved |= bool(outcome.batch.weights.any())
+            yield 0, outcome
+        else:
+            self.unsaved = True
+            yield from self._inline.process(values, lines)
+
+    def unmatched(self) -> list[tuple[int, BadEvent]]:
+        """The labels whose window has ended since the last call, each with its line."""
+        labels = self._inline.join.take_unmatched() if self._inline else []
+        return [(original.offset, unmatched(self.engine.config, id)) for id, original in labels]
+
+    def process(self, values: Sequence[Value], lines: Sequence[int]) -> Result:
+        sources, predictions, faults = list(map(Line, lines)), [], {}
+        for first, outcome in self.outcomes(values, lines):
+            predictions += self.engine.encode(outcome, sources[first : first + len(outcome.events)])
+            faults |= {first + row: fault for row, fault in outcome.events.faults.items()}
+        dead_letters = [(lines[row], faults[row]) for row in sorted(faults)]
+        return Result(predictions, dead_letters + self.unmatched(), len(values) - len(faults))
+
+    def save(self, store: Store) -> Path:
+        """Save the model and what is pending, both or neither."""
+        inline, self.unsaved = self._inline, False
+        if inline is None:
+            return store.save(Snapshot.of(self.engine.model, self._ledger))
+        self._ledger.cover(_SOURCE, inline.place, inline.place + 1)
+        inline.place += 1
+
+        def commit(partial: Path) -> None:
+            inline.join.pending.commit(
+                place=inline.place, newest=inline.newest, snapshot=partial.name
+            )
+
+        return store.save(Snapshot.of(self.engine.model, self._ledger), commit)
+
+
+def restored(config: Config, store: Store) -> tuple[Engine, Ledger]:
+    """An engine on the folder's newest snapshot, or an empty one if the folder has none."""
+    found = store.newest()
+    if found is None:
+        if store.paths():
+            raise Fatal(f"Every snapshot in {store.folder} is damaged. `run --fresh` starts anew.")
+        return Engine(config), Ledger()
+    return Engine(config, found[1].model(Settings.of(config))), found[1].ledger
+
+
+@contextmanager
+def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Offline]:
+    """Take up the state in a folder. Nothing in it changes before `Offline.save`."""
+    with store.locked():
+        path = store.folder / "pending.sqlite" if config.labels.window else None
+        with closing(Pending(path, durable=True)) as pending:
+            partial = store.folder / str(pending.notes().get("snapshot"))
+            if partial.exists():  # the last save was cut off after its commit
+                publish(partial)
+            if fresh or not store.paths():
+                pending.clear()
+            engine, ledger = (Engine(config), None) if fresh else restored(config, store)
+            yield Offline(engine, ledger, pending)

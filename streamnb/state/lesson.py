@@ -1,0 +1,87 @@
+"""A lesson: what one transaction taught, in a form that any worker can learn without scoring."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from streamnb.model.batch import Batch, Flags, Numbers, Tokens
+from streamnb.model.family import State
+from streamnb.model.model import Model, Verdicts
+from streamnb.model.ranking import NONE
+from streamnb.model.settings import definition
+from streamnb.state.container import pack, unpack
+from streamnb.state.ledger import Ledger, Position
+
+_MAGIC = b"SNBL"
+_COLUMNS = {"number": Numbers, "binary": Flags, "bits": Flags}
+
+
+class Progress(msgspec.Struct):
+    positions: dict[str, Position]
+    joined: dict[str, tuple[int, int]]
+
+    def note_in(self, ledger: Ledger) -> None:
+        ledger.positions |= self.positions
+        for source, (start, stop) in self.joined.items():
+            ledger.cover(source, start, stop)
+
+
+@dataclass
+class Lesson:
+    era: int
+    progress: Progress
+    parts: list[State]
+
+    def encode(self) -> bytes:
+        progress = msgspec.to_builtins(self.progress)
+        return b"".join(pack(_MAGIC, {"era": self.era, "progress": progress, "parts": self.parts}))
+
+    @staticmethod
+    def decode(data: bytes) -> "Lesson":
+        contents = unpack(_MAGIC, data)
+        progress = msgspec.convert(contents["progress"], Progress)
+        return Lesson(contents["era"], progress, contents["parts"])
+
+    def teach(self, model: Model, ledger: Ledger) -> None:
+        for part in self.parts:
+            # What a worker took back before it heard of a reset, the model may no longer hold.
+            _replay(model, part, retractions=self.era == ledger.era)
+        self.progress.note_in(ledger)
+
+
+def parts_of(model: Model, batch: Batch, verdicts: Verdicts) -> list[State]:
+    """The part of a lesson for a batch that `model` has processed; none if it had no labels."""
+    slots = np.setdiff1d(np.concatenate([batch.classes, verdicts.predicted]), [NONE])
+    if len(slots) == 0:
+        return []
+    taught = batch.take(np.flatnonzero(batch.weights))
+    predicted = np.where(verdicts.predicted == NONE, NONE, slots.searchsorted(verdicts.predicted))
+    part = {
+        "labels": [model.bayes.classes.labels[slot] for slot in slots],
+        "classes": slots.searchsorted(taught.classes),
+        "weights": taught.weights,
+        "times": taught.times,
+        "verdicts": verdicts._replace(predicted=predicted)._asdict(),
+        "features": {
+            name: {"definition": definition(model.settings.features[name]), **column._asdict()}
+            for name, column in taught.columns.items()
+        },
+    }
+    return [part]
+
+
+def _replay(model: Model, part: State, retractions: bool) -> None:
+    slots = np.array([*map(model.bayes.classes.register, part["labels"]), NONE])
+    features, columns = model.settings.features, {}
+    for name, arrays in part["features"].items():
+        if name in features and arrays.pop("definition") == definition(features[name]):
+            columns[name] = _COLUMNS.get(features[name].type, Tokens)(**arrays)
+    weights, verdicts = part["weights"], Verdicts(**part["verdicts"])
+    unscored = np.zeros(len(weights), np.bool_)
+    batch = Batch(columns, unscored, slots[part["classes"]], weights, part["times"])
+    verdicts = verdicts._replace(predicted=slots[verdicts.predicted])
+    if not retractions:
+        rows = np.flatnonzero(weights > 0)
+        batch, verdicts = batch.take(rows), Verdicts(*(array[rows] for array in verdicts))
+    model.replay(batch, verdicts)

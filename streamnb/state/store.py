@@ -1,0 +1,117 @@
+"""The state folder: its lock, and its snapshots."""
+
+import fcntl
+import logging
+import os
+import socket
+import time
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from streamnb.errors import Fatal
+from streamnb.state.container import Damaged
+from streamnb.state.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+KEEP_NEWEST, KEEP_HOURS, KEEP_DAYS = 3, 24, 7
+
+
+def write_beside(path: Path, snapshot: Snapshot) -> Path:
+    """Write and sync a snapshot under a temporary name, for `publish`."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(snapshot.encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        partial.unlink(missing_ok=True)
+        raise
+    return partial
+
+
+def publish(partial: Path) -> Path:
+    path = partial.replace(partial.with_suffix(""))
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+    return path
+
+
+class Store:
+    """Snapshots are named `<sequence number>-<UTC time>.snapshot`. Reading needs no lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = (self.folder / "lock").open("a")
+        except OSError as error:
+            raise Fatal(
+                f"Cannot use the state folder {self.folder}: {error.strerror}. "
+                "Mend that, or set state.dir to a folder that can be written."
+            ) from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Fatal(
+                    f"Another streamnb process is using {self.folder}. Give each its own folder, "
+                    "with state.dir or STREAMNB_STATE__DIR."
+                ) from None
+            yield
+
+    def worker_id(self) -> str:
+        """The same at each start, but another in a copy of the folder."""
+        path = self.folder / "worker-id"
+        if not path.exists() or not path.stat().st_size:
+            path.write_text(uuid.uuid4().hex)
+        where = f"{socket.gethostname()}:{self.folder.resolve()}"
+        return f"{zlib.crc32(path.read_bytes()):08x}{zlib.crc32(where.encode()):08x}"
+
+    def paths(self) -> list[Path]:
+        """Newest first."""
+        return sorted(self.folder.glob("[0-9]" * 10 + "-*Z.snapshot"), reverse=True)
+
+    def newest(self) -> tuple[Path, Snapshot] | None:
+        """The newest snapshot that is whole."""
+        for path in self.paths():
+            try:
+                return path, Snapshot.decode(path.read_bytes())
+            except Damaged as error:
+                log.warning("Passing over the damaged snapshot %s: %s", path, error)
+            except FileNotFoundError:  # pruned since the listing
+                continue
+        return None
+
+    def save(self, snapshot: Snapshot, commit: Callable[[Path], None] | None = None) -> Path:
+        """`commit` is called with the finished file, just before it gets its name."""
+        sequence = max((int(path.name[:10]) for path in self.paths()), default=0) + 1
+        moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(snapshot.created))
+        for leftover in self.folder.glob("*.partial"):
+            leftover.unlink()
+        partial = write_beside(self.folder / f"{sequence:010}-{moment}.snapshot", snapshot)
+        if commit is not None:
+            commit(partial)
+        path = publish(partial)
+        self._prune()
+        return path
+
+    def _prune(self) -> None:
+        """Keep the newest few, and the first of each recent hour and day that has one."""
+        paths = self.paths()
+        kept = set(paths[:KEEP_NEWEST])
+        for digits, periods in (len("20260101T00"), KEEP_HOURS), (len("20260101"), KEEP_DAYS):
+            firsts = {path.name[11:][:digits]: path for path in paths}
+            kept.update(list(firsts.values())[:periods])
+        for path in set(paths) - kept:
+            path.unlink()

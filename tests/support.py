@@ -1,0 +1,83 @@
+"""Short ways to drive the engine and the command line."""
+
+import json
+import os
+import subprocess
+import sys
+
+from streamnb.config import Config
+from streamnb.engine import Engine
+from streamnb.offline import Offline
+
+
+def config_of(features, name="test", **sections):
+    return Config.model_validate({"name": name, "features": features, **sections})
+
+
+def toml_of(table, path=()):
+    """Enough of TOML for a config: tables, strings, numbers, booleans and lists."""
+    lines = [f"[{'.'.join(map(json.dumps, path))}]"] if path else []
+    tables = {key: value for key, value in table.items() if isinstance(value, dict)}
+    lines += [f"{json.dumps(k)} = {json.dumps(v)}" for k, v in table.items() if k not in tables]
+    return "\n".join(lines + [toml_of(value, (*path, key)) for key, value in tables.items()])
+
+
+def write_config(folder, features, name="test", **sections):
+    path = folder / "streamnb.toml"
+    path.write_text(toml_of({"name": name, "features": features, **sections}))
+    return path
+
+
+def encoded(event):
+    return event if event is None or isinstance(event, bytes) else json.dumps(event).encode()
+
+
+def strict_json(text):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
+
+
+def streamnb(*arguments, cwd=None, input=None, env=None):
+    """Run the command line in a process of its own."""
+    return subprocess.run(
+        [sys.executable, "-m", "streamnb", *map(str, arguments)],
+        cwd=cwd,
+        input=input,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+    )
+
+
+class Stream:
+    """Feeds events to the engine as `run` does, and collects the dead letters."""
+
+    def __init__(self, features, state=None, **sections):
+        self.config = config_of(features, **sections)
+        self.offline = Offline(Engine(self.config, state))
+        self.dead_letters = []
+        self._line = 1
+
+    @property
+    def model(self):
+        return self.offline.engine.model
+
+    def feed(self, events, size=4096):
+        """The predictions."""
+        predictions, values = [], list(map(encoded, events))
+        for start in range(0, len(values), size):
+            batch = values[start : start + size]
+            result = self.offline.process(batch, range(self._line, self._line + len(batch)))
+            self._line += len(batch)
+            predictions += map(strict_json, result.predictions)
+            self.dead_letters += result.dead_letters
+        return predictions
+
+    def predict(self, event):
+        (prediction,) = self.feed([event])
+        return prediction
+
+    def scores(self, event):
+        return self.predict(event)["log_scores"]
