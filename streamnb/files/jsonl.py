@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from streamnb.errors import Fatal
 from streamnb.files.rows import MAX_ROW, Rows, too_large
 
-_OBJECT = re.compile(rb'\{\s*"[^"]')  # within a CSV cell the quote would be doubled
+_OBJECT = re.compile(rb'\{\s*"[^"][^\t]*\}')  # within a CSV cell the quote would be doubled
 _ARRAY = re.compile(rb"\[\s*(\{|\]?$)")
 _MEMBER = re.compile(rb'"[^"]*"\s*:')
 
@@ -17,7 +17,7 @@ def is_json_lines(head: list[bytes], complete: bool) -> bool:
     if not lines:
         return False
     first, rest = lines[0], lines[1:]
-    objects = sum(bool(_OBJECT.match(line)) and line.endswith(b"}") for line in rest)
+    objects = sum(bool(_OBJECT.fullmatch(line)) for line in rest)
     mostly_objects = 2 * objects > len(rest)
     opens = first.endswith((b"{", b"[", b","))
     if _ARRAY.match(first) and not mostly_objects and (rest or complete):
@@ -25,16 +25,14 @@ def is_json_lines(head: list[bytes], complete: bool) -> bool:
             "this is a JSON array, not JSON Lines with one object on each line. "
             "Convert it with `jq -c '.[]'`."
         )
-    if first.startswith(b"{") and opens and rest and not mostly_objects:
-        if _MEMBER.match(rest[0]) or first.endswith(b"["):
-            raise Fatal(
-                "this is pretty-printed JSON, not JSON Lines with one object on each line. "
-                "Convert it with `jq -c .`, or with `jq -c '.KEY[]'` if KEY holds the events."
-            )
-        return True
-    if first.startswith(b"{"):
-        return bool(rest) or complete or not opens
-    return 2 * sum(bool(_OBJECT.match(line)) for line in lines) >= len(lines)
+    if not first.startswith(b"{"):
+        return objects > 0
+    if opens and rest and not mostly_objects and (_MEMBER.match(rest[0]) or first.endswith(b"[")):
+        raise Fatal(
+            "this is pretty-printed JSON, not JSON Lines with one object on each line. "
+            "Convert it with `jq -c .`, or with `jq -c '.KEY[]'` if KEY holds the events."
+        )
+    return bool(rest) or complete or not opens
 
 
 def read_json_lines(blocks: Iterable[list[bytes]]) -> Iterator[Rows]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from statistics import mode
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from streamnb.files.numbers import is_number
 from streamnb.files.records import Dialect, Records
 
 SAMPLE_LINES = 200
+_MOST_TITLES = 5  # above a narrow table, where "Exported,Monday" is as wide as a row
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"])"?[,;\t ]*', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 
 _Sample = list[tuple[int, list[str]]]
@@ -19,6 +22,7 @@ class Layout(NamedTuple):
     dialect: Dialect
     header: list[str]
     first_line: int  # rows start here
+    strays: frozenset[int]  # lines above the header that look like rows, not like titles
     widths: range  # how many cells a row may have
     named: int  # how many of the wanted fields the header has
     fitting: int  # how many of the sample's rows have a right number of cells
@@ -28,17 +32,20 @@ def find_layout(
     lines: list[str], wanted: Iterable[str], columns: Sequence[str] | None
 ) -> Layout | None:
     """The reading that names most of the wanted fields, and then fits most rows. None if empty."""
-    lines = lines[:SAMPLE_LINES]
+    lines = lines[:SAMPLE_LINES] or [""]
     delimiters = "\t;,|"
-    if lines and (stated := re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', lines[0], re.IGNORECASE)):
+    if stated := _SEPARATOR_LINE.fullmatch(lines[0]):
         delimiters, lines = stated[1], ["", *lines[1:]]
     names = set(map(squashed, wanted))
-    layouts = []
-    for delimiter in delimiters:
+    layouts = {}
+    for delimiter in reversed(delimiters):  # of two that do as well, the earlier one stays
         dialect = Dialect(delimiter, quoted=delimiter != "\t" or _uses_quotes(lines))
         if sample := _sample(lines, dialect):
-            layouts.append(_layout(sample, dialect, names, columns))
-    return max(layouts, key=lambda x: (x.named, len(x.header) > 1, x.fitting), default=None)
+            layout = _layout(sample, dialect, names, columns)
+            layout = layout._replace(first_line=max(layout.first_line, 2)) if stated else layout
+            splits = not layout.fitting and len(sample[-1][1]) > 1
+            layouts[layout.named, len(layout.header) > 1, layout.fitting, splits] = layout
+    return layouts[max(layouts)] if layouts else None
 
 
 def _uses_quotes(lines: list[str]) -> bool:
@@ -60,35 +67,36 @@ def _layout(
     sample: _Sample, dialect: Dialect, names: set[str], columns: Sequence[str] | None
 ) -> Layout:
     if columns:
-        header = list(columns)
-        titles = (n for n, cells in sample if _filled(cells) == 1 and len(cells) != len(header))
-        first_line = _after_titles(sample, set(titles), header)
+        header, strays = list(columns), []
+        first_line = _after_titles(sample) if len(header) > 1 else 1
     else:
         line, header = max(sample, key=lambda row: (_named(row[1], names), len(row[1]) > 1))
         if not _named(header, names):
             line, header = _likeliest_header(sample)
         first_line = line + 1
+        strays = [n for n, cells in sample if n < line and _filled(cells) >= _used(header)]
+        if _used(header) <= 2 and len(strays) <= _MOST_TITLES:
+            strays = []
     rows = [cells for line, cells in sample if line >= first_line]
     # Some programs end every row with a separator, but not the header.
     usual = mode(len(cells) if _used(cells) <= len(header) else 0 for cells in rows or [header])
     widths = range(_used(header), max(len(header), usual) + 1)
     fitting = sum(len(cells) in widths for cells in rows)
-    return Layout(dialect, header, first_line, widths, _named(header, names), fitting)
+    named = _named(header, names)
+    return Layout(dialect, header, first_line, frozenset(strays), widths, named, fitting)
 
 
-def _after_titles(sample: _Sample, titles: set[int], header: list[str]) -> int:
-    """With no header in the file, only lone cells at its very top are taken for titles."""
-    last = 0
-    for line, cells in sample:
-        if line not in titles and not (_filled(cells) == 1 and len(header) > 2):
-            return last + 1
-        last = line
-    return 1
+def _after_titles(sample: _Sample) -> int:
+    """With no header in the file, only a few lone cells at its very top are taken for titles."""
+    titles = [line for line, _ in takewhile(lambda row: len(row[1]) == 1, sample)]
+    return titles[-1] + 1 if 0 < len(titles) < min(len(sample), _MOST_TITLES + 1) else 1
 
 
 def _likeliest_header(sample: _Sample) -> tuple[int, list[str]]:
     """The first row as full as the data. If that one holds numbers, the row of words above it."""
     usual = mode(_filled(cells) for _, cells in reversed(sample))
+    if usual == 1 and mode(len(cells) for _, cells in reversed(sample)) > 1:
+        usual = 2
     above = None
     for line, cells in sample:
         words = not any(map(is_number, cells))

@@ -10,13 +10,15 @@ from streamnb.files import dates, numbers
 
 Cells = dict[str, str]
 
+# Spellings that need no second look. 1.234 does, since its point could set off thousands.
 _PLAIN_NUMBER = re.compile(r"-?(\d*|0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
-_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[+-][\d:]+)?)?|[\d]*(\.\d+)?")
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[+-][\d:]+)?)?|\d*(\.\d+)?")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)")
 _SERIAL_DAY = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # 1954 to 2064
 
 
 class Locale:
-    """`sample` holds the first rows. `everything` reads the rest, if those leave a cell in doubt."""
+    """`sample` holds the first rows. `everything` is read only if they leave a cell in doubt."""
 
     def __init__(
         self,
@@ -27,18 +29,23 @@ class Locale:
     ) -> None:
         self._semicolons = delimiter == ";"
         self._strict = config is not None
-        self._sources = (lambda: sample), everything
-        self._marks = cache(self._find_marks)
-        self._orders = cache(self._find_orders)
-        self._numeric = _number_fields(config) if config else _number_columns(sample)
+        numeric = _number_fields(config) if config else _number_columns(sample)
+        time = config.events.time if config else None
+        marked = [*numeric, time] if time else numeric
+        self._first_marks = cache(lambda: numbers.decimal_marks(sample, marked))
+        self._all_marks = cache(lambda: numbers.decimal_marks(everything(), marked))
+        self._first_orders = cache(lambda key: dates.orders(_column(sample, key)))
+        self._all_orders = cache(lambda key: dates.orders(_column(everything(), key)))
         self._rules: dict[str, Callable[[str], str]] = {}
         if config:
             codes = [n for n, f in config.features.items() if f.type in ("category", "binary")]
             self._rules |= dict.fromkeys([*codes, config.events.label], self._code)
-        self._rules |= {key: partial(self._number, key) for key in self._numeric}
-        if config and (key := config.events.time):
-            _refuse_serial_days(key, list(_column(sample, key)))
-            self._rules[key] = partial(self._time, key)
+        self._rules |= {key: partial(self._number, key) for key in numeric}
+        if time:
+            times = list(_column(sample, time))
+            _refuse_serial_days(time, times)
+            self._compact_dates = all(map(_COMPACT_DATE.fullmatch, times))
+            self._rules[time] = partial(self._time, time)
 
     def normalise(self, cells: Cells) -> Cells:
         """Raises `BadEvent` for a number in doubt, and `Fatal` for a date."""
@@ -58,12 +65,12 @@ class Locale:
             return cell
         found = numbers.readings(cell)
         if len(set(found.values())) < 2:
-            wanted = self._strict or "," in cell or self._marks(key, 0) == {","}
+            wanted = self._strict or "," in cell or self._first_marks()[key] == {","}
             return next(iter(found.values()), cell) if wanted else cell
-        marks = self._marks(key, 0)
+        marks = self._first_marks()[key]
         if not marks and "." in cell and not self._semicolons:
             return cell
-        marks = marks or self._marks(key, 1)
+        marks = marks or self._all_marks()[key]
         if len(marks) == 1:
             return found[min(marks)]
         if not self._strict or ("." in cell and not self._semicolons):
@@ -75,17 +82,9 @@ class Locale:
             f"write it as {whole} or {fraction}0",
         )
 
-    def _find_marks(self, key: str, source: int) -> set[str]:
-        """The column's own decimal marks, or else those of the other columns."""
-        rows = self._sources[source]
-        if own := numbers.decimal_marks(_column(rows(), key)):
-            return own
-        return self._marks("", source) if key else self._shared_marks(rows())
-
-    def _shared_marks(self, rows: Iterable[Cells]) -> set[str]:
-        return numbers.decimal_marks(row.get(key, "") for row in rows for key in self._numeric)
-
     def _time(self, key: str, cell: str) -> str:
+        if self._compact_dates and (date := _COMPACT_DATE.fullmatch(cell)):
+            return "-".join(date.groups())
         if _PLAIN_TIME.fullmatch(cell):
             return cell
         if numbers.is_number(cell):
@@ -93,17 +92,14 @@ class Locale:
         found = dates.readings(cell)
         if len(set(found.values())) < 2:
             return next(iter(found.values()), cell)
-        for source in (0, 1):
-            if len(meant := {found[o] for o in self._orders(key, source) if o in found}) == 1:
+        for orders in (self._first_orders, self._all_orders):
+            if len(meant := {found[order] for order in orders(key) & found.keys()}) == 1:
                 return meant.pop()
         first, second, *_ = sorted({date[:10] for date in found.values()})
         raise Fatal(
             f"{key}: {cell!r} could be {first} or {second}, and the file does not show which. "
             "Save the dates as YYYY-MM-DD."
         )
-
-    def _find_orders(self, key: str, source: int) -> set[str]:
-        return dates.orders(_column(self._sources[source](), key))
 
 
 def _column(rows: Iterable[Cells], key: str) -> Iterator[str]:

@@ -33,6 +33,14 @@ def is_number(cell: str) -> bool:
     return bool(readings(cell))
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The marks that some cell shows beyond doubt."""
-    return {mark for found in map(readings, cells) if len(found) == 1 for mark in found}
+def decimal_marks(rows: Iterable[dict[str, str]], keys: Iterable[str]) -> dict[str, set[str]]:
+    """The marks that each column shows beyond doubt, or else those that the others show."""
+    marks: dict[str, set[str]] = {key: set() for key in keys}
+    for row in rows:
+        for key, seen in marks.items():
+            cell = row.get(key, "")
+            if "." in cell or "," in cell:
+                found = readings(cell)
+                seen.update(found if len(found) == 1 else ())
+    shared = set().union(*marks.values())
+    return {key: seen or shared for key, seen in marks.items()}

@@ -1,6 +1,7 @@
 """The way in: tells the format from the first lines, and hands out the rows in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -49,12 +50,6 @@ def _read(
     progress: Callable[[int], None] | None,
 ) -> Iterator[Rows]:
     head: list[bytes] = []
-
-    def again() -> Iterator[list[str]]:
-        if is_file(path):
-            with open_source(path, encoding) as source:
-                yield from decode(*source)
-
     with open_source(path, encoding, progress) as (blocks, is_utf8):
         for complete in _grow(head, blocks):
             if is_json_lines(head, complete) or (complete and _JSON_SUFFIXES & {*path.suffixes}):
@@ -64,15 +59,29 @@ def _read(
             first = next(text)
             layout = find_layout(first, fields(config) if config else (), columns)
             if layout and (complete or (not is_file(path) and _is_evident(layout, config))):
-                yield from Table(layout, config).read(chain([first], text), [first], again)
+                again = partial(_again, path, encoding, first)
+                sample = first[: 10 * SAMPLE_LINES]
+                yield from Table(layout, config).read(chain([first], text), [sample], again)
                 return
+
+
+def _again(path: Path, encoding: str | None, first: list[str]) -> Iterator[list[str]]:
+    """All of a file once more, or what a pipe gave first."""
+    if is_file(path):
+        with open_source(path, encoding) as source:
+            yield from decode(*source)
+    else:
+        yield first
 
 
 def _grow(head: list[bytes], blocks: Iterator[list[bytes]]) -> Iterator[bool]:
     """Add one block after another to `head`, saying each time whether it is all there will be."""
+    filled = size = 0
     for block in blocks:
         head += block
-        yield len(head) >= SAMPLE_LINES or sum(map(len, head)) > MAX_ROW
+        filled += sum(map(bool, block))
+        size += sum(map(len, block)) + len(block)
+        yield filled >= SAMPLE_LINES or size > MAX_ROW
     yield True
 
 

@@ -3,6 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import chardet
@@ -27,9 +28,16 @@ def decode(blocks: Iterable[list[bytes]], is_utf8: bool) -> Iterator[list[str]]:
     """The first lines that go beyond ASCII settle the encoding, however late they come."""
     encoding = "utf-8" if is_utf8 else None
     for block in blocks:
-        if not encoding and (sample := b"\n".join(x for x in block if not x.isascii())):
-            encoding = chardet.detect(sample + b"\n", include_encodings=_ENCODINGS)["encoding"]
+        if not encoding and not all(map(bytes.isascii, block)):
+            encoding = chardet.detect(_telling(block), include_encodings=_ENCODINGS)["encoding"]
         yield [line.decode(encoding or "utf-8", MARK_UNDECODABLE) for line in block]
+
+
+def _telling(block: list[bytes]) -> bytes:
+    """The top lines and a few that go beyond ASCII. Many plain ones would drown those out."""
+    lines = [line[:60] for line in block[:3] if line.isascii()]
+    lines += islice((line for line in block if not line.isascii()), 20)
+    return b"\n".join(lines) + b"\n"
 
 
 class _Starved(Exception):
@@ -85,9 +93,9 @@ class Records:
         try:
             cells = self._parse(self._feed(may_wait) if '"' in first else [first], strict=True)
         except csv.Error:
-            if len(self._taken) == 1 and first.count('"') % 2 == 0:  # "Hello" she said
-                return self._parse([first], strict=False)
-            return self._unclosed()
+            cells = self._parse([first + "\n"], strict=False)  # allows: "Hello" she said
+            is_closed = first.count('"') % 2 == 0 and not cells[-1].endswith("\n")
+            return cells if is_closed else self._unclosed()
         if len(self._taken) > 1 and self._widths and len(cells) not in self._widths:
             return self._unclosed()
         return cells

@@ -1,4 +1,4 @@
-"""From a file or a pipe to blocks of lines. A block holds what has arrived, and waits for no more."""
+"""From a file or a pipe to blocks of lines. A block holds what has arrived so far."""
 
 import codecs
 import gzip
@@ -15,7 +15,7 @@ from typing import NamedTuple, cast
 from streamnb.errors import Fatal
 from streamnb.files.rows import MAX_ROW
 
-BLOCK = 1 << 20
+BLOCK = 1 << 19
 UNDECODABLE = "\udcff"  # stands for bytes that are no text, so that only their row is refused
 MARK_UNDECODABLE = "streamnb.mark"
 codecs.register_error(MARK_UNDECODABLE, lambda e: (UNDECODABLE, cast(UnicodeDecodeError, e).end))
