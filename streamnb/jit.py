@@ -19,7 +19,7 @@ def kernel(function: F) -> F:
     # numba notices edits to a kernel's own file only. The name, which keys the cache, also
     # covers the kernels that it imports, so that an upgrade never runs their old code.
     imported = sorted(
-        f"{other.__qualname__}{_checksum(inspect.getfile(other.py_func))}"
+        f"{other.py_func.__qualname__}{_checksum(inspect.getfile(other.py_func))}"
         for other in function.__globals__.values()
         if isinstance(other, Dispatcher) and other.__module__ != function.__module__
     )

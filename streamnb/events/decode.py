@@ -80,7 +80,7 @@ def decode(config: Config, values: Sequence[Value]) -> Events:
         events.retracts[:] = [flag == 1 for flag in flags]
         events.featured &= ~events.retracts
         events.labelled &= ~events.retracts
-        for row in np.flatnonzero(events.retracts):
+        for row in np.flatnonzero(events.retracts).tolist():
             labels[row] = None
     if names.weight:
         events.weights = Field(names.weight, documents, faults).numbers(0, read.LARGEST_WEIGHT)

@@ -4,7 +4,7 @@ import math
 
 from streamnb.config import BinaryFeature, BitsFeature
 from streamnb.jit import kernel
-from streamnb.model.batch import Bools, Flags, Floats, Ints, Plan
+from streamnb.model.batch import Flags, Floats, Plan
 from streamnb.model.family import State, grown
 from streamnb.model.forgetting import shrink
 from streamnb.model.sums import LEVELS, add, new_sums, weight_of
@@ -29,7 +29,7 @@ class Bernoulli:
         if plan.signs[start:stop].any():
             self._reserve(column, plan, start, stop)
         table, width = self._sums.reshape(-1, LEVELS), self._sums.shape[1]
-        _process(table, width, self._alpha, start, stop, *column, *plan)
+        _process(table, width, self._alpha, column, plan, start, stop)
 
     def _reserve(self, column: Flags, plan: Plan, start: int, stop: int) -> None:
         cells = column.take(start + plan.signs[start:stop].nonzero()[0]).cells
@@ -51,22 +51,10 @@ class Bernoulli:
 
 @kernel
 def _process(
-    sums: Floats,
-    width: int,
-    alpha: float,
-    start: int,
-    stop: int,
-    bounds: Ints,
-    cells: Ints,
-    counts: Floats,
-    score: Bools,
-    classes: Ints,
-    signs: Ints,
-    gains: Floats,
-    scales: Floats,
-    scores: Floats,
-    evidence: Ints,
+    sums: Floats, width: int, alpha: float, column: Flags, plan: Plan, start: int, stop: int
 ) -> None:
+    bounds, cells, counts = column
+    score, classes, signs, gains, scales, scores, evidence = plan
     for i in range(start, stop):
         if score[i]:
             for j in range(bounds[i], bounds[i + 1]):

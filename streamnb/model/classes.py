@@ -78,7 +78,7 @@ class Classes:
 
     def process(self, plan: Plan, start: int, stop: int) -> None:
         """Start each row's scores at the log prior, then count the row."""
-        _prior(self._weights, self.support, self._emptied, start, stop, *plan)
+        _prior(self._weights, self.support, self._emptied, plan, start, stop)
 
     def age(self, epochs: int) -> None:
         self._weights *= shrink(epochs)
@@ -99,20 +99,8 @@ class Classes:
 
 
 @kernel
-def _prior(
-    sums: Floats,
-    support: Ints,
-    emptied: Ints,
-    start: int,
-    stop: int,
-    score: Ints,
-    classes: Ints,
-    signs: Ints,
-    gains: Floats,
-    scales: Floats,
-    scores: Floats,
-    evidence: Ints,
-) -> None:
+def _prior(sums: Floats, support: Ints, emptied: Ints, plan: Plan, start: int, stop: int) -> None:
+    score, classes, signs, gains, scales, scores, _ = plan
     slots = len(support)
     weights, logs = np.empty(slots), np.empty(slots)
 

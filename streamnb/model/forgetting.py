@@ -70,7 +70,7 @@ class Clock:
         half_life = seconds(self.half_life) if timed else float(self.half_life or 0)
         stamps, gains, scales = np.empty((3, len(weights)))
         ageing = Ageing(stamps, gains, scales, np.empty(len(weights), np.int64))
-        _advance(state, half_life, timed, weights, times, *ageing)
+        _advance(state, half_life, timed, weights, times, ageing)
         return ageing
 
 
@@ -118,16 +118,9 @@ def _tick(state: Floats, half_life: float, timed: bool, time: float) -> float:
 
 @kernel
 def _advance(
-    state: Floats,
-    half_life: float,
-    timed: bool,
-    weights: Floats,
-    times: Floats,
-    stamps: Floats,
-    gains: Floats,
-    scales: Floats,
-    epochs: Ints,
+    state: Floats, half_life: float, timed: bool, weights: Floats, times: Floats, ageing: Ageing
 ) -> None:
+    stamps, gains, scales, epochs = ageing
     for i in range(len(weights)):
         scales[i] = 2.0 ** -(state[_POSITION] % EPOCH)
         stamp = state[_POSITION]

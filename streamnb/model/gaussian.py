@@ -6,7 +6,7 @@ import numpy as np
 
 from streamnb.config import NumberFeature
 from streamnb.jit import kernel
-from streamnb.model.batch import Bools, Floats, Ints, Numbers, Plan
+from streamnb.model.batch import Floats, Ints, Numbers, Plan
 from streamnb.model.family import State, grown
 from streamnb.model.forgetting import shrink
 from streamnb.model.sums import LEVELS, add, new_sums, precisely, two_product
@@ -37,7 +37,7 @@ class Gaussian:
 
     def process(self, column: Numbers, plan: Plan, start: int, stop: int) -> None:
         sums = self._sums.reshape(-1, LEVELS)
-        _process(sums, self._support, self._shrinkage, start, stop, *column, *plan)
+        _process(sums, self._support, self._shrinkage, column.values, plan, start, stop)
 
     def widen(self, width: int) -> None:
         self._sums, self._support = grown(self._sums, width), grown(self._support, width)
@@ -104,20 +104,9 @@ def _overall(n: Floats, mean: Floats, m2: Floats) -> tuple[float, float, float]:
 
 @kernel
 def _process(
-    sums: Floats,
-    support: Ints,
-    shrinkage: float,
-    start: int,
-    stop: int,
-    values: Floats,
-    score: Bools,
-    classes: Ints,
-    signs: Ints,
-    gains: Floats,
-    scales: Floats,
-    scores: Floats,
-    evidence: Ints,
+    sums: Floats, support: Ints, shrinkage: float, values: Floats, plan: Plan, start: int, stop: int
 ) -> None:
+    score, classes, signs, gains, scales, scores, evidence = plan
     width = len(support)
     n, mean, m2 = np.empty(width), np.empty(width), np.empty(width)
     for c in range(width):

@@ -68,6 +68,10 @@ class Model:
         kept = {name: state["bayes"]["features"][name] for name in settings.shared_with(stored)}
         return Model(settings, state | {"bayes": state["bayes"] | {"features": kept}})
 
+    @property
+    def temperature(self) -> float:
+        return self.calibrator.temperature if self.settings.model.calibrate else 1.0
+
     def under(self, settings: Settings) -> "Model":
         same = settings == self.settings and list(settings.features) == list(self.bayes.families)
         return self if same else Model.of(self.state(), settings)

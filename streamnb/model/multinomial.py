@@ -1,20 +1,28 @@
 """`text`, `counts` and `category`: p(token | c) = (k + α) / (T + αV)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamnb.config import CategoryFeature, TokenFeature
 from streamnb.jit import kernel
-from streamnb.model.batch import Bools, Bytes, Floats, Ints, Plan, Tokens
+from streamnb.model.batch import Plan, Tokens
 from streamnb.model.family import State
 from streamnb.model.forgetting import shrink
 from streamnb.model.sums import weight_of
 from streamnb.model.token_table import EPOCH, LIVE, USED, TokenTable, catch_up, count, empty_cell
-from streamnb.model.vocabulary import EMPTY, SEED, Index, Keys, key_of, probe
+from streamnb.model.vocabulary import EMPTY, SEED, key_of, probe
 
 _LEAST_PRODUCT = 1e-290
 _LEAST_SMOOTHING = 1e-200
+
+
+class _Rules(NamedTuple):
+    alpha: float
+    pooled: bool
+    limit: int
+    seed: np.uint64
 
 
 class Multinomial:
@@ -44,13 +52,12 @@ class Multinomial:
 
     def process(self, column: Tokens, plan: Plan, start: int, stop: int) -> None:
         width = self.table.counts.shape[1]
-        limit = self._limit(width)
+        rules = _Rules(self._feature.alpha, self._pooled, self._limit(width), SEED)
         lengths = np.diff(column.bounds[start : stop + 1])
         self._reserve(int(lengths[plan.signs[start:stop] > 0].sum()), width)
         while start < stop:
-            options = self._feature.alpha, self._pooled, limit, SEED
-            start = _process(*self.table, *options, start, stop, *column, *plan)
-            self._evict(limit)
+            start = _process(self.table, rules, column, plan, start, stop)
+            self._evict(rules.limit)
 
     def _reserve(self, tokens: int, width: int) -> None:
         capacity, ceiling = len(self.table.keys), self._ceiling(width)
@@ -82,33 +89,13 @@ class Multinomial:
 
 @kernel
 def _process(
-    keys: Keys,
-    index: Index,
-    table: Floats,
-    residues: Floats,
-    support: Ints,
-    epochs: Ints,
-    totals: Floats,
-    tally: Ints,
-    alpha: float,
-    pooled: bool,
-    limit: int,
-    seed: np.uint64,
-    start: int,
-    stop: int,
-    bounds: Ints,
-    spans: Ints,
-    text: Bytes,
-    counts: Floats,
-    score: Bools,
-    classes: Ints,
-    signs: Ints,
-    gains: Floats,
-    scales: Floats,
-    scores: Floats,
-    evidence: Ints,
+    tokens: TokenTable, rules: _Rules, column: Tokens, plan: Plan, start: int, stop: int
 ) -> int:
     """Returns the row to go on from: `stop`, unless the table has passed its limit."""
+    keys, index, table, residues, support, epochs, totals, tally = tokens
+    alpha, pooled, limit, seed = rules
+    bounds, spans, text, counts = column
+    score, classes, signs, gains, scales, scores, evidence = plan
     width = min(table.shape[1], scores.shape[1])
     inverse, product = np.empty(width), np.ones(width)
 
@@ -122,9 +109,9 @@ def _process(
         # bound on every product, would underflow.
         prior, total, bound = alpha * tally[LIVE], 0.0, 1.0
         for c in range(width):
-            tokens = weight_of(totals, c) * scales[i]
-            inverse[c] = 1.0 / (tokens + prior)
-            total += tokens
+            held = weight_of(totals, c) * scales[i]
+            inverse[c] = 1.0 / (held + prior)
+            total += held
         least = 1.0 / (total + prior)
         for j in range(bounds[i], bounds[i + 1]):
             row = index[probe(index, keys, key_of(text, spans[j], spans[j + 1]), seed)]

@@ -57,7 +57,7 @@ def add(sums: Floats, i: int, term: float) -> None:
 @kernel
 def weight_of(sums: Floats, i: int) -> float:
     """A sum of weights, as one double that is never negative."""
-    return max(sums[i, 0] + sums[i, 1] + sums[i, 2] + sums[i, 3], 0.0)  # type: ignore[no-any-return]
+    return max(sums[i, 0] + sums[i, 1] + sums[i, 2] + sums[i, 3], 0.0)
 
 
 @kernel

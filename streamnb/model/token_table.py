@@ -21,7 +21,7 @@ ROUNDED = 3  # whether `residues` has ever been written
 class TokenTable(NamedTuple):
     keys: Keys
     """(capacity, 4)"""
-    index: Index
+    lookup: Index
     counts: Floats
     """(capacity, width)"""
     residues: Floats
@@ -73,8 +73,8 @@ class TokenTable(NamedTuple):
             cut = np.partition(weights, used - keep)[used - keep]
             kept = weights > cut
             kept[np.flatnonzero(weights == cut)[kept.sum() - keep :]] = True
-        _compact(kept, *self)
-        return self._replace(index=new_index(self.keys, int(self.tally[USED])))
+        _compact(self, kept)
+        return self._replace(lookup=new_index(self.keys, int(self.tally[USED])))
 
     def state(self) -> State:
         used = int(self.tally[USED])
@@ -92,7 +92,7 @@ class TokenTable(NamedTuple):
     def of(state: State) -> "TokenTable":
         index = new_index(state["keys"], len(state["keys"]))
         residues = grown(state["residues"], *state["counts"].shape)
-        return TokenTable(**(state | {"index": index, "residues": residues}))
+        return TokenTable(**(state | {"lookup": index, "residues": residues}))
 
 
 @kernel
@@ -139,17 +139,8 @@ def _weigh(counts: Floats, epochs: Ints, epoch: int, weights: Floats) -> None:
 
 
 @kernel
-def _compact(
-    kept: Bools,
-    keys: Keys,
-    index: Index,
-    counts: Floats,
-    residues: Floats,
-    support: Ints,
-    epochs: Ints,
-    totals: Floats,
-    tally: Ints,
-) -> None:
+def _compact(table: TokenTable, kept: Bools) -> None:
+    keys, _, counts, residues, support, epochs, totals, tally = table
     used = 0
     for row in range(len(kept)):
         if not kept[row]:

@@ -48,6 +48,8 @@ class Ledger(Struct):
     """Bytes added to the log since that checkpoint."""
     positions: dict[str, Position] = {}
     """By partition, as `topic[number]`."""
+    join_partitions: dict[str, int] = {}
+    """By the join topic's id, how many partitions it had when it was first used."""
     joined: dict[str, list[tuple[int, int]]] = {}
     """For each input of the join, the ranges of places whose teaching the model holds."""
 

@@ -83,5 +83,5 @@ def _replay(model: Model, part: State, retractions: bool) -> None:
     verdicts = verdicts._replace(predicted=slots[verdicts.predicted])
     if not retractions:
         rows = np.flatnonzero(weights > 0)
-        batch, verdicts = batch.take(rows), Verdicts(*(array[rows] for array in verdicts))
+        batch, verdicts = batch.take(rows), Verdicts._make(array[rows] for array in verdicts)
     model.replay(batch, verdicts)

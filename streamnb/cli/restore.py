@@ -1,0 +1,35 @@
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
+from streamnb.config import load_config
+
+
+def restore(
+    snapshot: Annotated[Path, typer.Argument(help="A file from a state folder.")],
+    config_path: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Make a snapshot the model of the whole group, running or not."""
+    from streamnb.kafka.connect import connect
+    from streamnb.service import rollback, topics
+    from streamnb.service.link import Link
+    from streamnb.state.snapshot import Snapshot
+
+    config, chosen = load_config(config_path), Snapshot.read(snapshot)
+    with closing(connect(config)) as client:
+        restored = rollback.restore(Link(client, topics.prepare(client, config)), chosen)
+    print(
+        f"The model of {config.name!r} is now that of {snapshot}: {restored.examples:,} examples."
+    )
+    if restored.missing:
+        print("Missing from it are the labels in these offsets, which will not be read again:")
+    for partition, (start, stop) in restored.missing.items():
+        print(f"  {partition}: {start} to {stop - 1}")
+    if restored.repeated:
+        print(
+            "Kafka no longer knows how far these partitions were read. They go on from the "
+            f"snapshot, so some predictions may repeat: {', '.join(restored.repeated)}"
+        )

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from streamnb import logs
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
+from streamnb.config import load_config
+
+AcceptLoss = Annotated[
+    bool,
+    typer.Option(
+        "--accept-lost-input", help="Go on past input that was deleted before it was read."
+    ),
+]
+
+
+def serve(config_path: ConfigPath = DEFAULT_CONFIG, accept_loss: AcceptLoss = False) -> None:
+    """Learn from Kafka and publish predictions, until SIGTERM or Ctrl-C."""
+    from streamnb.service.shutdown import on_signals
+
+    stop = on_signals()  # before the slow imports
+    from streamnb.service.service import Service
+    from streamnb.service.status import Status
+
+    logs.configure(service=True)
+    Service(load_config(config_path), Status(), stop, accept_loss).run()

@@ -1,0 +1,69 @@
+"""All that one transaction will write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from streamnb.errors import BadEvent
+from streamnb.kafka.client import Headers
+from streamnb.labels.records import Original
+from streamnb.model.family import State
+from streamnb.service.status import Tally
+from streamnb.service.topics import Topics
+
+_ERROR = "streamnb.error."
+_HEADER_FRAMING = 10
+
+
+class Send(NamedTuple):
+    topic: str
+    values: Sequence[bytes | None]
+    keys: Sequence[bytes | None] | None = None
+    headers: Sequence[Headers | None] | None = None
+    partition: int | None = None
+
+
+@dataclass
+class Outbox:
+    topics: Topics
+    sends: list[Send] = field(default_factory=list)
+    lesson: list[State] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+
+    def dead_letters(self, records: list[tuple[Original, BadEvent]]) -> None:
+        if records:
+            topic = self.topics.config.kafka.dead_letter_topic
+            letters = [_dead_letter(*record, self.topics.room(topic)) for record in records]
+            values, keys, headers = zip(*letters, strict=True)
+            self.sends.append(Send(topic, values, keys, headers))
+            self.tally.dead_letters.update(fault.reason for _, fault in records)
+
+
+def size_of(key: bytes | None, headers: Headers | None) -> int:
+    named = (
+        len(name.encode()) + len(value or b"") + _HEADER_FRAMING for name, value in headers or ()
+    )
+    return len(key or b"") + sum(named)
+
+
+def _dead_letter(
+    record: Original, fault: BadEvent, room: int
+) -> tuple[bytes | None, bytes | None, Headers]:
+    """The record with its fault in headers, cut to fit: first its value, then the rest."""
+    facts = {
+        "reason": fault.reason,
+        "message": fault.message,
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+    }
+    ours = [(_ERROR + name, str(fact).encode()) for name, fact in facts.items()]
+    theirs = [header for header in record.headers if not header[0].startswith(_ERROR)]
+    key, value = record.key, record.value
+    if size_of(key, [*theirs, *ours]) + len(value or b"") > room:
+        ours.append((_ERROR + "truncated", b"true"))
+        room = max(room - size_of(None, ours), 0)
+        if size_of(key, theirs) > room:
+            key, theirs = key and key[: room // 2], []
+        value = value and value[: room - size_of(key, theirs)]
+    return value, key, [*theirs, *ours]

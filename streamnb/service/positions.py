@@ -1,0 +1,80 @@
+"""Where to go on reading. The model log and the group's offsets can each outlive the other."""
+
+import logging
+
+from streamnb.errors import Fatal
+from streamnb.kafka.client import Offset, Partition
+from streamnb.service.link import Link
+from streamnb.state.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+_PREFIX = "streamnb "
+
+
+def note_for(ledger: Ledger) -> str:
+    """The metadata of committed offsets: which log, and which era of it, has their lessons."""
+    return f"{_PREFIX}{ledger.log} {ledger.era}"
+
+
+def logs_behind_offsets(link: Link) -> set[str]:
+    offsets = link.client.committed(link.topics.partitions(link.topics.consumed))
+    notes = {offset.metadata for offset in offsets.values()}
+    return {note.split()[1] for note in notes if note.startswith(_PREFIX)}
+
+
+def resume_offsets(
+    link: Link,
+    ledger: Ledger,
+    partitions: list[Partition],
+    committed: dict[Partition, Offset],
+    accept_loss: bool,
+) -> dict[Partition, int]:
+    """The ledger must have caught up with the log after `committed` was looked up."""
+    starts, ends = link.client.starts(partitions), link.client.ends(partitions)
+    offsets = {}
+    for partition in partitions:
+        start, end = starts[partition], ends[partition]
+        known = ledger.positions.get(str(partition))
+        loss: str | None
+        if known and known.topic_id != link.topics.found[partition.topic].id:
+            offset, loss = start, "has been deleted and made anew since it was last read"
+        else:
+            offset = _furthest(link, ledger, partition, committed.get(partition), start)
+            loss = _loss(offset, start, end)
+        if loss and not accept_loss:
+            raise Fatal(
+                f"{partition} {loss}. To go on with what it holds now, start once with "
+                "`streamnb serve --accept-lost-input`."
+            )
+        if loss:
+            log.warning("%s %s. Going on, as --accept-lost-input asks", partition, loss)
+        offsets[partition] = min(max(offset, start), end)
+    return offsets
+
+
+def _furthest(
+    link: Link, ledger: Ledger, partition: Partition, committed: Offset | None, start: int
+) -> int:
+    """An offset that an operator has moved forward holds. One moved back would count twice."""
+    known = ledger.positions.get(str(partition))
+    logged = known.offset if known else 0
+    if committed is None or committed.offset < logged:
+        if known:
+            log.info("The group's offset for %s is gone or behind; the model log has it", partition)
+        return logged if known else start
+    if committed.offset > logged and committed.metadata == note_for(ledger):
+        raise Fatal(
+            f"The group has read {partition} up to offset {committed.offset}, but "
+            f"{link.topics.log.topic!r} has its lessons only up to {logged}: it has lost records. "
+            "Run `streamnb restore SNAPSHOT` with the newest snapshot that any worker has."
+        )
+    return committed.offset
+
+
+def _loss(offset: int, start: int, end: int) -> str | None:
+    if offset < start:
+        return f"has lost offsets {offset} to {start - 1} before they were read"
+    if offset > end:
+        return f"ends at offset {end}, but has been read up to {offset}"
+    return None

@@ -1,0 +1,130 @@
+"""The one restart path: a snapshot or a checkpoint, then the rest of the model log."""
+
+import logging
+import time
+from pathlib import Path
+
+from streamnb.errors import Fatal
+from streamnb.model.settings import Settings
+from streamnb.service import checkpoints
+from streamnb.service.link import Link
+from streamnb.service.log_records import SETTINGS, encode_settings, fingerprint
+from streamnb.service.positions import logs_behind_offsets
+from streamnb.service.replica import Replica
+from streamnb.service.rollback import reset
+from streamnb.state.snapshot import Snapshot
+from streamnb.state.store import Store
+
+log = logging.getLogger(__name__)
+
+_LINGER = 15.0  # how long a worker that was killed may still count as a member of the group
+
+
+def recover(link: Link, store: Store) -> Replica:
+    """A replica that has caught up with the log, under this worker's settings."""
+    path, snapshot = store.newest() or (store.folder, None)
+    mismatch = snapshot and _mismatch(link, snapshot)
+    if snapshot and not mismatch and snapshot.ledger.offset >= link.start(link.topics.log):
+        replica, source = Replica(link, snapshot), str(path)
+    else:
+        replica, source = Replica(link, checkpoints.newest(link)), "Kafka"
+    replica.catch_up()
+    seed = None
+    if snapshot and mismatch and not _given_up(snapshot, replica):
+        if snapshot.ledger.log or replica.model.bayes.examples:
+            raise _refusal(link, path, mismatch)
+        seed, source = snapshot, f"{path}, which seeds the service"
+    if logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces}:
+        raise Fatal(
+            f"Group {link.topics.config.name!r} has read events whose lessons were in an earlier "
+            f"{link.topics.log.topic!r}, which has been deleted. Bring the model back with "
+            "`streamnb restore SNAPSHOT`. To learn anew from the start of the input instead, "
+            "delete the consumer group, or choose another `name`."
+        )
+    if seed is not None:
+        reset(link, seed, replica)
+        replica.catch_up()
+    _agree(link, replica)
+    if examples := replica.model.bayes.examples:
+        log.info("Restored a model of %s examples from %s", f"{examples:,}", source)
+    elif path == store.folder and store.paths():
+        log.warning("No snapshot in %s is whole, and the model log is empty", path)
+    else:
+        log.info("Starting with an empty model")
+    return replica
+
+
+def _mismatch(link: Link, snapshot: Snapshot) -> str | None:
+    """Why the log does not continue this snapshot, if it does not."""
+    ledger, topics = snapshot.ledger, link.topics
+    if not ledger.log:
+        return "was taught from files, and the service has a model of its own"
+    if ledger.cluster != topics.cluster:
+        return f"belongs to the Kafka cluster {ledger.cluster}, and this is {topics.cluster}"
+    if ledger.log != topics.log_id:
+        return f"belongs to another model log, or {topics.log.topic!r} was deleted and made anew"
+    if ledger.offset > link.end(topics.log):
+        return f"is ahead of {topics.log.topic!r}, which has lost its newest records"
+    return None
+
+
+def _given_up(snapshot: Snapshot, replica: Replica) -> bool:
+    """Whether a reset has brought in this snapshot, or has replaced the log that it follows."""
+    return snapshot.id == replica.ledger.origin or snapshot.ledger.log in replica.ledger.replaces
+
+
+def _refusal(link: Link, path: Path, mismatch: str) -> Fatal:
+    return Fatal(
+        f"The snapshot {path} {mismatch}. To make it the model of {link.topics.config.name!r}, run "
+        f"`streamnb restore {path}`. To go on without it, move {path.parent} away."
+    )
+
+
+def _agree(link: Link, replica: Replica) -> None:
+    """Make this worker's settings the group's, if they are not."""
+    mine, topics = Settings.of(link.topics.config), link.topics
+    join = {
+        topic.id: topic.partitions for name, topic in topics.found.items() if name == topics.join
+    }
+    while not (
+        replica.agrees
+        and replica.ledger.settings_number
+        and join.keys() <= replica.ledger.join_partitions.keys()
+    ):
+        theirs, number = replica.model.settings, replica.ledger.settings_number + 1
+        conflict = len(mine.shared_with(theirs)) < len(
+            mine.features.keys() & theirs.features.keys()
+        )
+        learned = replica.model.bayes.examples > 0
+        mine.check_follows(theirs, learned or (conflict and _others_run(link)))
+        outdated = not replica.agrees and fingerprint(mine) in replica.ledger.superseded
+        if outdated and _others_run(link):
+            raise Fatal(
+                "The running workers have moved on from this config's features or learning "
+                "settings. Start this worker with their config. To go back to this one, stop "
+                "them all first."
+            )
+        link.client.append(topics.log.topic, [encode_settings(number, mine, join)], [SETTINGS], 0)
+        replica.catch_up()
+        if replica.agrees and fingerprint(theirs) != fingerprint(mine):
+            log.info("%s", _changes(theirs, mine))
+
+
+def _others_run(link: Link) -> bool:
+    deadline = time.monotonic() + _LINGER
+    while link.client.members():
+        if time.monotonic() > deadline:
+            return True
+        link.pulse()
+        time.sleep(0.25)
+    return False
+
+
+def _changes(old: Settings, new: Settings) -> str:
+    added = "".join(
+        f"; added feature {name!r}" for name in new.features if name not in old.features
+    )
+    gone = "".join(
+        f"; dropped feature {name!r}" for name in old.features if name not in new.features
+    )
+    return f"The learning settings have changed, and the model is kept{added}{gone}"

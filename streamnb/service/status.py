@@ -1,0 +1,77 @@
+"""What the service knows of itself, for its log and its monitoring."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from streamnb.errors import Reason
+from streamnb.model.batch import Floats, Ints
+from streamnb.model.model import Model
+
+LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+
+
+@dataclass
+class Tally:
+    """Counts of one transaction, or of all that were committed."""
+
+    events: Counter[str] = field(default_factory=Counter)
+    """Input records by outcome: labelled, unlabelled, dead_letter or skipped."""
+    dead_letters: Counter[Reason] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
+    """For each feature, how many of the scored events lacked it."""
+    scored: int = 0
+    predictions: int = 0
+    timestamps: list[Floats] = field(default_factory=list)
+    """Those of the records that were given a prediction. Kept for one transaction only."""
+
+
+@dataclass
+class Status:
+    """The loop writes, and any thread may read: a part is replaced whole, never changed."""
+
+    beat: float = field(default_factory=time.monotonic)
+    """When the loop last turned."""
+    ready: bool = False
+    total: Tally = field(default_factory=Tally)
+    transactions: int = 0
+    recoveries: int = 0
+    latencies: tuple[Ints, float] = field(
+        default_factory=lambda: (np.zeros(len(LATENCY_BOUNDS) + 1, np.int64), 0.0)
+    )
+    """From a record's timestamp to its prediction's commit: each bucket's count, and the sum."""
+    lag: dict[tuple[str, int], int] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
+    snapshot_time: float | None = None
+    """When the snapshot on disk was last known to hold all of the model."""
+
+    def committed(self, tally: Tally) -> None:
+        total = self.total
+        self.total = Tally(
+            total.events + tally.events,
+            total.dead_letters + tally.dead_letters,
+            total.missing + tally.missing,
+            total.scored + tally.scored,
+            total.predictions + tally.predictions,
+        )
+        self.transactions += 1
+        if tally.timestamps:
+            waits = np.maximum(time.time() - np.concatenate(tally.timestamps), 0)
+            waits = waits[~np.isnan(waits)]
+            counts, seconds = self.latencies
+            more = np.bincount(np.searchsorted(LATENCY_BOUNDS, waits), minlength=len(counts))
+            self.latencies = counts + more, seconds + float(waits.sum())
+
+    def describe(self, model: Model) -> None:
+        classes, families = model.bayes.classes, model.bayes.families
+        self.model = {
+            "examples": model.bayes.examples,
+            "classes": int(np.count_nonzero(classes.support)),
+            "temperature": model.temperature,
+            "values": {name: family.size for name, family in families.items()},
+            "bytes": {name: family.nbytes for name, family in families.items()},
+            "quality": model.quality.report(classes.labels),
+        }

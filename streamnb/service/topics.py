@@ -1,0 +1,121 @@
+"""The topics that the service uses, and what it needs of them."""
+
+import logging
+from dataclasses import dataclass
+
+from streamnb.config import Config
+from streamnb.errors import Fatal, Transient
+from streamnb.kafka.client import Client, NewTopic, Partition, Topic
+
+log = logging.getLogger(__name__)
+
+FRAMING = 1024
+"""Room for what Kafka adds to a record's key, value and headers."""
+
+# streamnb deletes from its own topics by itself, and only what it no longer needs.
+KEEP = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_SMALL_SEGMENTS = {"segment.bytes": str(64 << 20)}  # the disk is freed a whole segment at a time
+_LARGEST_PIECE = 512 << 10
+
+
+@dataclass
+class Topics:
+    """The topics as they stood when the worker connected."""
+
+    config: Config
+    cluster: str
+    found: dict[str, Topic]
+    limits: dict[str, int]
+    """`max.message.bytes` of each topic that is written."""
+
+    @property
+    def log(self) -> Partition:
+        return Partition(f"{self.config.name}-model", 0)
+
+    @property
+    def log_id(self) -> str:
+        return self.found[self.log.topic].id
+
+    @property
+    def checkpoints(self) -> Partition:
+        return Partition(f"{self.config.name}-checkpoints", 0)
+
+    @property
+    def join(self) -> str:
+        return f"{self.config.name}-join"
+
+    @property
+    def join_id(self) -> str:
+        return self.found[self.join].id
+
+    @property
+    def consumed(self) -> list[str]:
+        joined = [self.join] if self.config.labels.window else []
+        return [*self.config.kafka.input_topics, *joined]
+
+    def partitions(self, topics: list[str]) -> list[Partition]:
+        return [Partition(t, number) for t in topics for number in range(self.found[t].partitions)]
+
+    def room(self, topic: str) -> int:
+        """The most bytes that one record of the topic can carry."""
+        return self.limits[topic] - FRAMING
+
+    def piece(self, topic: str) -> int:
+        """The size of the pieces into which to cut something large."""
+        return min(self.room(topic), _LARGEST_PIECE)
+
+    def require_unchanged(self, client: Client) -> dict[str, Topic]:
+        """The topics now, which may have more partitions. A deleted one calls for a restart."""
+        now = client.describe(list(self.found))
+        for name, was in self.found.items():
+            if name not in now or now[name].id != was.id:
+                raise Transient(f"Topic {name!r} has been deleted.")
+        return now
+
+    def refresh(self, client: Client) -> None:
+        self.found = self.require_unchanged(client)
+
+
+def wanted(config: Config, brokers: int) -> list[NewTopic]:
+    """Every topic of the service, as it would create it."""
+    kafka, replicas = config.kafka, min(3, brokers)
+    safe = {"min.insync.replicas": "2"} if replicas == 3 else {}
+    own = safe | KEEP | _SMALL_SEGMENTS
+    theirs = [*kafka.input_topics, kafka.output_topic, kafka.dead_letter_topic]
+    topics = [NewTopic(name, kafka.partitions, replicas, safe) for name in theirs]
+    topics += [NewTopic(f"{config.name}-{n}", 1, replicas, own) for n in ("model", "checkpoints")]
+    if config.labels.window:
+        roomy = own | {"max.message.bytes": str(2 << 20)}
+        topics.append(NewTopic(f"{config.name}-join", kafka.partitions, replicas, roomy))
+    return topics
+
+
+def check_settings(topic: NewTopic, actual: dict[str, str]) -> None:
+    """Raise `Fatal` if Kafka would delete from a topic what streamnb still needs."""
+    for key, value in topic.settings.items():
+        if key in KEEP and actual.get(key) != value:
+            raise Fatal(
+                f"Topic {topic.name!r} has {key}={actual.get(key)}, so Kafka would delete parts of "
+                f"the model. Set it to {value}: kafka-configs.sh --alter --topic {topic.name} "
+                f"--add-config {key}={value}"
+            )
+
+
+def prepare(client: Client, config: Config) -> Topics:
+    """Create the topics that are missing, and check the others."""
+    topics = wanted(config, client.brokers())
+    names = [topic.name for topic in topics]
+    found = client.describe(names)
+    if missing := [topic for topic in topics if topic.name not in found]:
+        client.create(missing)
+        log.info("Created topics: %s", ", ".join(topic.name for topic in missing))
+        found = client.describe(names)
+    if len(found) < len(names):
+        raise Transient("Not every broker has heard of the new topics yet.")
+    limits = {}
+    for topic in topics:
+        if topic.name not in config.kafka.input_topics:
+            actual = client.settings(topic.name)
+            check_settings(topic, actual)
+            limits[topic.name] = int(actual["max.message.bytes"])
+    return Topics(config, client.cluster_id(), found, limits)

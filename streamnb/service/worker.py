@@ -1,0 +1,170 @@
+"""The loop of one worker, for as long as one connection lasts."""
+
+import logging
+import time
+import uuid
+
+from streamnb.engine import Engine
+from streamnb.kafka.client import Offset, Partition, Records, Transactor
+from streamnb.service import intake
+from streamnb.service.joiner import Joiner
+from streamnb.service.keeper import Keeper
+from streamnb.service.link import Link
+from streamnb.service.log_records import split_lesson
+from streamnb.service.outbox import Outbox
+from streamnb.service.positions import note_for, resume_offsets
+from streamnb.service.replica import Replica
+from streamnb.service.status import Status
+from streamnb.state.ledger import Position
+from streamnb.state.lesson import Lesson, Progress
+
+log = logging.getLogger(__name__)
+
+_IDLE_WAIT = 0.25
+_PROBE_EVERY = 5.0
+_FEWEST, _MOST = 50, 50_000
+_BATCH_SECONDS = 1.0
+_CLOCK_SKEW = 3600.0  # a timestamp further ahead than this ends no window
+
+
+class Worker:
+    """Any error leaves the model in memory ahead of Kafka: drop the worker, and recover."""
+
+    def __init__(
+        self,
+        link: Link,
+        transactor: Transactor,
+        replica: Replica,
+        keeper: Keeper,
+        status: Status,
+        accept_loss: bool,
+    ) -> None:
+        self._link, self._transactor, self._replica = link, transactor, replica
+        self._keeper, self._status, self._accept_loss = keeper, status, accept_loss
+        self._engine = Engine(link.topics.config, replica.model)
+        self._joiner = Joiner(link, replica, keeper.store.folder)
+        self._member = link.client.member(link.topics.consumed)
+        self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
+        self._unrecorded: set[Partition] = set()  # those of which the log or the group is unaware
+        self._limit = 1000
+        self._next_probe = 0.0
+
+    def step(self) -> None:
+        """Take what has arrived, however little: batches grow with a backlog by themselves."""
+        busy = self._unrecorded or any(part.busy for part in self._joiner.live)
+        polled = self._member.poll(0 if busy else _IDLE_WAIT, self._limit)
+        began = time.monotonic()
+        if (partitions := self._member.rebalanced()) is not None:
+            self._take_over(partitions)
+        else:
+            self._follow()
+            if positions := self._member.positions():
+                self._transact(polled, positions)
+        self._pace(sum(len(records.offsets) for records in polled), time.monotonic() - began)
+        self._keep_house()
+
+    def _follow(self) -> None:
+        self._replica.follow()
+        self._replica.require_agreement()
+        self._engine.model = self._replica.model
+
+    def _take_over(self, partitions: list[Partition]) -> None:
+        link, replica = self._link, self._replica
+        link.topics.refresh(link.client)
+        committed = link.client.committed(partitions) if partitions else {}
+        replica.catch_up()  # now the model has all that the last owners taught
+        self._offsets = resume_offsets(
+            link, replica.ledger, partitions, committed, self._accept_loss
+        )
+        self._unrecorded = {
+            partition
+            for partition, offset in self._offsets.items()
+            if committed.get(partition) != Offset(offset, note_for(replica.ledger))
+            or str(partition) not in replica.ledger.positions
+        }
+        self._joiner.assign(self._offsets)
+        self._member.resume(self._offsets | self._joiner.rebuilding)
+        self._status.ready, self._next_probe = True, 0.0
+        log.info(
+            "Reading %s", ", ".join(map(str, partitions)) or "nothing: others have every partition"
+        )
+
+    def _transact(self, polled: list[Records], positions: dict[Partition, int]) -> None:
+        ticket, outbox = self._member.ticket(), Outbox(self._link.topics)
+        inputs = [
+            records for records in polled if records.partition.topic != self._link.topics.join
+        ]
+        self._joiner.tick(outbox)
+        for batch in intake.batches(inputs):
+            intake.take_in(self._engine, batch, outbox, self._joiner)
+        self._joiner.process(self._engine, polled, outbox)
+        offsets = positions | {p: self._offsets[p] for p in self._joiner.rebuilding}
+        if outbox.sends or self._unrecorded or offsets != self._offsets:
+            self._commit(outbox, offsets, self._progress(inputs, offsets), ticket)
+        if self._joiner.rebuild(polled, positions):
+            self._member.resume(self._offsets | self._joiner.rebuilding)
+
+    def _progress(self, inputs: list[Records], offsets: dict[Partition, int]) -> Progress:
+        latest, positions = time.time() + _CLOCK_SKEW, {}
+        times = {records.partition: records.timestamps[-1] / 1000 for records in inputs}
+        for partition, offset in offsets.items():
+            if offset != self._offsets[partition] or partition in self._unrecorded:
+                before = self._replica.ledger.positions.get(str(partition))
+                read = times.get(partition, 0)
+                reached = read if 0 < read <= latest else before.time if before else None
+                topic_id = self._link.topics.found[partition.topic].id
+                positions[str(partition)] = Position(topic_id, offset, reached)
+        joined = {part.source: (part.offset, offsets[part.partition]) for part in self._joiner.live}
+        return Progress(
+            positions, {source: span for source, span in joined.items() if span[0] < span[1]}
+        )
+
+    def _commit(
+        self, outbox: Outbox, offsets: dict[Partition, int], progress: Progress, ticket: object
+    ) -> None:
+        topics, ledger, id = self._link.topics, self._replica.ledger, uuid.uuid4().hex
+        lesson = Lesson(ledger.era, progress, outbox.lesson).encode()
+        keys, values = zip(*split_lesson(id, lesson, topics.piece(topics.log.topic)), strict=True)
+        # 1. Write the outputs and the lesson. No reader sees them yet.
+        self._transactor.begin()
+        for send in outbox.sends:
+            self._transactor.send(*send)
+        self._transactor.send(topics.log.topic, values, keys, partition=0)
+        # 2. Commit them with the offsets. The broker refuses a worker that has lost its partitions.
+        note = note_for(ledger)
+        self._transactor.commit({p: Offset(at, note) for p, at in offsets.items()}, ticket)
+        # 3. Only now may the ledger and the disk say so.
+        self._replica.committed(id, progress)
+        for part in self._joiner.live:
+            part.committed(offsets[part.partition])
+        self._offsets, self._unrecorded = offsets, set()
+        self._status.committed(outbox.tally)
+
+    def _pace(self, records: int, seconds: float) -> None:
+        """Keep a full batch long enough to make a commit cheap, and far short of any timeout."""
+        if seconds > _BATCH_SECONDS and records:
+            self._limit = max(min(self._limit, records) * 2 // 3, _FEWEST)
+        elif records >= self._limit and seconds < _BATCH_SECONDS / 4:
+            self._limit = min(2 * self._limit, _MOST)
+
+    def _keep_house(self) -> None:
+        topics = self._link.topics
+        if time.monotonic() >= self._next_probe:
+            self._probe()
+        if self._keeper.is_due():
+            self._keeper.snapshot(self._replica)
+            for part in self._joiner.live:
+                part.trim()
+        if Partition(topics.config.kafka.input_topics[0], 0) in self._offsets:
+            self._keeper.checkpoint(topics, self._replica)
+
+    def _probe(self) -> None:
+        """Even while idle, notice a broker or a topic that is gone."""
+        self._next_probe = time.monotonic() + _PROBE_EVERY
+        self._link.topics.refresh(self._link.client)
+        ends = self._link.client.ends(list(self._offsets), stable=True) if self._offsets else {}
+        self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
+        self._status.describe(self._replica.model)
+
+    def close(self) -> None:
+        self._joiner.close()
