@@ -100,7 +100,7 @@ class Classes:
 
 @kernel
 def _prior(sums: Floats, support: Ints, emptied: Ints, plan: Plan, start: int, stop: int) -> None:
-    score, classes, signs, gains, scales, scores, _ = plan
+    score, classes, signs, gains, _, scores, _ = plan
     slots = len(support)
     weights, logs = np.empty(slots), np.empty(slots)
 
