@@ -42,11 +42,15 @@ class Node:
             time.sleep(0.1)
 
     def signal(self, number: signal.Signals) -> None:
-        """Send a signal, and wait for the exit if it asks for one."""
+        """Send a signal, and wait for the exit or the freeze if it asks for one."""
         if self._process is not None:
+            if number == signal.SIGSTOP:
+                self._process.send_signal(signal.SIGCONT)  # or a second freeze is never reported
             self._process.send_signal(number)
             if number in (signal.SIGTERM, signal.SIGKILL):
                 self._wait()
+            elif number == signal.SIGSTOP:
+                os.waitpid(self._process.pid, os.WUNTRACED)
 
     def _run(self, *arguments: str | os.PathLike[str]) -> None:
         java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]

@@ -25,6 +25,7 @@ class Bench(ExitStack):
         self.address, self.library = address, library
         self.properties = QUICK | (properties or {})
         self.group = self.name()
+        self.clients = []
 
     def name(self):
         return f"test-{uuid.uuid4().hex[:12]}"
@@ -36,7 +37,8 @@ class Bench(ExitStack):
             "properties": self.properties | (properties or {}),
         }
         config = Config(name=self.group, features={"text": "text"}, kafka=kafka)
-        return self.enter_context(closing(connect(config)))
+        self.clients.append(self.enter_context(closing(connect(config))))
+        return self.clients[-1]
 
     @cached_property
     def client(self):

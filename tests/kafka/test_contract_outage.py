@@ -59,6 +59,21 @@ def test_no_topic_is_created_by_asking_for_it(cluster, library):
         assert bench.client.describe([name]) == {}
 
 
+@pytest.mark.parametrize("library", ["kafka-python"], ids=["kafka_python"])
+def test_a_commit_rides_out_a_restart_of_its_coordinator(cluster, library):
+    cluster.start()
+    patient = {"request.timeout.ms": 60_000, "transaction.timeout.ms": 60_000}
+    with Bench(cluster.bootstrap, library, patient) as bench, ThreadPoolExecutor(1) as pool:
+        [partition] = bench.topic()
+        transactor = bench.client.transactor(bench.name(), LIMIT)
+        transactor.begin()
+        transactor.send(partition.topic, [b"once"])
+        cluster.kill()
+        pool.submit(cluster.start)
+        transactor.commit({}, None)
+        assert bench.values(partition) == [b"once"]
+
+
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
 def test_calls_raise_transient_and_close_returns(cluster, library, fate):
     cluster.start()
@@ -72,5 +87,6 @@ def test_calls_raise_transient_and_close_returns(cluster, library, fate):
                 assert reader.poll(0.1, 1) == []
             errors = [result.exception() for result in results]
             assert all(isinstance(error, Transient) for error in errors), errors
+            list(pool.map(lambda client: client.close(), bench.clients))
     finally:
         cluster.signal(signal.SIGCONT)

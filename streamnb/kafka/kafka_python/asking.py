@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from kafka import errors
 from kafka.protocol.metadata import FindCoordinatorRequest, MetadataRequest
 
+from streamnb.errors import Transient
 from streamnb.kafka.client import Partition
 from streamnb.kafka.kafka_python.errors import check
 from streamnb.kafka.kafka_python.network import Network, outcome
@@ -22,8 +23,13 @@ class Asker:
     def __init__(self, network: Network) -> None:
         self._network = network
         servers = ", ".join(network.options["bootstrap_servers"])
-        with network.guard(f"connect to Kafka at {servers}"):
-            client = network.connect(**network.options)
+        try:
+            with network.guard(f"connect to Kafka at {servers}"):
+                client = network.connect(**network.options)
+        except Transient as error:
+            protocol = network.options.get("security_protocol", "PLAINTEXT")
+            hint = f"Is a broker there, and is its security.protocol {protocol}?"
+            raise Transient(f"{error} {hint}") from error
         network.closers.append(client.close)
         self._manager = client._manager
         client._net.start()

@@ -85,17 +85,16 @@ class Consumer:
 
     def _require_answers(self) -> None:
         self.require_access()
-        now, since = time.monotonic(), self._silent_since
-        if since is None:
-            self._silent_since = now
-        elif now - since > self._network.patience:
-            raise errors.KafkaTimeoutError("no broker answers for it")
+        since = self._silent_since
+        if since is not None and time.monotonic() - since > self._network.patience:
+            raise errors.KafkaTimeoutError("the topic is gone, or no broker answers for it")
 
     def _on_io_thread(self, call: Any) -> None:
         outcome(self.library._manager.call_soon(call), self._network.patience)
 
     async def _send_fetches(self) -> None:
         if self._drained():  # an answer may have come meanwhile
+            self._silent_since = self._silent_since or time.monotonic()
             for fetch in await self._fetcher._send_fetches_async():
                 if not fetch.failed():
                     fetch.add_callback(self._note_answer)

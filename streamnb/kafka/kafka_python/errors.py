@@ -1,5 +1,6 @@
 """Turn what kafka-python raises into `Transient` or `Fatal`."""
 
+import re
 import ssl
 
 from kafka import errors
@@ -18,7 +19,7 @@ _ADVICE = {
     "TopicAuthorizationFailedError": "Grant {operation} on the topic.",
     "GroupAuthorizationFailedError": "Grant Read on group {group!r}.",
     "TransactionalIdAuthorizationFailedError": "Grant Write on the transactional id.",
-    "ClusterAuthorizationFailedError": "Grant {operation} on the cluster.",
+    "ClusterAuthorizationFailedError": "Grant {operation} on the topic.",  # it has it on none
     "SaslAuthenticationFailedError": _CREDENTIALS,
     "UnsupportedSaslMechanismError": _CREDENTIALS,
     "IllegalSaslStateError": "This listener does not use SASL. Check security.protocol.",
@@ -62,7 +63,8 @@ def translate(error: BaseException, action: str, operation: str, group: str) -> 
         )
     # Only the library's own errors are known to quote neither a secret nor a record.
     cause = str(error) if isinstance(error, errors.KafkaError | OSError) else type(error).__name__
-    message = f"Could not {action}: {cause.removesuffix(': None').rstrip('.')}."
+    cause = re.sub(r"\[Error \d+\] |: None$|\.$", "", cause)
+    message = f"Could not {action}: {cause}."
     for name, advice in _ADVICE.items():
         if name in cause:
             return Fatal(f"{message} {advice.format(operation=operation, group=group)}")

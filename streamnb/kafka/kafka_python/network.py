@@ -8,19 +8,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka.errors import KafkaTimeoutError, RetriableError
-from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
-from kafka.net.selector import NetworkSelector
 
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
+from streamnb.kafka.kafka_python.connections import bootstrapped
 from streamnb.kafka.kafka_python.errors import translate
 from streamnb.kafka.properties import for_kafka_python
 
 _CLOSE_TIMEOUT = 1.8
 _DEFAULTS: dict[str, Any] = {
     "client_id": "streamnb",
-    "bootstrap_timeout_ms": 4500,
     "request_timeout_ms": 10_000,
     "session_timeout_ms": 10_000,
     "transaction_timeout_ms": 10_000,
@@ -40,6 +37,7 @@ class Network:
         logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
         self.group = config.name
         self.options: dict[str, Any] = _DEFAULTS | for_kafka_python(config)
+        self.options["bootstrap_timeout_ms"] = min(4500, self.options["request_timeout_ms"])
         self.patience: float = self.options["request_timeout_ms"] / 1000
         """How many seconds a call goes on trying."""
         self.failure: Exception | None = None
@@ -52,14 +50,10 @@ class Network:
         return kind(**settings | options, kafka_client=self.connect)
 
     def connect(self, **options: Any) -> Any:
-        selector = NetworkSelector(**options)
-        client = KafkaNetClient(selector, _Connections(self, selector, options))
-        try:
-            client._manager.bootstrap(options["bootstrap_timeout_ms"])
-        except BaseException:
-            client.close()
-            raise
-        return client
+        return bootstrapped(options, self._note)
+
+    def _note(self, failure: Exception | None) -> None:
+        self.failure = failure
 
     @contextmanager
     def guard(self, action: str, operation: str = "Describe") -> Iterator[None]:
@@ -117,31 +111,3 @@ def outcome(future: Any, timeout: float) -> Any:
     if future.exception is not None:
         raise future.exception
     return future.value
-
-
-class _Connections(KafkaConnectionManager):  # type: ignore[misc]
-    """Keeps the reason why a connection failed. The library would retry, then report a timeout."""
-
-    def __init__(self, network: Network, selector: Any, options: dict[str, Any]) -> None:
-        super().__init__(selector, **options)
-        self._network = network
-        self._refused = False
-        # The constructors accept both options, but do not pass them on to here.
-        self.cluster.config.update(allow_auto_create_topics=False, retry_backoff_ms=25)
-
-    def bootstrap(self, timeout_ms: float, refresh: bool = True) -> None:
-        # The TLS handshake has no timeout of its own.
-        self.run(self.wait_for, self.bootstrap_async(timeout_ms, refresh), timeout_ms)
-
-    async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
-        conn.init_future.add_both(self._note)
-        await super()._connect(node, conn, **options)
-
-    def _note(self, result: object) -> None:
-        failure = self._network.failure = result if isinstance(result, Exception) else None
-        self._refused = failure is not None and isinstance(translate(failure, "", "", ""), Fatal)
-
-    def maybe_raise_auth_failure(self, node_id: object) -> None:
-        if self._refused and not self.bootstrapped:
-            raise self._network.failure or KafkaTimeoutError()
-        super().maybe_raise_auth_failure(node_id)

@@ -28,9 +28,10 @@ class Producer:
             max_block_ms=timeout_ms,
             delivery_timeout_ms=10 * timeout_ms,  # our own deadlines come first
             # It sleeps this long whenever the last commit is still being written out.
-            retry_backoff_ms=2,
+            retry_backoff_ms=5,
             **settings,
         )
+        self.library._accumulator.config["retry_backoff_ms"] = 100  # before resending a batch
         network.closers.append(self._close)
         self.transactions = self.library._transaction_manager
         self._turns: dict[str, int] = {}
@@ -73,7 +74,7 @@ class Producer:
 class Appender:
     def __init__(self, network: Network) -> None:
         self._network = network
-        with network.guard("start a producer", "IdempotentWrite"):
+        with network.guard("start a producer", "Write"):
             self._producer = Producer(network, batch_size=LARGEST_BATCH // 4, linger_ms=1000)
 
     def append(
