@@ -1,22 +1,37 @@
-"""The client: it answers as an admin, makes the other handles, and closes them all."""
+"""The client: it makes librdkafka's consumers and producers, and closes them all."""
 
+import time
 from collections.abc import Sequence
-from functools import partial
 
 from streamnb.config import Config
-from streamnb.kafka.client import Member, Reader, Transactor
-from streamnb.kafka.librdkafka.admin import Admin
+from streamnb.errors import Transient
+from streamnb.kafka.client import Member, Offset, Partition, Reader, Transactor
+from streamnb.kafka.kafka_python import KafkaPythonClient
 from streamnb.kafka.librdkafka.closing import close_all
 from streamnb.kafka.librdkafka.consumers import Fetcher, LibrdkafkaMember, LibrdkafkaReader
 from streamnb.kafka.librdkafka.producers import Appender, LibrdkafkaTransactor, Sender
 from streamnb.kafka.librdkafka.settings import Settings
 
 
-class LibrdkafkaClient(Admin):
+class LibrdkafkaClient(KafkaPythonClient):
+    """Every record passes through librdkafka. The rare admin requests stay with kafka-python.
+
+    librdkafka's own admin client can crash the process when the group's coordinator moves
+    (https://github.com/confluentinc/librdkafka/issues/5040), and confluent-kafka reads past the
+    end of an offset's note.
+    """
+
     def __init__(self, config: Config) -> None:
-        super().__init__(Settings(config))
+        super().__init__(config)
+        self._settings = Settings(config)
         self._handles: list[Fetcher | Sender] = []
-        self._appender: Appender | None = None
+        self._plain_producer: Appender | None = None
+        self._counts: dict[str, tuple[int, float]] = {}
+
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Offset]:
+        # confluent-kafka commits each note with a NUL at its end.
+        found = super().committed(partitions)
+        return {p: Offset(offset, note.removesuffix("\0")) for p, (offset, note) in found.items()}
 
     def append(
         self,
@@ -25,13 +40,13 @@ class LibrdkafkaClient(Admin):
         keys: Sequence[bytes | None] | None = None,
         partition: int | None = None,
     ) -> list[int]:
-        if self._appender is None:
-            self._appender = Appender(self._settings, self._recent_count)
-            self._keep(self._appender)
-        return self._appender.append(topic, values, keys, partition)
+        if self._plain_producer is None:
+            self._plain_producer = Appender(self._settings, self._partition_count)
+            self._keep(self._plain_producer)
+        return self._plain_producer.append(topic, values, keys, partition)
 
     def reader(self) -> Reader:
-        self._keep(reader := LibrdkafkaReader(self._settings, self._recent_count))
+        self._keep(reader := LibrdkafkaReader(self._settings, self._partition_count))
         return reader
 
     def member(self, topics: Sequence[str]) -> Member:
@@ -41,7 +56,7 @@ class LibrdkafkaClient(Admin):
     def transactor(self, transactional_id: str, record_limit: int) -> Transactor:
         self.brokers()  # Fencing may take long, and would not say why it cannot connect.
         transactor = LibrdkafkaTransactor(
-            self._settings, self._recent_count, transactional_id, record_limit
+            self._settings, self._partition_count, transactional_id, record_limit
         )
         self._keep(transactor)
         transactor.fence()
@@ -50,7 +65,19 @@ class LibrdkafkaClient(Admin):
     def close(self) -> None:
         closers = [handle.release for handle in self._handles if not handle.closed]
         self._handles = []
-        close_all([*closers, partial(self._admin.__exit__, None, None, None)])
+        close_all([*closers, super().close])
 
     def _keep(self, handle: Fetcher | Sender) -> None:
         self._handles = [*(kept for kept in self._handles if not kept.closed), handle]
+
+    def _partition_count(self, topic: str) -> int:
+        """Asked for again whenever metadata is due."""
+        now = time.monotonic()
+        if topic not in self._counts or now > self._counts[topic][1]:
+            # Brokers hear of a new topic one by one.
+            while not (found := self.describe([topic])):
+                if time.monotonic() > now + self._settings.request_timeout:
+                    raise Transient(f"Topic {topic!r} does not exist.")
+                time.sleep(0.05)
+            self._counts[topic] = found[topic].partitions, now + self._settings.metadata_age
+        return self._counts[topic][0]

@@ -26,9 +26,6 @@ _ADVICE = {
     KafkaError.RECORD_LIST_TOO_LARGE: _RAISE_LIMIT,
     KafkaError.INVALID_RECORD: _CHECK_TOPIC,
     KafkaError.INVALID_TIMESTAMP: _CHECK_TOPIC,
-    KafkaError.INVALID_CONFIG: _CHECK_TOPIC,
-    KafkaError.INVALID_PARTITIONS: _CHECK_TOPIC,
-    KafkaError.INVALID_REPLICATION_FACTOR: _CHECK_TOPIC,
     KafkaError.POLICY_VIOLATION: _CHECK_TOPIC,
     KafkaError.TOPIC_EXCEPTION: _CHECK_TOPIC,
     KafkaError.INVALID_SESSION_TIMEOUT: "Set a session.timeout.ms that the broker allows.",
@@ -78,14 +75,14 @@ class Errors:
         if self._refusal:
             return self._refusal
         code = error.code()
-        message = f"Cannot {action}: {error.str().rstrip('.')} ({error.name()})."
+        message = f"Could not {action}: {error.str().rstrip('.')} ({error.name()})."
         if code in _ADVICE:
             return Fatal(f"{message} {_ADVICE[code]}")
         if code in _OUT_OF_RANGE:
             return OutOfRange(message)
         if code in _UNANSWERED:
             return Transient(
-                f"Cannot {action}: no answer from Kafka at {self._servers}. Check the address "
+                f"Could not {action}: no answer from Kafka at {self._servers}. Check the address "
                 f"and security.protocol. {self._last}".strip()
             )
         return Transient(message)

@@ -20,10 +20,10 @@ class Settings:
         # Seconds to wait for the answer to a request, and for records to be stored.
         self.request_timeout = int(given.pop("request.timeout.ms", 5_000)) / 1000
         self.write_timeout = max(self._transaction_ms / 1000, self.request_timeout)
-        refresh_ms = min(int(given.pop("metadata.max.age.ms", 30_000)), 3_600_000)
+        refresh_ms = min(int(given.pop("metadata.max.age.ms", 10_000)), 3_600_000)
         self.metadata_age = refresh_ms / 1000
-        self.common: dict[str, Any] = {
-            "client.id": f"streamnb-{config.name}",
+        self._common: dict[str, Any] = {
+            "client.id": "streamnb",
             **given,
             "allow.auto.create.topics": False,
             "topic.metadata.refresh.interval.ms": refresh_ms,
@@ -35,7 +35,7 @@ class Settings:
         }
 
     def consumer(self) -> dict[str, Any]:
-        return self.common | {
+        return self._common | {
             "group.id": self.group,
             "group.protocol": "classic",
             "partition.assignment.strategy": "range,roundrobin",  # as on kafka-python
@@ -58,7 +58,7 @@ class Settings:
         }
 
     def producer(self, batch_bytes: int) -> dict[str, Any]:
-        return self.common | {
+        return self._common | {
             "enable.idempotence": True,
             "partitioner": "murmur2_random",
             "compression.type": self._compression,
