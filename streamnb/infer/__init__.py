@@ -1,0 +1,1 @@
+"""Infers a commented config from a sample of the user's events."""

@@ -1,0 +1,85 @@
+"""A proposal as commented TOML. Names from the sample can end neither a string nor a comment."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from streamnb.config import ModelSection
+from streamnb.display import visible
+from streamnb.infer.choice import Options
+from streamnb.infer.label import describe
+from streamnb.infer.proposal import Proposal
+from streamnb.infer.sample import MOST_READ, Sample
+
+_ALIGNED = 60  # a longer line does not push the others' comments to the right
+
+
+def default_name(path: Path) -> str:
+    """The file's name, as far as a Kafka topic can bear it."""
+    name = re.sub(r"[^a-z0-9]+", "-", path.name.partition(".")[0].lower())
+    return name[:100].strip("-") or "classifier"
+
+
+def write_config(proposal: Proposal, sample: Sample, name: str, source: str) -> str:
+    return "\n".join(_lines(proposal, sample, name, source)) + "\n"
+
+
+def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterator[str]:
+    rows = f"{'the first ' * (sample.read == MOST_READ)}{sample.read:,} rows"
+    if len(sample.documents) < sample.read:
+        rows = f"{len(sample.documents):,} of {rows}"
+    yield _comment(f"Inferred from {rows} of {source}. Measure it with `streamnb evaluate`.")
+    yield f"name = {_string(name)}  # the consumer group, and the prefix of the topics"
+    yield "\n[features]"
+    yield from _features(proposal)
+    yield "\n[events]"
+    yield from map(_comment, describe(proposal.labels))
+    yield from (f"{role} = {_string(field)}" for role, field in proposal.events.items())
+    yield "\n[model]"
+    if (classes := len(set(proposal.labels.values()))) > ModelSection().max_classes / 2:
+        yield f"max_classes = {2 * classes}"
+    yield '# half_life = 5000  # to follow drift: in examples, or in event time, as "7d"'
+    yield "\n[labels]"
+    if proposal.late_labels:
+        yield 'window = "30d"  # some labels come in rows of their own; set their longest delay'
+    else:
+        yield '# window = "24h"  # to join labels that arrive later, by id'
+    yield '\n[kafka]\nbootstrap_servers = "localhost:9092"'
+
+
+def _features(proposal: Proposal) -> Iterator[str]:
+    used, left_out = [], []
+    for name, choice in proposal.choices.items():
+        line = f"{_key(name)} = {_table(choice.options)}" if choice.options else _key(name)
+        if choice.options and choice.used:
+            used.append((line, choice.why))
+        else:
+            left_out.append((f"# {line}", choice.why))
+    yield from _aligned(used)
+    if left_out:
+        yield "\n# Left out:"
+        yield from _aligned(left_out)
+
+
+def _aligned(lines: list[tuple[str, str]]) -> Iterator[str]:
+    width = max((len(line) for line, _ in lines if len(line) <= _ALIGNED), default=0)
+    return (f"{line:{width}}  {_comment(why)}" for line, why in lines)
+
+
+def _comment(text: str) -> str:
+    return f"# {visible(text)}"
+
+
+def _table(options: Options) -> str:
+    return f"{{ {', '.join(f'{key} = {json.dumps(value)}' for key, value in options.items())} }}"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
+
+
+def _string(text: str) -> str:
+    """JSON's escapes are TOML's too. Whatever else is invisible is written by its number."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in quoted)
