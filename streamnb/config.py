@@ -21,6 +21,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from streamnb.errors import Fatal
 
+_TYPES = ("binary", "bits", "category", "counts", "number", "text")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -34,7 +35,7 @@ def seconds(duration: object) -> float:
 
 def _comma_separated(value: object) -> object:
     if isinstance(value, str):
-        return [item.strip(" \"'") for item in value.strip("[] ").split(",")]
+        return [item.strip(" \"'") for item in re.sub(r"^\s*\[(.*)\]\s*$", r"\1", value).split(",")]
     return value
 
 
@@ -237,11 +238,18 @@ class Config(Section):
         return self
 
 
+def _is_feature(item: tuple[str, Any]) -> bool:
+    key, value = item
+    return isinstance(value, dict) or (
+        value in _TYPES and not difflib.get_close_matches(key, ["type"])
+    )
+
+
 def _spell_out(features: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Expand `body = "text"`, and undo the nesting that TOML makes of `user.country = ...`."""
     spelled: dict[str, Any] = {}
     for name, value in features.items():
-        if isinstance(value, dict) and value and all(isinstance(v, dict) for v in value.values()):
+        if isinstance(value, dict) and value and all(map(_is_feature, value.items())):
             spelled |= _spell_out(value, f"{prefix}{name}.")
         else:
             spelled[prefix + name] = {"type": value} if isinstance(value, str) else value
@@ -286,5 +294,5 @@ def _describe(error: ErrorDetails) -> str:
         del place[2:3]  # the type, which pydantic inserts after the feature's name
     message = error["msg"].removeprefix("Value error, ")
     if error["type"].startswith("union_tag"):
-        message = "type must be one of binary, bits, category, counts, number and text"
+        message = f"type must be one of {', '.join(_TYPES)}"
     return f"{'.'.join(place)}: {message}" if place else message

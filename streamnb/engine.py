@@ -1,6 +1,8 @@
 """The one way through: values in, predictions out. Files and Kafka differ only at its two ends."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +21,18 @@ from streamnb.model.settings import Settings
 
 BATCH_ROWS = 4096
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """A batch makes many short-lived containers and no cycles. Scanning them doubles its cost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 @dataclass
@@ -44,6 +58,7 @@ class Engine:
         if default and not self._is_allowed(default):
             raise Fatal(f"labels.default is {default!r}, which model.classes lacks.")
 
+    @gc_paused()
     def classify(self, values: Sequence[Value], sources: Sources) -> list[bytes]:
         return self.encode(self.process(self.read(values)), sources)
 
@@ -83,11 +98,15 @@ class Engine:
             labels[row] = None
         slots: dict[str | None, int] = {None: NONE}
         refused: dict[str | None, BadEvent] = {}
+        classes = self.model.bayes.classes
+        revived: set[int] = set()  # emptied classes, which these rows will bring back into use
         for label in filter(None, dict.fromkeys(labels)):
-            if fault := self._refusal(label):
+            if fault := self._refusal(label, revived):
                 slots[label], refused[label] = NONE, fault
-            else:
-                slots[label] = self.model.bayes.classes.register(label)
+                continue
+            slots[label] = classes.register(label)
+            if not classes.knows(label):
+                revived.add(slots[label])
         if refused:
             events.faults |= {row: refused[x] for row, x in enumerate(labels) if x in refused}
         return np.fromiter(map(slots.__getitem__, labels), np.int64, len(labels))
@@ -95,11 +114,12 @@ class Engine:
     def _is_allowed(self, label: str) -> bool:
         return not self._allowed or fold(label, self.config.model.case_sensitive) in self._allowed
 
-    def _refusal(self, label: str) -> BadEvent | None:
+    def _refusal(self, label: str, revived: set[int]) -> BadEvent | None:
         classes, limit = self.model.bayes.classes, self.config.model.max_classes
+        new = not classes.knows(label) and classes.find(label) not in revived
         if not self._is_allowed(label):
             reason, problem = Reason.UNKNOWN_CLASS, "is not in model.classes"
-        elif not classes.knows(label) and classes.in_use >= limit:
+        elif new and classes.in_use + len(revived) >= limit:
             reason, problem = Reason.TOO_MANY_CLASSES, f"is a new class past max_classes = {limit}"
         else:
             return None

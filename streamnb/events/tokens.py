@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Bytes, Ints, Tokens, bounds_of
 from streamnb.model.classes import fold
 
@@ -60,7 +60,15 @@ def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1
     return Tokens(bounds, spans, text, np.ones(len(spans) - 1))
 
 
-@kernel
+@inlined
+def copy(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> int:
+    """Returns where the copy ends."""
+    for k in range(stop - start):  # an unsigned index spares the check for a negative one
+        target[np.uint64(to + k)] = source[np.uint64(start + k)]
+    return to + stop - start
+
+
+@inlined
 def _character(source: Bytes, place: int) -> tuple[int, int]:
     """The code point at a place in valid UTF-8, and the place after it."""
     lead = int(source[place])
@@ -81,9 +89,7 @@ def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes
     spans[0] = tokens = 0
 
     def emit(start: int, stop: int, token: int) -> int:
-        for k in range(stop - start):
-            text[spans[token] + k] = source[start + k]
-        spans[token + 1] = spans[token] + stop - start
+        spans[token + 1] = copy(source, start, stop, text, spans[token])
         return token + 1
 
     for row in range(len(starts) - 1):
@@ -115,19 +121,17 @@ def _with_pairs(bounds: Ints, spans: Ints, text: Bytes) -> tuple[Ints, Ints, Byt
     new_text = np.empty(3 * len(text) + len(spans), np.uint8)
     tokens = end = 0
 
-    def copy(token: int, to: int) -> int:
-        for k in range(spans[token + 1] - spans[token]):
-            new_text[to + k] = text[spans[token] + k]
-        return int(to + spans[token + 1] - spans[token])
+    def write(token: int, to: int) -> int:
+        return copy(text, spans[token], spans[token + 1], new_text, to)
 
     for row in range(len(bounds) - 1):
         for token in range(bounds[row], bounds[row + 1]):
             tokens += 1
-            new_spans[tokens] = end = copy(token, end)
+            new_spans[tokens] = end = write(token, end)
             if token > bounds[row]:
-                end = copy(token - 1, end)
+                end = write(token - 1, end)
                 new_text[end] = 0x20
                 tokens += 1
-                new_spans[tokens] = end = copy(token, end + 1)
+                new_spans[tokens] = end = write(token, end + 1)
         new_bounds[row + 1] = tokens
     return new_bounds, new_spans[: tokens + 1], new_text[:end]

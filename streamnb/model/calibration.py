@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Bools, Floats, Ints, Singles
 
 STEPS = 3  # temperatures per doubling
@@ -12,6 +12,7 @@ TEMPERATURES = 2.0 ** (np.arange(-STEPS, 29 - STEPS) / STEPS)
 RAW = STEPS  # the index of temperature 1
 LOSS_CAP = 20.0
 DECAY = 0.999
+_NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
 
 def gaps_of(scores: Floats) -> Singles:
@@ -55,31 +56,26 @@ def _gaps(scores: Floats, gaps: Singles) -> None:
 
 @kernel
 def _losses(gaps: Singles, classes: Ints, temperatures: Floats, losses: Singles) -> None:
+    """Halving the temperature squares a term of the softmax, so only the hottest need an exp."""
     last = len(temperatures) - 1
-    terms, totals = np.empty(last + 1), np.empty(last + 1)
+    terms = np.empty((STEPS, gaps.shape[1]))
     for i in range(len(gaps)):
         known = 0
-        for t in range(last + 1):
-            totals[t] = 0.0
         for c in range(gaps.shape[1]):
-            if gaps[i, c] == -np.inf:
-                continue
-            known += 1
-            # Halving the temperature squares a term, so only the hottest few need an exp.
-            for hottest in range(last, last - STEPS, -1):
-                term = math.exp(gaps[i, c] / temperatures[hottest])
-                for t in range(hottest, -1, -STEPS):
-                    terms[t] = term
-                    term = term * term if term > 1e-30 else 0.0
-            for t in range(last + 1):
-                totals[t] += terms[t]
-        if known > 1:
-            for t in range(last + 1):
-                loss = math.log(totals[t]) - gaps[i, classes[i]] / temperatures[t]
-                losses[i, t] = min(loss, LOSS_CAP)
+            if gaps[i, c] > -np.inf:
+                for step in range(STEPS):
+                    terms[step, known] = math.exp(gaps[i, c] / temperatures[last - step])
+                known += 1
+        for t in range(last if known > 1 else -1, -1, -1):
+            step, total = (last - t) % STEPS, 0.0
+            for c in range(known):
+                total += terms[step, c]
+            for c in range(known):
+                terms[step, c] = max(terms[step, c], _NEGLIGIBLE) ** 2
+            losses[i, t] = min(math.log(total) - gaps[i, classes[i]] / temperatures[t], LOSS_CAP)
 
 
-@kernel
+@inlined
 def _choose(totals: Floats) -> int:
     choice = RAW
     for t in range(len(totals)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.config import seconds
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Floats, Ints
 
 EPOCH = 128
@@ -74,13 +74,13 @@ class Clock:
         return ageing
 
 
-@kernel
+@inlined
 def shrink(epochs: int) -> float:
     """The factor that restates a stored count so many epochs later."""
     return math.ldexp(1.0, -EPOCH * min(epochs, 9))
 
 
-@kernel
+@inlined
 def _believed(state: Floats, half_life: float, time: float) -> float:
     """The time at which to learn an example. One stray date must not move the clock for good."""
     leap = min(LEAP_HALF_LIVES * half_life, LEAP_SECONDS)
@@ -99,7 +99,7 @@ def _believed(state: Floats, half_life: float, time: float) -> float:
     return time
 
 
-@kernel
+@inlined
 def _tick(state: Floats, half_life: float, timed: bool, time: float) -> float:
     """Move the clock for one learned example, and return the example's own position."""
     if half_life == 0 or (timed and math.isnan(time)):

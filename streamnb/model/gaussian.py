@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamnb.config import NumberFeature
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Floats, Ints, Numbers, Plan
 from streamnb.model.family import State, grown
 from streamnb.model.forgetting import shrink
@@ -52,7 +52,7 @@ class Gaussian:
         self._sums, self._support = state["sums"], state["support"]
 
 
-@kernel
+@inlined
 def _count(sums: Floats, c: int, x: float, weight: float) -> None:
     first, first_rest = two_product(weight, x)
     second, second_rest = two_product(first, x)
@@ -63,7 +63,7 @@ def _count(sums: Floats, c: int, x: float, weight: float) -> None:
     add(sums, 3 * c + 2, second_rest + first_rest * x)
 
 
-@kernel
+@inlined
 def _moments(sums: Floats, c: int) -> tuple[float, float, float]:
     """n, the mean, and M2 = Σwx² - (Σwx)²/n, with the subtraction done at 32 digits."""
     n, n_rest = precisely(sums, 3 * c)
@@ -80,7 +80,7 @@ def _moments(sums: Floats, c: int) -> tuple[float, float, float]:
     return n, mean, m2 if m2 > _NOISE * abs(second) + _TINY else 0.0
 
 
-@kernel
+@inlined
 def _overall(n: Floats, mean: Floats, m2: Floats) -> tuple[float, float, float]:
     """The mean and variance over all classes, and the pooled variance within them."""
     total = within = shift = 0.0

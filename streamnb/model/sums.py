@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from streamnb.jit import kernel
+from streamnb.jit import inlined
 from streamnb.model.batch import Floats
 
 LEVELS = 4
@@ -31,7 +31,7 @@ def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
 _fma = intrinsic(_fused_multiply_add)
 
 
-@kernel
+@inlined
 def two_sum(a: float, b: float) -> tuple[float, float]:
     """The rounded sum, and exactly what the rounding lost."""
     rounded = a + b
@@ -39,14 +39,14 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
     return rounded, (a - (rounded - part)) + (b - part)
 
 
-@kernel
+@inlined
 def two_product(a: float, b: float) -> tuple[float, float]:
     """The rounded product, and exactly what the rounding lost."""
     rounded = a * b
     return rounded, _fma(a, b, -rounded)
 
 
-@kernel
+@inlined
 def add(sums: Floats, i: int, term: float) -> None:
     sums[i, 0], term = two_sum(sums[i, 0], term)
     sums[i, 1], term = two_sum(sums[i, 1], term)
@@ -54,13 +54,13 @@ def add(sums: Floats, i: int, term: float) -> None:
     sums[i, 3] += term
 
 
-@kernel
+@inlined
 def weight_of(sums: Floats, i: int) -> float:
     """A sum of weights, as one double that is never negative."""
     return max(sums[i, 0] + sums[i, 1] + sums[i, 2] + sums[i, 3], 0.0)
 
 
-@kernel
+@inlined
 def precisely(sums: Floats, i: int) -> tuple[float, float]:
     """A sum as its nearest double and the remainder: about 32 digits."""
     high, first = two_sum(sums[i, 0], sums[i, 1])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Bools, Floats, Ints
 from streamnb.model.family import State, grown
 from streamnb.model.forgetting import shrink
@@ -95,7 +95,7 @@ class TokenTable(NamedTuple):
         return TokenTable(**(state | {"lookup": index, "residues": residues}))
 
 
-@kernel
+@inlined
 def catch_up(counts: Floats, residues: Floats, epochs: Ints, tally: Ints, row: int) -> None:
     """Restate a row in the units of the current epoch."""
     factor = shrink(tally[EPOCH] - epochs[row])
@@ -106,7 +106,7 @@ def catch_up(counts: Floats, residues: Floats, epochs: Ints, tally: Ints, row: i
             residues[row, c] *= factor
 
 
-@kernel
+@inlined
 def empty_cell(counts: Floats, residues: Floats, totals: Floats, row: int, c: int) -> None:
     if counts[row, c]:
         add(totals, c, -counts[row, c])
@@ -116,7 +116,7 @@ def empty_cell(counts: Floats, residues: Floats, totals: Floats, row: int, c: in
         residues[row, c] = 0.0
 
 
-@kernel
+@inlined
 def count(
     counts: Floats, residues: Floats, totals: Floats, tally: Ints, row: int, c: int, amount: float
 ) -> None:

@@ -9,7 +9,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.jit import kernel
+from streamnb.jit import inlined, kernel
 from streamnb.model.batch import Bytes
 
 Keys = NDArray[np.uint64]
@@ -41,7 +41,7 @@ def spell(key: Keys) -> str:
     return stored.rstrip(b"\xff").decode()
 
 
-@kernel
+@inlined
 def _word(text: Bytes, start: int, stop: int) -> np.uint64:
     """Up to eight bytes as a little-endian number, padded."""
     word = _PADDING
@@ -50,13 +50,13 @@ def _word(text: Bytes, start: int, stop: int) -> np.uint64:
     return word
 
 
-@kernel
+@inlined
 def _mix(state: np.uint64, word: np.uint64) -> np.uint64:
     state = (state ^ word) * _GOLDEN
     return state ^ (state >> np.uint64(29))
 
 
-@kernel
+@inlined
 def key_of(text: Bytes, start: int, stop: int) -> Key:
     first, second = _word(text, start, stop), _word(text, start + 8, stop)
     third, fourth = _word(text, start + 16, stop), _word(text, start + 24, stop)
@@ -67,7 +67,7 @@ def key_of(text: Bytes, start: int, stop: int) -> Key:
     return first, second, third, fourth
 
 
-@kernel
+@inlined
 def probe(index: Index, keys: Keys, key: Key, seed: np.uint64) -> int:
     """The place in the index that holds this key's row, or else the empty one where it belongs."""
     a, b, c, d = key

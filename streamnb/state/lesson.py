@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from streamnb.model.batch import Batch, Flags, Numbers, Tokens
+from streamnb.model.batch import Batch, Column, Flags, Numbers, Tokens
 from streamnb.model.family import State
 from streamnb.model.model import Model, Verdicts
 from streamnb.model.ranking import NONE
@@ -14,7 +14,7 @@ from streamnb.state.container import pack, unpack
 from streamnb.state.ledger import Ledger, Position
 
 _MAGIC = b"SNBL"
-_COLUMNS = {"number": Numbers, "binary": Flags, "bits": Flags}
+_COLUMNS: dict[str, type[Column]] = {"number": Numbers, "binary": Flags, "bits": Flags}
 
 
 class Progress(msgspec.Struct):
@@ -75,8 +75,9 @@ def _replay(model: Model, part: State, retractions: bool) -> None:
     slots = np.array([*map(model.bayes.classes.register, part["labels"]), NONE])
     features, columns = model.settings.features, {}
     for name, arrays in part["features"].items():
-        if name in features and arrays.pop("definition") == definition(features[name]):
-            columns[name] = _COLUMNS.get(features[name].type, Tokens)(**arrays)
+        if name in features and arrays["definition"] == definition(features[name]):
+            kind = _COLUMNS.get(features[name].type, Tokens)
+            columns[name] = kind._make(arrays[field] for field in kind._fields)
     weights, verdicts = part["weights"], Verdicts(**part["verdicts"])
     unscored = np.zeros(len(weights), np.bool_)
     batch = Batch(columns, unscored, slots[part["classes"]], weights, part["times"])
