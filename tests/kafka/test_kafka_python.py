@@ -1,12 +1,16 @@
 """Guards that only the kafka-python client needs. The contract suite provokes the others."""
 
 import logging
+import socket
 import threading
 
 import pytest
+from kafka.errors import KafkaConnectionError
+from kafka.net.transport import KafkaTCPTransport
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Offset
+from streamnb.kafka.kafka_python.connections import _last_words_first
 from tests.kafka.bench import LIMIT, numbered, take, until, wait_for
 
 pytestmark = pytest.mark.kafka
@@ -86,3 +90,14 @@ def test_logs_nothing_and_leaves_no_thread(bench, caplog):
     bench.client.close()
     wait_for(lambda: set(threading.enumerate()) <= before)
     assert caplog.records == []
+
+
+def test_an_answer_is_delivered_before_the_hang_up_that_came_with_it():
+    ours, brokers = socket.socketpair()
+    with ours, brokers:
+        ours.setblocking(False)
+        brokers.sendall(b"wrong password")
+        brokers.close()
+        receive = KafkaTCPTransport(None, ours)._sock_recv
+        assert _last_words_first(receive) == (b"wrong password", None)
+        assert isinstance(_last_words_first(receive)[1], KafkaConnectionError)

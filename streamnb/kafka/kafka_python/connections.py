@@ -1,6 +1,7 @@
 """The library's connections, as its consumer and producer take them through `kafka_client`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from kafka.errors import KafkaConnectionError
@@ -54,6 +55,11 @@ class _Manager(KafkaConnectionManager):  # type: ignore[misc]
         conn.init_future.add_errback(self._failed)
         await super()._connect(node, conn, **options)
 
+    async def _build_transport(self, node: Any, **options: Any) -> Any:
+        transport = await super()._build_transport(node, **options)
+        transport._sock_recv = partial(_last_words_first, transport._sock_recv)
+        return transport
+
     def _failed(self, failure: Exception) -> None:
         self._note(failure)
         if isinstance(translate(failure, "", "", ""), Fatal):
@@ -63,3 +69,10 @@ class _Manager(KafkaConnectionManager):  # type: ignore[misc]
         if self._refusal is not None and not self.bootstrapped:
             raise self._refusal
         super().maybe_raise_auth_failure(node_id)
+
+
+def _last_words_first(receive: Callable[[], tuple[bytes, object]]) -> tuple[bytes, object]:
+    """A broker says "wrong password" and hangs up. Reading both at once, the library keeps only
+    the hang-up. The next read finds that again."""
+    data, error = receive()
+    return data, None if data else error
