@@ -22,8 +22,8 @@ class LibrdkafkaClient(KafkaPythonClient):
     """
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config)
         self._settings = Settings(config)
+        super().__init__(config)
         self._handles: list[Fetcher | Sender] = []
         self._plain_producer: Appender | None = None
         self._counts: dict[str, tuple[int, float]] = {}
