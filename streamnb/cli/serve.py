@@ -19,8 +19,12 @@ def serve(config_path: ConfigPath = DEFAULT_CONFIG, accept_loss: AcceptLoss = Fa
     from streamnb.service.shutdown import on_signals
 
     stop = on_signals()  # before the slow imports
+    logs.configure(service=True)
+    config = load_config(config_path)
+    from streamnb.monitoring.server import monitored
     from streamnb.service.service import Service
     from streamnb.service.status import Status
 
-    logs.configure(service=True)
-    Service(load_config(config_path), Status(), stop, accept_loss).run()
+    status = Status()
+    with monitored(config, status):
+        Service(config, status, stop, accept_loss).run()

@@ -11,6 +11,7 @@ from streamnb.errors import Reason
 from streamnb.model.batch import Floats, Ints
 from streamnb.model.model import Model
 
+OUTCOMES = ("labelled", "unlabelled", "dead_letter", "skipped")
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
 
 
@@ -19,7 +20,7 @@ class Tally:
     """Counts of one transaction, or of all that were committed."""
 
     events: Counter[str] = field(default_factory=Counter)
-    """Input records by outcome: labelled, unlabelled, dead_letter or skipped."""
+    """Input records by their outcome, one of `OUTCOMES`."""
     dead_letters: Counter[Reason] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
     """For each feature, how many of the scored events lacked it."""
@@ -33,6 +34,7 @@ class Tally:
 class Status:
     """The loop writes, and any thread may read: a part is replaced whole, never changed."""
 
+    started: float = field(default_factory=time.time)
     beat: float = field(default_factory=time.monotonic)
     """When the loop last turned."""
     ready: bool = False

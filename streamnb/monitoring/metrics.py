@@ -1,0 +1,128 @@
+"""Every metric, read from the `Status` at the moment of a scrape.
+
+Label values come from the config or from a fixed list, never from events: not even class names.
+"""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from itertools import accumulate
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector
+from prometheus_client.registry import Collector
+
+from streamnb.config import Config
+from streamnb.errors import Reason
+from streamnb.service.status import LATENCY_BOUNDS, OUTCOMES, Status
+
+METRICS = {
+    "info": ("gauge", "Always 1. The labels describe this worker."),
+    "ready": ("gauge", "1 if the model is restored and the worker is in its group."),
+    "heartbeat_age_seconds": ("gauge", "Time since the loop last showed life."),
+    "recoveries_total": ("counter", "Times that the worker failed and restored its model."),
+    "snapshot_age_seconds": ("gauge", "Time since the disk was known to hold the whole model."),
+    "transactions_total": ("counter", "Kafka transactions committed."),
+    "events_total": ("counter", "Input records committed, by outcome."),
+    "predictions_total": ("counter", "Predictions published."),
+    "dead_letters_total": ("counter", "Dead letters published, by reason."),
+    "scored_events_total": ("counter", "Events scored, labelled or not."),
+    "feature_missing_total": ("counter", "Scored events that lacked the feature."),
+    "lag_records": ("gauge", "Offsets yet to be read in each partition of this worker."),
+    "latency_seconds": ("histogram", "From a record's timestamp to its prediction's commit."),
+    "model_examples": ("gauge", "Examples that the model has learned."),
+    "model_classes": ("gauge", "Classes that the model knows."),
+    "model_temperature": ("gauge", "What calibration divides the log scores by."),
+    "table_entries": ("gauge", "Entries in the feature's table, such as distinct tokens."),
+    "table_bytes": ("gauge", "Memory in use by the feature's table."),
+    "evaluated_examples": ("gauge", "Labelled examples behind the figures of quality."),
+    "accuracy_ratio": ("gauge", "Share of examples predicted right before they were learned."),
+    "baseline_accuracy_ratio": ("gauge", "The accuracy of a rule that ignores the features."),
+    "macro_f1_ratio": ("gauge", "Mean of the classes' F1 scores."),
+    "log_loss": ("gauge", "Mean of -ln(probability given to the true label)."),
+}
+
+Sample = tuple[str, dict[str, str], float | None]
+"""A name, labels and a value. One that is not known yet is None, and is left out."""
+
+
+def registry_of(config: Config, status: Status) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(_StatusCollector(config, status))
+    ProcessCollector(registry=registry)
+    return registry
+
+
+class _StatusCollector(Collector):
+    def __init__(self, config: Config, status: Status) -> None:
+        self._status, self._features = status, list(config.features)
+        self._info = {
+            "name": config.name,
+            "version": version("streamnb"),
+            "client": config.kafka.client,
+        }
+
+    def collect(self) -> Iterable[Metric]:
+        status = self._status
+        families = {name: _family(name, *about) for name, about in METRICS.items()}
+        families["info"].add_sample("streamnb_info", self._info, 1)
+        for name, labels, value in *_health(status), *self._traffic(), *_model(status):
+            if value is not None:
+                families[name].add_sample(f"streamnb_{name}", labels, value)
+        _fill_histogram(families["latency_seconds"], status)
+        return families.values()
+
+    def _traffic(self) -> Iterator[Sample]:
+        status, total = self._status, self._status.total
+        yield "transactions_total", {}, status.transactions
+        yield "predictions_total", {}, total.predictions
+        yield "scored_events_total", {}, total.scored
+        yield from _by("events_total", "outcome", {o: total.events[o] for o in OUTCOMES})
+        yield from _by("dead_letters_total", "reason", {r: total.dead_letters[r] for r in Reason})
+        missing = {feature: total.missing[feature] for feature in self._features}
+        yield from _by("feature_missing_total", "feature", missing)
+        if status.ready:  # otherwise its partitions may be another worker's by now
+            for (topic, number), lag in status.lag.items():
+                yield "lag_records", {"topic": topic, "partition": str(number)}, lag
+
+
+def _health(status: Status) -> Iterator[Sample]:
+    yield "ready", {}, status.ready
+    yield "heartbeat_age_seconds", {}, time.monotonic() - status.beat
+    yield "recoveries_total", {}, status.recoveries
+    yield "snapshot_age_seconds", {}, max(time.time() - (status.snapshot_time or status.started), 0)
+
+
+def _model(status: Status) -> Iterator[Sample]:
+    if not (model := status.model):
+        return
+    yield "model_examples", {}, model["examples"]
+    yield "model_classes", {}, model["classes"]
+    yield "model_temperature", {}, model["temperature"]
+    yield from _by("table_entries", "feature", model["values"])
+    yield from _by("table_bytes", "feature", model["bytes"])
+    for name, quality in model["quality"].items():
+        window = {"window": name}
+        yield "evaluated_examples", window, quality["examples"]
+        yield "accuracy_ratio", window, quality["accuracy"]
+        yield "macro_f1_ratio", window, quality["macro_f1"]
+        yield "log_loss", window, quality["log_loss"]
+        for rule in "majority", "previous_label":
+            labels = window | {"baseline": rule}
+            yield "baseline_accuracy_ratio", labels, quality[f"{rule}_baseline"]
+
+
+def _by(name: str, label: str, values: Mapping[str, float]) -> Iterator[Sample]:
+    return ((name, {label: str(key)}, value) for key, value in values.items())
+
+
+def _family(name: str, kind: str, meaning: str) -> Metric:
+    return Metric(f"streamnb_{name.removesuffix('_total')}", meaning, kind)
+
+
+def _fill_histogram(family: Metric, status: Status) -> None:
+    counts, seconds = status.latencies
+    bounds = [*(str(float(bound)) for bound in LATENCY_BOUNDS), "+Inf"]
+    for bound, count in zip(bounds, accumulate(counts.tolist()), strict=True):
+        family.add_sample(f"{family.name}_bucket", {"le": bound}, count)
+    family.add_sample(f"{family.name}_count", {}, int(counts.sum()))
+    family.add_sample(f"{family.name}_sum", {}, seconds)
