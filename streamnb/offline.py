@@ -11,6 +11,7 @@ from streamnb.errors import BadEvent, Fatal
 from streamnb.events.encode import Line
 from streamnb.events.parse import Value
 from streamnb.labels.arrivals import unmatched
+from streamnb.labels.clock import FileClock
 from streamnb.labels.inline import InlineJoin
 from streamnb.labels.join import Join
 from streamnb.labels.pending import Pending
@@ -20,6 +21,14 @@ from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store, publish
 
 _SOURCE = "files"
+
+
+class Unmatched(BadEvent):
+    """A label's window may end long after its file has, so this names the file."""
+
+    def __init__(self, fault: BadEvent, file: str) -> None:
+        super().__init__(fault.reason, fault.message)
+        self.file = file
 
 
 class Result(NamedTuple):
@@ -43,18 +52,17 @@ class Offline:
         if engine.config.labels.window is not None and engine.learn:
             pending = pending or Pending(None)
             notes = pending.notes()
-            place, newest = int(notes.get("place", 0)), notes.get("newest")
+            place = int(notes.get("place", 0))
 
             def holds(taught: int) -> bool:
                 return taught >= place or self._ledger.holds(_SOURCE, taught)
 
             join = Join(engine.config, pending, holds)
-            self._inline = InlineJoin(
-                engine, join, place, None if newest is None else float(newest)
-            )
+            clock = FileClock(join.window, notes.get("newest"), notes.get("doubted"))
+            self._inline = InlineJoin(engine, join, place, clock)
 
     def outcomes(
-        self, values: Sequence[Value], lines: Sequence[int]
+        self, values: Sequence[Value], lines: Sequence[int], file: str = ""
     ) -> Iterator[tuple[int, Outcome]]:
         """Outcomes, each with the row of `values` at which its events start."""
         if self._inline is None:
@@ -63,16 +71,20 @@ class Offline:
             yield 0, outcome
         else:
             self.unsaved = True
-            yield from self._inline.process(values, lines)
+            yield from self._inline.process(values, lines, file)
 
     def unmatched(self) -> list[tuple[int, BadEvent]]:
         """The labels whose window has ended since the last call, each with its line."""
         labels = self._inline.join.take_unmatched() if self._inline else []
-        return [(original.offset, unmatched(self.engine.config, id)) for id, original in labels]
+        return [
+            (original.offset, Unmatched(unmatched(self.engine.config, id), original.topic))
+            for id, original in labels
+        ]
 
-    def process(self, values: Sequence[Value], lines: Sequence[int]) -> Result:
-        sources, predictions, faults = list(map(Line, lines)), [], {}
-        for first, outcome in self.outcomes(values, lines):
+    def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
+        sources, predictions = list(map(Line, lines)), []
+        faults: dict[int, BadEvent] = {}
+        for first, outcome in self.outcomes(values, lines, file):
             predictions += self.engine.encode(outcome, sources[first : first + len(outcome.events)])
             faults |= {first + row: fault for row, fault in outcome.events.faults.items()}
         dead_letters = [(lines[row], faults[row]) for row in sorted(faults)]
@@ -87,9 +99,8 @@ class Offline:
         inline.place += 1
 
         def commit(partial: Path) -> None:
-            inline.join.pending.commit(
-                place=inline.place, newest=inline.newest, snapshot=partial.name
-            )
+            inline.join.pending.note(newest=inline.clock.newest, doubted=inline.clock.doubted)
+            inline.join.pending.commit(place=inline.place, snapshot=partial.name)
 
         return store.save(Snapshot.of(self.engine.model, self._ledger), commit)
 
@@ -114,6 +125,9 @@ def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Offl
             if partial.exists():  # the last save was cut off after its commit
                 publish(partial)
             if fresh or not store.paths():
+                # Places are never used twice, since the older snapshots still speak of them.
+                place = pending.notes().get("place", 0)
                 pending.clear()
+                pending.note(place=place)
             engine, ledger = (Engine(config), None) if fresh else restored(config, store)
             yield Offline(engine, ledger, pending)

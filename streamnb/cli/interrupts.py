@@ -1,7 +1,8 @@
-"""Ending a stream cleanly on Ctrl-C or SIGTERM."""
+"""What breaks into the reading of a stream: Ctrl-C, SIGTERM, and a chore that has come due."""
 
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
@@ -14,31 +15,58 @@ class Interrupts:
     def __init__(self, graceful: bool) -> None:
         self._signals = _SIGNALS if graceful else ()
         self._asked = self._waiting = False
+        self._chore: Callable[[], None] | None = None
 
     def __enter__(self) -> Self:
-        self._before = [signal.signal(number, self._handle) for number in self._signals]
+        self._before = {number: signal.signal(number, self._stop) for number in self._signals}
         return self
 
     def __exit__(self, *error: object) -> None:
-        for number, handler in zip(self._signals, self._before, strict=True):
+        for number, handler in self._before.items():
             signal.signal(number, handler)
 
-    def _handle(self, *_: Any) -> None:
+    def repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        """Do a chore this often between items, also while none comes."""
+        self._chore, self._period, self._due = chore, seconds, time.monotonic() + seconds
+        self._before[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._wake)
+
+    def between(self, items: Iterator[T]) -> Iterator[T]:
+        """The items until a signal comes, which never cuts off the work on one."""
+        while True:
+            try:
+                try:
+                    self._wait()
+                    item = next(items)
+                finally:
+                    self._waiting = False
+                    if self._chore:
+                        signal.setitimer(signal.ITIMER_REAL, 0)
+            except StopIteration:
+                return
+            except KeyboardInterrupt:
+                if self._asked:
+                    return
+                raise
+            yield item
+
+    def _wait(self) -> None:
+        """Do the chore if it is due, and then let signals break in."""
+        if self._chore and time.monotonic() >= self._due:
+            self._chore()
+            self._due = time.monotonic() + self._period
+        self._waiting = True
+        if self._asked:
+            self._stop()
+        if self._chore:
+            signal.setitimer(signal.ITIMER_REAL, max(self._due - time.monotonic(), 0.001))
+
+    def _wake(self, *_: Any) -> None:
+        if self._waiting:
+            self._waiting = False
+            self._wait()
+
+    def _stop(self, *_: Any) -> None:
         self._asked = True
         if self._waiting:
             self._waiting = False
             raise KeyboardInterrupt
-
-    def between(self, items: Iterator[T]) -> Iterator[T]:
-        """The items until a signal comes, which never cuts off the work on one."""
-        while not self._asked:
-            try:
-                self._waiting = True
-                item = next(items)
-                self._waiting = False
-            except (StopIteration, KeyboardInterrupt) as end:
-                self._waiting = False
-                if isinstance(end, KeyboardInterrupt) and not self._asked:
-                    raise
-                return
-            yield item

@@ -1,9 +1,9 @@
 import logging
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +16,7 @@ from streamnb.files import Rows, read_file
 
 if TYPE_CHECKING:
     from streamnb.offline import Offline
+    from streamnb.state.store import Store
 
 log = logging.getLogger(__name__)
 _STDIN = Path("-")
@@ -52,16 +53,15 @@ def run(
     streaming = learn and files == [_STDIN]
     opened = learning(config, store, fresh) if learn else nullcontext(frozen())
     with opened as offline, Interrupts(graceful=streaming) as interrupts:
-        saved = time.monotonic()
-        for path, rows in interrupts.between(batches()):
-            _print(offline, path, rows, tally)
-            if (
-                streaming
-                and offline.unsaved
-                and time.monotonic() > saved + config.state.snapshot_every
-            ):
-                offline.save(store)
-                saved = time.monotonic()
+        if streaming:
+            interrupts.repeat(partial(_save, offline, store), config.state.snapshot_every)
+        try:
+            for path, rows in interrupts.between(batches()):
+                _print(offline, path, rows, tally)
+        except (Fatal, BrokenPipeError):
+            if streaming:
+                _save(offline, store)
+            raise
         if not tally["usable"]:
             raise Fatal("No row was usable." if tally["rows"] else "The input has no rows.")
         if offline.unsaved or (learn and fresh):
@@ -73,14 +73,20 @@ def run(
     )
 
 
+def _save(offline: "Offline", store: "Store") -> None:
+    if offline.unsaved:
+        offline.save(store)
+
+
 def _print(offline: "Offline", path: Path, rows: Rows, tally: Counter[str]) -> None:
-    predictions, dead_letters, usable = offline.process(rows.events, rows.lines)
+    from streamnb.offline import Unmatched
+
+    name = "stdin" if path == _STDIN else str(path)
+    predictions, dead_letters, usable = offline.process(rows.events, rows.lines, name)
     sys.stdout.buffer.write(b"\n".join([*predictions, b""]))
     sys.stdout.buffer.flush()
     for line, fault in dead_letters:
-        print(
-            f"{'stdin' if path == _STDIN else path}: line {line}: {fault.reason}: {fault.message}",
-            file=sys.stderr,
-        )
+        file = fault.file if isinstance(fault, Unmatched) else name
+        print(f"{file}: line {line}: {fault.reason}: {fault.message}", file=sys.stderr)
     tally.update(rows=len(rows.lines), usable=usable, predictions=len(predictions))
     tally["dead letters"] += len(dead_letters)

@@ -9,44 +9,46 @@ from streamnb.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.errors import Reason
 from streamnb.events.decode import Events
 from streamnb.events.parse import Value
+from streamnb.events.values import identifier, scalar
 from streamnb.labels.arrivals import arrivals_of
+from streamnb.labels.clock import FileClock
 from streamnb.labels.join import Join, Step
-from streamnb.labels.records import Original
+from streamnb.labels.records import Entry, Original
 from streamnb.labels.teach import batch_of, keep_opinions
 from streamnb.model.batch import Batch, Bools
-
-_LEAP = 30 * 86400.0
 
 
 class InlineJoin:
     """The window runs on the events' own times. Where they have none, nothing expires."""
 
-    def __init__(self, engine: Engine, join: Join, place: int, newest: float | None) -> None:
+    def __init__(self, engine: Engine, join: Join, place: int, clock: FileClock) -> None:
         self._engine = engine
         self.join = join
         self.place = place
-        self.newest = newest
-        """The newest time seen, which stands in for an absent one."""
+        self.clock = clock
+        if default := scalar(engine.config.labels.default):
+            # Taken now, its slot counts against max_classes, and no batch's size can move it.
+            engine.model.bayes.classes.register(default)
 
     def process(
-        self, values: Sequence[Value], lines: Sequence[int]
+        self, values: Sequence[Value], lines: Sequence[int], file: str
     ) -> Iterator[tuple[int, Outcome]]:
         """Outcomes, each with the row of `values` at which its events start."""
         events = self._engine.read(values)
         batch, published = self._engine.batch(events)
         full = any(fault.reason is Reason.TOO_MANY_CLASSES for fault in events.faults.values())
-        if full and len(values) > 1:  # a retraction among these rows may make room for a class
+        if full and len(values) > 1 and self._may_take_back(events):  # which may make room
             for row in range(len(values)):
-                for _, outcome in self.process(values[row : row + 1], lines[row : row + 1]):
+                for _, outcome in self.process(values[row : row + 1], lines[row : row + 1], file):
                     yield row, outcome
             return
-        clock, believed = self._clock(events)
+        arrived, now = self._times(events)
         config = self._engine.config
-        arrivals = arrivals_of(config, events, clock, lambda row: Original("", 0, lines[row]))
+        arrivals = arrivals_of(config, events, arrived, lambda row: Original(file, 0, lines[row]))
         batch.weights[list(arrivals)] = 0.0
         items: list[Step | int] = []
         for row in range(len(events)):
-            while believed[row] and not self.join.expire(clock[row], self.place, BATCH_ROWS):
+            while not (math.isnan(now[row]) or self.join.expire(now[row], self.place, BATCH_ROWS)):
                 yield 0, self._run(events, batch, published, items + self.join.take_steps())
                 items = []
             items += self.join.take_steps()
@@ -77,16 +79,20 @@ class InlineJoin:
         pending.write(pending.changes(), self.place)
         return Outcome(events, mixed, scores, rows[chosen], scored[chosen])
 
-    def _clock(self, events: Events) -> tuple[list[float], list[bool]]:
-        """Each row's time, and whether windows may end by it: a far leap needs a second row."""
-        clock, believed = [], []
-        for time, usable in zip(events.times.tolist(), events.usable.tolist(), strict=True):
-            timed = usable and not math.isnan(time)
-            near = self.newest is not None and abs(time - self.newest) <= self.join.window + _LEAP
-            if timed:
-                self.newest = max(time, self.newest or 0.0) if near else time
-            clock.append(time if timed else self.newest or 0.0)
-            believed.append(timed and near)
-        if self.newest is not None:
-            events.times[:] = clock
-        return clock, believed
+    def _times(self, events: Events) -> tuple[list[float], list[float]]:
+        """Fill in absent times. Returns when each row arrived, and by when it ends windows."""
+        times = np.where(events.usable, events.times, np.nan).tolist()
+        events.times, now = np.array([*map(self.clock.read, times)]).reshape(-1, 2).T.copy()
+        return np.nan_to_num(events.times).tolist(), now.tolist()
+
+    def _may_take_back(self, events: Events) -> bool:
+        """That takes more of one id than an event and a label."""
+        parts: dict[str, int] = {}
+        brought = (events.featured.astype(int) + (events.labelled | events.retracts)).tolist()
+        for row in np.flatnonzero(events.usable).tolist():
+            if (id := identifier(events.ids[row])) is not None:
+                if id not in parts:
+                    entry = self.join.pending.get(id) or Entry()
+                    parts[id] = (entry.event is not None) + (entry.label is not None)
+                parts[id] += brought[row]
+        return max(parts.values(), default=0) > 2

@@ -92,8 +92,11 @@ class Pending:
         self._changed.clear()
         self._forget_order()
 
-    def commit(self, **notes: str | float | None) -> None:
+    def note(self, **notes: str | float | None) -> None:
         self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
+
+    def commit(self, **notes: str | float | None) -> None:
+        self.note(**notes)
         self._db.commit()
 
     def notes(self) -> dict[str, Any]:

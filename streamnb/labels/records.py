@@ -9,7 +9,7 @@ class Original(Struct, array_like=True):
     """A label's record, kept for its dead letter in case its event never comes."""
 
     topic: str
-    """Empty for a file, where `offset` is the line."""
+    """For a file, its name, and `offset` is the line."""
     partition: int
     offset: int
     key: bytes | None = None
