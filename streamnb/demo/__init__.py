@@ -1,0 +1,1 @@
+"""The `demo` command: the real engine on synthetic support tickets."""

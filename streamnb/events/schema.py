@@ -1,0 +1,168 @@
+"""Events and predictions as their writers and readers see them, and their JSON Schemas.
+
+The engine does not pass through these models: `decode` and `encode` do that work, faster.
+"""
+
+import re
+from collections import defaultdict
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
+from pydantic_core import core_schema
+
+from streamnb.config import BinaryFeature, Config, Feature, NumberFeature
+from streamnb.events import values
+
+Scalar = str | bool | int | float
+Absent = SkipJsonSchema[None]
+"""In JSON, such a field is left out, and never null."""
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Line(Message):
+    """The line of a file on which the event starts."""
+
+    line: int
+
+
+class Place(Message):
+    """The Kafka record that held the event."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class ModelState(Message):
+    """The model as it stood when it scored the event."""
+
+    examples: int
+
+
+class Term(Message):
+    """A word or value that separates the best class from the runner-up."""
+
+    feature: str
+    value: Scalar
+    weight: float
+    """In log odds. Above zero, it speaks for the best class."""
+
+
+class Prediction(Message):
+    """What streamnb makes of one event. Classes come best first."""
+
+    id: Scalar | None
+    """The event's id, as it was written."""
+    prediction: str | None
+    """Null before anything is learned, and under output.min_probability."""
+    probability: Annotated[float, Field(ge=0, le=1)] | None
+    """That of the best class. Null until two classes are known."""
+    log_scores: dict[str, float]
+    """The natural log of prior times likelihood, for the best output.top_k classes."""
+    probabilities: dict[str, Annotated[float, Field(ge=0, le=1)]]
+    """The softmax of the log scores over all classes, tempered if model.calibrate is on."""
+    evidence: int
+    """How many values and tokens were scored. At 0, the prior alone decides."""
+    model: ModelState
+    source: Line | Place | Absent = None
+    label: str | Absent = None
+    """The event's own label, if it had one."""
+    explanation: list[Term] | Absent = None
+    """With output.explain: the heaviest terms first."""
+    prior_weight: float | Absent = None
+    """With output.explain: the prior's term, in log odds."""
+
+
+def _text(*patterns: str) -> Any:
+    """Text that matches one of the patterns. JSON Schema has no flag to ignore case."""
+    either = re.sub("[a-z]", lambda m: f"[{m[0]}{m[0].upper()}]", "|".join(patterns))
+    return Annotated[str, Field(pattern=rf"^\s*({either})\s*$")]
+
+
+# A table's cell holds a number, a flag or a list as text.
+_MISSING = r"|\?|n/?a|null|nan"
+_DIGITS = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
+_Json = Annotated[str, Field(pattern=r"^(\s*[\[{]|$)")]
+_Bit = Annotated[int, Field(ge=0, le=1)] | bool
+_Flag: Any = _Bit | _text(_MISSING, r"[01](\.0+)?|true|false|yes|no|y|n") | None
+
+
+def _number(low: float | None, high: float | None) -> Any:
+    low = -values.LARGEST_NUMBER if low is None else low
+    high = values.LARGEST_NUMBER if high is None else high
+    return Annotated[float, Field(ge=low, le=high)] | _text(_MISSING, _DIGITS) | None
+
+
+def _bounded(longest: int) -> Any:
+    return Annotated[str, Field(max_length=longest)] | float | bool | None
+
+
+def _type_of(feature: Feature) -> Any:
+    if isinstance(feature, NumberFeature):
+        return _number(feature.min, feature.max)
+    if isinstance(feature, BinaryFeature):
+        return _Flag | Annotated[list[_Flag], Field(max_length=feature.max_values)] | _Json
+    count = _number(0, values.LARGEST_WEIGHT)
+    return {
+        "bits": list[_Bit] | _text("[01]*") | _Json | None,
+        "category": Scalar | None,
+        "counts": list[Scalar | None] | dict[str, count] | _Json | None,  # type: ignore[valid-type]
+        "text": str | list[str | None] | None,
+    }[feature.type]
+
+
+def _object(title: str, fields: dict[str, tuple[Any, str]], **options: Any) -> type[BaseModel]:
+    """A dotted name is both a literal key and a path into nested objects, or lists of them."""
+    nested: defaultdict[str, dict[str, tuple[Any, str]]] = defaultdict(dict)
+    for name, field in fields.items():
+        head, _, rest = name.partition(".")
+        if head and rest:
+            nested[head][rest] = field
+    inner: dict[str, tuple[Any, str]] = {}
+    for head, members in nested.items():
+        model: Any = _object(f"{title}.{head}", members)
+        inner[head] = model | list[model] | None, f"Holds {', '.join(members)}."
+    definitions: dict[str, Any] = {
+        f"field_{number}": (kind, Field(None, alias=name, description=description))
+        for number, (name, (kind, description)) in enumerate((inner | fields).items())
+    }
+    return create_model(title, **options, **definitions)
+
+
+def event_model(config: Config) -> type[BaseModel]:
+    """The events that this config reads."""
+    names = config.events
+    roles = {
+        names.id: (_bounded(values.LONGEST_ID), "Copied to the prediction."),
+        names.label: (_bounded(values.LONGEST_LABEL), "With one, the event is learned."),
+        names.weight: (_number(0, values.LARGEST_WEIGHT), "How much the example counts."),
+        names.time: (str | float | None, "ISO 8601, or epoch seconds or milliseconds."),
+        names.retract: (_Flag, "If true, takes back the label of the event with this id."),
+    }
+    features = {n: (_type_of(f), f"A {f.type} feature.") for n, f in config.features.items()}
+    enough = [*config.features, *([names.id] if config.labels.window else [])]
+    keys = dict.fromkeys(key for name in enough for key in (name, name.partition(".")[0]))
+    return _object(
+        "Event",
+        {name: role for name, role in roles.items() if name} | features,
+        __doc__=f"An event for {config.name}. Other fields are ignored.",
+        __config__=ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in keys]}),
+    )
+
+
+class _Plain(GenerateJsonSchema):
+    """Without the titles and null defaults that only repeat what the models' code says."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    return {"$schema": _Plain.schema_dialect} | model.model_json_schema(schema_generator=_Plain)

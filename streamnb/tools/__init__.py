@@ -1,0 +1,1 @@
+"""The work behind `send`, `watch`, `inspect` and `check`."""

@@ -1,0 +1,143 @@
+"""Would `serve` start? Each check only looks: it creates, joins, locks and fences nothing."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from streamnb.config import Config
+from streamnb.engine import Engine
+from streamnb.errors import Fatal, Transient
+from streamnb.kafka.client import Client, Partition
+from streamnb.kafka.connect import connect
+from streamnb.model.settings import Settings
+from streamnb.service.topics import check_settings, wanted
+from streamnb.state.ledger import Ledger
+from streamnb.state.store import Store
+
+Verdict = Literal["ok", "note", "FAILED"]
+Remarks = Iterator[tuple[Verdict, str]]
+
+_READ_FOR = 1.0  # a broker refuses a fetch at once, but says nothing when it has no records
+
+
+class Finding(NamedTuple):
+    subject: str
+    verdict: Verdict
+    text: str
+
+
+class Checks:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._ledger = Ledger()
+        self._client: Client | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        try:
+            yield from self._run("config", self._settings)
+            yield from self._run("state", self._folder)
+            yield from self._run("snapshot", self._snapshot)
+            yield from self._run("connection", self._connection)
+            if self._client is not None:
+                yield from self._run("topics", self._topics)
+                yield from self._run("reading", self._reading)
+                yield from self._run("group", self._group)
+                yield from self._run("model log", self._lineage)
+                untried = "The rights to write, create and join cannot be tried without using them."
+                yield Finding("rights", "note", untried)
+        finally:
+            self._disconnect()
+
+    def _run(self, subject: str, check: Callable[[], Remarks]) -> Iterator[Finding]:
+        try:
+            for verdict, text in check():
+                yield Finding(subject, verdict, text)
+        except (Fatal, Transient, OSError) as error:
+            self._disconnect()  # a client is of no use after an error
+            yield Finding(subject, "FAILED", str(error))
+
+    @property
+    def _kafka(self) -> Client:
+        self._client = self._client or connect(self._config)
+        return self._client
+
+    def _disconnect(self) -> None:
+        if self._client is not None:
+            self._client.close()
+        self._client = None
+
+    def _settings(self) -> Remarks:
+        Engine(self._config)
+        features = (f"{name} ({feature.type})" for name, feature in self._config.features.items())
+        yield "ok", f"{self._config.name}, with {', '.join(features)}"
+
+    def _folder(self) -> Remarks:
+        folder = self._config.state_dir
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+            raise Fatal(f"{nearest} is not a folder that can be written. Set state.dir to one.")
+        yield "ok", f"{folder} can be {'written' if nearest == folder else 'created'}"
+
+    def _snapshot(self) -> Remarks:
+        store = Store(self._config.state_dir)
+        if found := store.newest():
+            path, snapshot = found
+            self._ledger = snapshot.ledger
+            examples = snapshot.model(Settings.of(self._config)).bayes.examples
+            yield "ok", f"{path.name} fits the config, and holds {examples:,} examples"
+        elif store.paths():
+            yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."
+
+    def _connection(self) -> Remarks:
+        servers = ", ".join(self._config.kafka.bootstrap_servers)
+        brokers, cluster = self._kafka.brokers(), self._kafka.cluster_id()
+        yield "ok", f"{servers}: cluster {cluster}, {brokers} broker{'s' * (brokers > 1)}"
+
+    def _topics(self) -> Remarks:
+        topics = wanted(self._config, self._kafka.brokers())
+        found = self._kafka.describe([topic.name for topic in topics])
+        for topic in (topic for topic in topics if topic.name in found):
+            is_input = topic.name in self._config.kafka.input_topics
+            settings = {} if is_input else self._kafka.settings(topic.name)
+            try:
+                check_settings(topic, settings)
+            except Fatal as error:
+                yield "FAILED", str(error)
+            else:
+                count = found[topic.name].partitions
+                yield "ok", f"{topic.name}, {count} partition{'s' * (count > 1)}"
+        if missing := [topic.name for topic in topics if topic.name not in found]:
+            yield "note", f"`serve` will create {', '.join(missing)}"
+
+    def _reading(self) -> Remarks:
+        kafka, client = self._config.kafka, self._kafka
+        written = kafka.output_topic, kafka.dead_letter_topic
+        names = [topic.name for topic in wanted(self._config, 1) if topic.name not in written]
+        if found := client.describe(names):
+            with closing(client.reader()) as reader:
+                reader.seek(client.ends([Partition(name, 0) for name in found], stable=True))
+                deadline = time.monotonic() + _READ_FOR
+                while time.monotonic() < deadline:
+                    reader.poll(0.1, 1000)
+            yield "ok", ", ".join(name for name in names if name in found)
+
+    def _group(self) -> Remarks:
+        yield "ok", f"{self._config.name}, with {self._kafka.members()} running"
+
+    def _lineage(self) -> Remarks:
+        """Whether the model log is the one that the snapshot follows."""
+        name = f"{self._config.name}-model"
+        if not self._ledger.log:
+            return
+        log = self._kafka.describe([name]).get(name)
+        if log and log.id == self._ledger.log:
+            yield "ok", f"{name} is the one that the snapshot follows"
+            return
+        # Only the log's own records could tell whether a `restore` has since replaced the old one.
+        yield (
+            "note" if log else "FAILED",
+            f"The snapshot follows another {name}: one on another cluster, or one since deleted. "
+            "`serve` refuses it until `streamnb restore` has run, or the folder is moved away.",
+        )

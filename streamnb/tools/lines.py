@@ -1,0 +1,75 @@
+"""Predictions and dead letters as one line each, for people and for programs."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from streamnb.display import percent, visible
+from streamnb.events.schema import Place, Prediction
+from streamnb.kafka.client import Headers, Records
+
+_ERROR = "streamnb.error."
+_LONGEST_QUOTE = 80
+
+
+def lines_of(records: Records, dead_letters: bool, as_json: bool) -> Iterator[str]:
+    """No line holds a character that a terminal would obey."""
+    for key, value, headers in zip(records.keys, records.values, records.headers, strict=True):
+        if dead_letters:
+            letter = _dead_letter(key, value, headers)
+            yield _inert(json.dumps(letter, ensure_ascii=False)) if as_json else _fault(letter)
+        elif value is not None:
+            yield _inert(_text(value) or "") if as_json else _prediction(value)
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(errors="backslashreplace")
+
+
+def _inert(line: str) -> str:
+    """The same JSON, with escapes also for the controls that JSON lets through."""
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
+
+
+def _prediction(value: bytes) -> str:
+    try:
+        made = Prediction.model_validate_json(value)
+    except ValidationError:  # another program writes to the topic too
+        return visible(_text(value) or "")
+    name = "-" if made.id is None else str(made.id)
+    if made.id is None and isinstance(place := made.source, Place):
+        name = f"[{place.partition}]@{place.offset}"
+    if not made.probabilities:
+        return visible(f"{name:<10}  no prediction: nothing has been learned yet")
+    best, *others = made.probabilities
+    verdict = made.prediction or f"unsure: {best}"
+    parts = [f"{name:<10}", f"{verdict:<12}", f"{percent(made.probability):>6}"]
+    parts += [f"then {label} {percent(made.probabilities[label])}" for label in others[:1]]
+    if made.label is not None:
+        parts.append(f"labelled {made.label}")
+    if reasons := [str(term.value) for term in made.explanation or () if term.weight > 0]:
+        parts.append(f"({', '.join(reasons)})")
+    return visible("  ".join(parts))
+
+
+def _dead_letter(key: bytes | None, value: bytes | None, headers: Headers | None) -> dict[str, Any]:
+    said = {name: _text(text) or "" for name, text in headers or ()}
+    letter: dict[str, Any] = {k: said.get(_ERROR + k) for k in ("reason", "message", "topic")}
+    for name in "partition", "offset":
+        digits = said.get(_ERROR + name, "")
+        letter[name] = int(digits) if digits.isdecimal() else None
+    return letter | {
+        "key": _text(key),
+        "value": _text(value),
+        "truncated": _ERROR + "truncated" in said,
+    }
+
+
+def _fault(letter: dict[str, Any]) -> str:
+    value = letter["value"] or ""
+    quote = value if len(value) <= _LONGEST_QUOTE else value[:_LONGEST_QUOTE] + "..."
+    return visible("{topic}[{partition}]@{offset}  {reason}: {message}  ".format(**letter) + quote)
