@@ -1,0 +1,95 @@
+"""After corrections and retractions, the model is one that only ever saw the final labels."""
+
+import math
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.model.streams import FEATURES, FIELDS, event, label, quick
+from tests.support import Stream
+
+events = st.lists(event, min_size=4, max_size=8)
+verdicts = st.lists(st.tuples(st.integers(0, 7), label | st.none()), min_size=10, max_size=25)
+
+
+def corrected(features, events, verdicts, **sections):
+    """A stream that has had the events, then each (id, label), where None retracts."""
+    fields = FIELDS | {"time": None}
+    stream = Stream(features, events=fields, labels={"window": "1h"}, **sections)
+    stream.feed([e | {"id": id} for id, e in enumerate(events)])
+    stream.feed([{"id": id, "label": text, "retract": not text} for id, text in verdicts], 7)
+    return stream
+
+
+def assert_only_final_labels_count(features, events, verdicts, probes):
+    final, stream = dict(verdicts), corrected(features, events, verdicts)
+    direct = Stream(features, events=FIELDS)
+    direct.feed([e | {"label": final.get(id)} for id, e in enumerate(events)])
+    for actual, expected in zip(stream.feed(probes), direct.feed(probes), strict=True):
+        assert actual["log_scores"] == pytest.approx(expected["log_scores"], rel=1e-9, abs=1e-9)
+        assert (actual["evidence"], actual["model"]) == (expected["evidence"], expected["model"])
+    return stream
+
+
+@quick(40)
+@given(events, verdicts)
+def test_any_history_of_labels(events, verdicts):
+    assert_only_final_labels_count(FEATURES, events, verdicts, events)
+
+
+@pytest.mark.parametrize("outlier", [{"x": 1e12}, {"x": -1e100}, {"x": 3.3, "weight": 1e15}])
+@pytest.mark.parametrize("place", [0, 500])
+def test_retracting_an_outlier_from_among_small_amounts(outlier, place):
+    draw = random.Random(0).random
+    events = [{"x": draw(), "body": "pay", "weight": draw()} for _ in range(1000)]
+    events[place] |= outlier
+    events[1]["body"] = "refund"
+    verdicts = [(id, "ab"[id % 2]) for id in range(1000)] + [(place, None)]
+    probes = [{"x": 0.5, "body": "pay refund"}]
+    assert_only_final_labels_count({"x": "number", "body": "text"}, events, verdicts, probes)
+
+
+def test_a_feature_is_constant_again_once_its_only_other_value_is_retracted():
+    events = [{"x": 0.1}, {"x": 0.1}, {"x": 1e12 + 0.3}, {"x": 0.1}]
+    verdicts = [(0, "a"), (1, "b"), (2, "a"), (3, "a"), (2, None)]
+    assert_only_final_labels_count({"x": "number"}, events, verdicts, [{"x": 0.2}])
+
+
+def test_zeros_are_constant_again_once_the_other_values_are_retracted():
+    draw = random.Random(0).random
+    events = [{"x": 0}] * 2 + [{"x": 10 ** (24 * draw() - 12), "weight": draw()} for _ in range(99)]
+    verdicts = [(id, "ab"[id % 2]) for id in range(101)] + [(id, None) for id in range(2, 101)]
+    assert_only_final_labels_count({"x": "number"}, events, verdicts, [{"x": 1}])
+
+
+def test_a_class_and_a_token_with_nothing_left_are_gone():
+    events = [{"body": "stay"}, {"body": "go", "weight": 0.1}, {"body": "go", "weight": 0.2}]
+    verdicts = [(0, "a"), (1, "b"), (2, "b"), (1, None), (2, None)]
+    stream = assert_only_final_labels_count({"body": "text"}, events, verdicts, events)
+    prediction = stream.predict({"body": "go"})
+    assert (prediction["log_scores"], prediction["evidence"]) == ({"a": 0}, 0)
+    assert stream.model.bayes.families["body"].size == 1
+
+
+@pytest.mark.parametrize("half_life", [None, 1, 4])
+@quick(15)
+@given(events=events, verdicts=verdicts)
+def test_nothing_goes_negative_under_forgetting_and_eviction(half_life, events, verdicts):
+    features = FEATURES | {"body": {"type": "text", "max_values": 3}}
+    stream = corrected(features, events, verdicts, model={"half_life": half_life})
+    families = stream.model.bayes.families
+    table = families["body"].table
+    assert (table.counts >= 0).all() and (table.support >= 0).all()
+    assert table.totals.sum(axis=1) == pytest.approx(table.counts.sum(axis=0), abs=1e-9)
+    assert all(n >= 0 and m2 >= 0 for n, _, m2 in families["age"].moments())
+    assert all(math.isfinite(s) for p in stream.feed(events) for s in p["log_scores"].values())
+
+
+def test_a_retraction_removes_only_what_forgetting_has_left():
+    verdicts = [(id, "ab"[id % 2]) for id in range(200)] + [(190, None), (100, None)]
+    stream = corrected({"x": "number"}, [{"x": 1}] * 200, verdicts, model={"half_life": 1})
+    bayes = stream.model.bayes
+    expected = {"a": 2 / 3 - 2**-9, "b": 4 / 3}
+    assert bayes.classes.weights(bayes.clock.scale) == pytest.approx(expected, rel=1e-12)

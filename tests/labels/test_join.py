@@ -1,0 +1,224 @@
+"""Late labels find their events, in any order, for as long as the window lasts."""
+
+from itertools import permutations
+
+import pytest
+
+from streamnb.errors import Fatal
+from tests.model.streams import FIELDS, NOON, plain
+from tests.support import Stream
+
+HOUR, YEAR_2099 = 3600, 4_070_908_800
+
+
+@pytest.fixture(params=[1, 4096], ids=["one by one", "one batch"])
+def fed(request):
+    def fed(records, default=None, **sections):
+        labels = {"window": "1h", "default": default}
+        stream = Stream({"body": "text"}, events=FIELDS, labels=labels, **sections)
+        stream.predictions = stream.feed(records, request.param)
+        return stream
+
+    return fed
+
+
+def event(id, at=None, body="hello", **more):
+    return {"id": id, "body": body, "time": None if at is None else NOON + at, **more}
+
+
+def label(id, text, at=None, **more):
+    return event(id, at, None, label=text, **more)
+
+
+def retraction(id, at=None):
+    return event(id, at, None, retract=True)
+
+
+def held(stream):
+    bayes = stream.model.bayes
+    return bayes.classes.weights(bayes.clock.scale)
+
+
+def faults(stream):
+    return sorted((line, fault.reason) for line, fault in stream.dead_letters)
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([event(1), label(1, "a")], {"a": 1}),
+        ([label(1, "a"), event(1)], {"a": 1}),
+        ([event(1), label("1", "a")], {"a": 1}),
+        ([event("x"), label("X", "a")], {}),
+        ([event(None), label(1, "a")], {}),
+        ([event(None, label="a")], {"a": 1}),
+        ([event(1), label(1, "a"), label(1, "A")], {"a": 1}),
+        ([event(1, label="a"), event(1, label="a")], {"a": 1}),
+        ([event(1), label(1, "a"), event(1)], {"a": 1}),
+        ([event(1), label(1, "a"), label(1, "b")], {"b": 1}),
+        ([event(1, label="a"), label(1, "b")], {"b": 1}),
+        ([event(1, label="a"), retraction(1)], {}),
+        ([event(1, label="a"), retraction(1), retraction(1), label(1, "a")], {"a": 1}),
+        ([event(1, weight=3), label(1, "a")], {"a": 3}),
+        ([event(1, weight=3), label(1, "a", weight=2)], {"a": 2}),
+        ([event(1, 0), label(1, "a", HOUR)], {"a": 1}),
+        ([event(1, 0, label="a"), event(1, 2 * HOUR, label="b")], {"a": 1, "b": 1}),
+    ],
+    ids=[
+        "label after its event",
+        "label before its event",
+        "ids compare as text",
+        "ids keep their case",
+        "an event with no id is not held",
+        "a labelled event needs no id",
+        "the same label again",
+        "the same labelled event again",
+        "the same event again after its label",
+        "a correction",
+        "a correction of the label that the event came with",
+        "a retraction",
+        "a label after a retraction",
+        "the event's weight",
+        "the label's weight",
+        "the last moment of the window",
+        "an id used again after the window",
+    ],
+)
+def test_what_the_model_holds(fed, records, expected):
+    stream = fed(records)
+    assert (held(stream), faults(stream)) == (expected, [])
+
+
+def test_the_latest_timestamp_wins_in_every_order(fed):
+    records = [event(1, 0), label(1, "a", 10), retraction(1, 20), label(1, "b", 30)]
+    for order in permutations(records):
+        assert held(fed(order)) == {"b": 1}, order
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [event(1, body="wrong"), event(1, body="right"), label(1, "a")],
+        [event(1, body="right"), event(1, body="wrong", label="a")],
+    ],
+    ids=["a repeated id replaces the pending event", "a label's own features are ignored"],
+)
+def test_which_features_are_learned(fed, records):
+    stream = fed(records)
+    assert [stream.predict({"body": word})["evidence"] for word in ("right", "wrong")] == [1, 0]
+
+
+def test_a_label_takes_effect_at_its_own_line(fed):
+    stream = fed([event(1), event(2), label(1, "a"), event(3), retraction(1), event(4)])
+    assert [p["prediction"] for p in stream.predictions] == [None, None, "a", None]
+    assert [p["source"]["line"] for p in stream.predictions] == [1, 2, 4, 6]
+
+
+def test_quality_judges_the_prediction_that_was_published(fed):
+    first = [event(None, body="red", label="a"), event(None, body="blue", label="b")]
+    change = [event(None, body="red", label="b")] * 9
+    before = fed([*first, event(1, body="red"), *change])
+    after = fed([*first, event(1, body="red"), *change, label(1, "a")])
+    assert after.predictions[0]["prediction"] == "a"
+    assert after.predict({"body": "red"})["prediction"] == "b"
+    recalls = [s.model.quality.report(["a", "b"])["overall"]["classes"] for s in (before, after)]
+    assert [classes["a"]["recall"] for classes in recalls] == [0, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("records", "line"),
+    [
+        ([label(1, "a", 0), event(2, HOUR + 1)], 1),
+        ([retraction(1, 0), event(2, HOUR + 1)], 1),
+        ([label(1, "a", 0), event(1, HOUR + 1)], 1),
+        ([event(1, 0), label(1, "a", HOUR + 1), event(2, 3 * HOUR)], 2),
+    ],
+    ids=["no event", "a retraction with no event", "the event is too late", "the label is"],
+)
+def test_a_label_unmatched_when_its_window_ends_is_a_dead_letter(fed, records, line):
+    stream = fed(records)
+    assert (held(stream), faults(stream)) == ({}, [(line, "unmatched_label")])
+    assert 'id: no event with the id "1"' in stream.dead_letters[0][1].message
+
+
+@pytest.mark.parametrize("stray", [-NOON, YEAR_2099 - NOON], ids=["1970", "2099"])
+@pytest.mark.parametrize("at", [20, None], ids=["timed label", "untimed label"])
+def test_one_stray_date_ends_no_window(fed, stray, at):
+    stream = fed([event(1, 0), event(2, 10), event(3, stray), label(1, "a", at)])
+    assert (held(stream), faults(stream)) == ({"a": 1}, [])
+
+
+def test_windows_end_in_a_stream_whose_events_are_months_apart(fed):
+    stream = fed([event(month, month * 10**7) for month in range(5)], default="ok")
+    assert held(stream)["ok"] >= 3
+
+
+def test_the_default_and_the_positives_are_learned_when_the_window_ends(fed):
+    stream = fed([event(1, 0), event(2, 1), event(3, 2), label(2, "fraud", 3)], default="ok")
+    assert held(stream) == {}
+    assert stream.predict(event(4, HOUR + 10))["model"] == {"examples": 3}
+    assert held(stream) == {"ok": 2, "fraud": 1}
+
+
+def test_a_retracted_positive_gets_the_default(fed):
+    records = [event(1, 0), label(1, "fraud", 1), retraction(1, 2), event(2, 2 * HOUR)]
+    assert held(fed(records, default="ok")) == {"ok": 1}
+
+
+def test_more_windows_than_a_batch_holds_can_end_at_once():
+    stream = Stream({"body": "text"}, events=FIELDS, labels={"window": "1h", "default": "ok"})
+    stream.feed([event(id, 0) for id in range(5000)])
+    records = [event("next", 1), event("last", 2 * HOUR)]
+    assert [p["model"]["examples"] for p in stream.feed(records)] == [0, 5001]
+
+
+def test_the_default_counts_against_max_classes(fed):
+    records = [event(1, label="a"), event(2, label="b")]
+    assert faults(fed(records, default="ok", model={"max_classes": 2})) == [(2, "too_many_classes")]
+
+
+def test_the_default_must_be_an_allowed_class(fed):
+    with pytest.raises(Fatal, match=r"labels\.default is 'ok', which model\.classes lacks"):
+        fed([], default="ok", model={"classes": ["fraud"]})
+
+
+def test_an_example_ages_from_its_own_time(fed):
+    records = [event(1, 0), event(2, 1800, label="b"), label(1, "a", 1800)]
+    assert held(fed(records, model={"half_life": "15m"})) == pytest.approx({"a": 0.25, "b": 1})
+
+
+def test_an_example_before_the_first_time_is_not_dated_1970(fed):
+    records = [event(None, label="a"), event(None, 0, label="b"), event(None, 900, label="c")]
+    expected = {"a": 0.5, "b": 0.5, "c": 1}
+    assert held(fed(records, model={"half_life": "15m"})) == pytest.approx(expected)
+
+
+def test_the_same_label_again_leaves_every_bit_alone(fed):
+    stream = fed([event(1, 0, label="a"), event(2, 1, label="b")], model={"half_life": 5})
+    before = plain(stream.model.state())
+    stream.feed([label(1, "a", 2)])
+    assert plain(stream.model.state()) == before
+
+
+def test_a_retraction_makes_room_for_another_class(fed):
+    records = [event(1, label="a"), retraction(1), event(2, label="b"), event(3, label="c")]
+    stream = fed(records, model={"max_classes": 1})
+    assert (held(stream), faults(stream)) == ({"b": 1}, [(4, "too_many_classes")])
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_class_that_comes_back_counts_against_max_classes(fed, size):
+    stream = fed([event(1, label="a"), retraction(1)], model={"max_classes": 1})
+    stream.feed([event(2, label="a"), event(3, label="b")], size)
+    assert (held(stream), faults(stream)) == ({"a": 1}, [(4, "too_many_classes")])
+
+
+def test_a_label_that_never_found_its_event_uses_up_no_class(fed):
+    stream = fed([label(1, "typo", 0), event(2, 2 * HOUR)], model={"max_classes": 1})
+    stream.feed([label(2, "a", 2 * HOUR)])
+    assert (held(stream), faults(stream)) == ({"a": 1}, [(1, "unmatched_label")])
+
+
+def test_only_configured_features_are_held(fed):
+    stream = fed([event(1, password="hunter2")])
+    assert stream.offline._inline.join.pending.get("1").event.features == b'{"body":"hello"}'

@@ -1,0 +1,92 @@
+"""Half-lives, in examples and in event time."""
+
+import math
+import random
+
+import pytest
+
+from tests.model.reference import Reference
+from tests.model.streams import NOON
+from tests.support import Stream
+
+DAY = 86400
+FEATURES = {"x": {"type": "number"}, "t": {"type": "text"}, "f": {"type": "binary"}}
+
+
+def timed(times, half_life="1d"):
+    """A stream that has learned one example at each time, the nth as class n."""
+    stream = Stream({"t": "text"}, events={"time": "time"}, model={"half_life": half_life})
+    stream.feed([{"t": "hi", "time": time, "label": n} for n, time in enumerate(times)])
+    return stream
+
+
+def weights(stream):
+    bayes = stream.model.bayes
+    return list(bayes.classes.weights(bayes.clock.scale).values())
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        ([NOON, NOON + DAY, NOON + 2 * DAY], [0.25, 0.5, 1]),
+        ([NOON + DAY, NOON], [1, 0.5]),
+        ([NOON, NOON + DAY, None], [0.5, 1, 1]),
+        ([None, NOON, NOON + DAY], [0.5, 0.5, 1]),
+        ([NOON, NOON, "1970-01-01", NOON + DAY], [0.5, 0.5, 0, 1]),
+        ([NOON, NOON, "2099-01-01", NOON + DAY], [0.5, 0.5, 0.5, 1]),
+        (["2099-01-01", NOON, NOON + DAY], [0.5, 0.5, 1]),
+        ([NOON, NOON, NOON + 99 * DAY, NOON + 99 * DAY, NOON + 100 * DAY], [0, 0, 0, 0.5, 1]),
+    ],
+    ids=[
+        "in order",
+        "out of order",
+        "no time means the newest",
+        "no time at first",
+        "one event in 1970",
+        "one event in 2099",
+        "the first event in 2099",
+        "a real pause",
+    ],
+)
+def test_weights_in_event_time(times, expected):
+    assert weights(timed(times)) == pytest.approx(expected, abs=1e-12)
+
+
+def test_an_unlabelled_event_moves_no_clock():
+    stream = timed([NOON, NOON])
+    stream.feed([{"t": "hi", "time": NOON + DAY}] * 3)
+    assert weights(stream) == [1, 1]
+
+
+def test_the_reference_holds_across_changes_of_unit():
+    draw, reference = random.Random(0), Reference(FEATURES, half_life=1)
+    events = [
+        {"x": draw.random(), "t": draw.choice("pqrs"), "f": n % 2, "label": draw.choice("ab")}
+        for n in range(260)
+    ]
+    stream = Stream(FEATURES, model={"half_life": 1}, output={"predict_labelled": True})
+    for n, prediction in enumerate(stream.feed(events)):
+        if n in (127, 128, 129, 130, 257, 259):
+            assert prediction["log_scores"] == pytest.approx(reference.log_scores(events[n]), 1e-9)
+        reference.learn(events[n])
+
+
+@pytest.mark.parametrize("shrinkage", [0, 1])
+@pytest.mark.parametrize("first", [0.1, 5], ids=["always constant", "constant after a start"])
+def test_scores_stay_finite_over_thousands_of_half_lives(first, shrinkage):
+    features = FEATURES | {"x": {"type": "number", "shrinkage": shrinkage}}
+    stream = Stream(features, model={"half_life": 1.5}, output={"predict_labelled": True})
+    events = [{"x": first, "t": "once", "f": 0, "label": "faded"}]
+    events += [{"x": 0.1, "t": "ab"[n % 2], "f": 1, "label": "ab"[n % 2]} for n in range(3000)]
+    predictions = stream.feed([*events, {"x": 7, "t": "once a"}])
+    assert all(math.isfinite(s) for p in predictions for s in p["log_scores"].values())
+    assert all(p["prediction"] == p["label"] for p in predictions[-100:-1])
+    assert predictions[-1]["evidence"] == 2
+
+
+def test_a_changed_half_life_keeps_what_is_left():
+    stream = timed([NOON, NOON + DAY])
+    changed = Stream({"t": "text"}, model={"half_life": 1})
+    changed.offline.engine.model = stream.model.under(changed.model.settings)
+    changed.feed([{"t": "hi", "label": "new"}])
+    assert weights(changed) == pytest.approx([0.25, 0.5, 1])
