@@ -44,7 +44,9 @@ class Deployment:
         base = {"name": self.name, "features": features, "kafka": kafka | {"properties": QUICK}}
         self.settings = _merged(base, sections)
         self.processes: list[Process] = []
-        self.config = load_config(self.write_config())
+        patient = {"properties": {"request.timeout.ms": 30_000}}
+        self.config = load_config(self.write_config(kafka=patient))
+        """For the test's own connections, which nothing would retry."""
         self.input = self.config.kafka.input_topics[0]
         self.outside = Outside(address, self.name)
         self._created = False

@@ -48,9 +48,12 @@ class Outside:
                 self._producers[key].init_transactions(_PATIENCE)
         return self._producers[key]
 
+    def metadata(self, topic=None):
+        return _insist(self._looker.list_topics, topic, 5)
+
     def partitions(self, topic):
         """How many the topic has: none if it does not exist."""
-        return len(self._looker.list_topics(topic, _PATIENCE).topics[topic].partitions)
+        return len(self.metadata(topic).topics[topic].partitions)
 
     def spans(self, topic):
         """The first offset and the high watermark of each partition."""
@@ -83,6 +86,10 @@ class Outside:
 
     def close(self):
         self._looker.close()
+        self.forget_producers()
+
+    def forget_producers(self):
+        """New ones will know of partitions that have been added."""
         while self._producers:
             self._producers.popitem()[1].purge()
 
