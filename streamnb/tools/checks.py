@@ -28,6 +28,10 @@ class Finding(NamedTuple):
     text: str
 
 
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class Checks:
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -70,8 +74,7 @@ class Checks:
 
     def _settings(self) -> Remarks:
         Engine(self._config)
-        features = (f"{name} ({feature.type})" for name, feature in self._config.features.items())
-        yield "ok", f"{self._config.name}, with {', '.join(features)}"
+        yield "ok", f"{self._config.name}, with {_some(len(self._config.features), 'feature')}"
 
     def _folder(self) -> Remarks:
         folder = self._config.state_dir
@@ -86,14 +89,14 @@ class Checks:
             path, snapshot = found
             self._ledger = snapshot.ledger
             examples = snapshot.model(Settings.of(self._config)).bayes.examples
-            yield "ok", f"{path.name} fits the config, and holds {examples:,} examples"
+            yield "ok", f"{path.name} fits the config, and holds {_some(examples, 'example')}"
         elif store.paths():
             yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."
 
     def _connection(self) -> Remarks:
         servers = ", ".join(self._config.kafka.bootstrap_servers)
         brokers, cluster = self._kafka.brokers(), self._kafka.cluster_id()
-        yield "ok", f"{servers}: cluster {cluster}, {brokers} broker{'s' * (brokers > 1)}"
+        yield "ok", f"{servers}: cluster {cluster}, {_some(brokers, 'broker')}"
 
     def _topics(self) -> Remarks:
         topics = wanted(self._config, self._kafka.brokers())
@@ -106,8 +109,7 @@ class Checks:
             except Fatal as error:
                 yield "FAILED", str(error)
             else:
-                count = found[topic.name].partitions
-                yield "ok", f"{topic.name}, {count} partition{'s' * (count > 1)}"
+                yield "ok", f"{topic.name}, {_some(found[topic.name].partitions, 'partition')}"
         if missing := [topic.name for topic in topics if topic.name not in found]:
             yield "note", f"`serve` will create {', '.join(missing)}"
 
@@ -124,7 +126,7 @@ class Checks:
             yield "ok", ", ".join(name for name in names if name in found)
 
     def _group(self) -> Remarks:
-        yield "ok", f"{self._config.name}, with {self._kafka.members()} running"
+        yield "ok", f"{self._config.name}, with {_some(self._kafka.members(), 'worker')} running"
 
     def _lineage(self) -> Remarks:
         """Whether the model log is the one that the snapshot follows."""

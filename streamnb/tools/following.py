@@ -36,7 +36,7 @@ class Follower:
             except Transient as error:
                 if not reached:
                     raise
-                log.warning("%s. Trying again", str(error).rstrip("."))
+                log.warning("%s Trying again.", error)
                 time.sleep(_PAUSE)
 
     def _wait_for_topic(self, client: Client) -> Topic:
