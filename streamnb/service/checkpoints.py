@@ -3,9 +3,10 @@
 import logging
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
-from streamnb.errors import Fatal
+from streamnb.errors import Fatal, Transient
 from streamnb.service.link import Link
 from streamnb.service.log_records import CHECKPOINT, RESET, decode_pointer, encode_pointer
 from streamnb.state.container import Damaged
@@ -23,6 +24,12 @@ class Unrecoverable(Fatal):
         )
 
 
+def require_not_overtaken(link: Link, offset: int) -> None:
+    """Chunks that have gone are no damage if the log, too, has since been trimmed past here."""
+    if link.start(link.topics.log) > offset:
+        raise Transient("Newer checkpoints have replaced the one that was being read.")
+
+
 def write(link: Link, snapshot: Snapshot, kind: bytes = CHECKPOINT) -> int:
     """Write the chunks, outside any transaction, then the pointer. Returns the pointer's offset."""
     topic, key = link.topics.checkpoints.topic, snapshot.id.encode()
@@ -33,6 +40,8 @@ def write(link: Link, snapshot: Snapshot, kind: bytes = CHECKPOINT) -> int:
         offsets += link.client.append(topic, some, [key] * len(some), partition=0)
         for chunk in some:
             size, checksum = size + len(chunk), zlib.adler32(chunk, checksum)
+    if link.start(link.topics.checkpoints) > offsets[0]:
+        raise Transient("Newer checkpoints have replaced the one that was being written.")
     ledger = snapshot.ledger
     pointer = Pointer(
         snapshot.id, offsets[0], offsets[-1], size, checksum, ledger.offset, ledger.era
@@ -72,13 +81,15 @@ def newest(link: Link) -> Snapshot | None:
     start, pointers = link.start(link.topics.log), list[Pointer]()
     for offset, key, value in link.read(link.topics.log, start, link.end(link.topics.log)):
         if key in (CHECKPOINT, RESET):
-            pointers.append(decode_pointer(key, offset, value))
+            with suppress(Damaged):  # reported if a replica has to read past it
+                pointers.append(decode_pointer(key, offset, value))
     era = max((pointer.era for pointer in pointers), default=-1)
     for pointer in reversed(pointers):
         if pointer.era == era and pointer.covers >= start:
             try:
                 return load(link, pointer)
             except Damaged as error:
+                require_not_overtaken(link, start)
                 log.warning("Passing over the checkpoint at offset %d: %s", pointer.covers, error)
     if start > 0 or era >= 0:
         raise Unrecoverable(link, f"the log starts at offset {start}, and has no usable checkpoint")

@@ -15,6 +15,7 @@ from typing import TypeVar
 import msgspec
 import zstandard
 
+from streamnb.errors import Fatal
 from streamnb.labels.records import Arrival
 from streamnb.service.outbox import Send
 from streamnb.service.topics import Topics
@@ -52,4 +53,10 @@ def encode(topics: Topics, partition: int, kind: bytes, items: Sequence[object])
 
 def decode(value: bytes, items: type[list[T]]) -> list[T]:
     require_version(value[0])
-    return msgspec.msgpack.decode(zstandard.decompress(value[1:]), type=items)
+    try:
+        return msgspec.msgpack.decode(zstandard.decompress(value[1:]), type=items)
+    except (msgspec.DecodeError, zstandard.ZstdError):
+        raise Fatal(
+            "The join topic holds a record that streamnb did not write. Delete the topic, which "
+            "gives up the pending events, and start once with --accept-lost-input."
+        ) from None

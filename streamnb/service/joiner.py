@@ -81,6 +81,7 @@ class Joiner:
 
     def _slowest(self) -> float:
         """The time reached in the input partition that lags most. One read to its end does not."""
+        self._link.topics.refresh(self._link.client)  # a partition may have been added
         inputs = self._inputs()
         ends = self._link.client.ends(list(inputs), stable=True)
         lagging = [at for p, at in inputs.items() if (at.offset if at else 0) < ends[p]]

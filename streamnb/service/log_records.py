@@ -3,16 +3,27 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
 from streamnb.model.settings import Settings
-from streamnb.state.container import VERSION, require_version
+from streamnb.state.container import VERSION, Damaged, require_version
 from streamnb.state.ledger import Pointer
 
 SETTINGS, CHECKPOINT, RESET = b"settings", b"checkpoint", b"reset"
 _LESSON = b"lesson:"
+FOREIGN = "streamnb did not write it"
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Anyone may have produced to our topics by mistake."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, msgspec.DecodeError):
+        raise Damaged(FOREIGN) from None
 
 
 def fingerprint(settings: Settings) -> str:
@@ -24,6 +35,7 @@ def encode_settings(number: int, settings: Settings, join: dict[str, int]) -> by
     return _encode(number=number, settings=settings.model_dump(mode="json"), join=join)
 
 
+@_parsing()
 def decode_settings(value: bytes) -> tuple[int, Settings, dict[str, int]]:
     """The number, the settings, and the partition count of the join topic, by its id."""
     record = _decode(value)
@@ -34,6 +46,7 @@ def encode_pointer(pointer: Pointer) -> bytes:
     return _encode(pointer=pointer)
 
 
+@_parsing()
 def decode_pointer(key: bytes, offset: int, value: bytes) -> Pointer:
     """A reset's era, and all that it covers, begin where it happens to land."""
     pointer = msgspec.convert(_decode(value)["pointer"], Pointer)
@@ -59,6 +72,7 @@ def split_lesson(id: str, lesson: bytes, size: int) -> Iterator[tuple[bytes, byt
         yield _LESSON + f"{id}:{index}:{len(starts)}".encode(), lesson[start : start + size]
 
 
+@_parsing()
 def lesson_piece(key: bytes) -> tuple[str, int, int] | None:
     if not key.startswith(_LESSON):
         return None

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from streamnb.errors import Fatal
+from streamnb.kafka.properties import resolve
 from streamnb.model.settings import Settings
 from streamnb.service import checkpoints
 from streamnb.service.link import Link
@@ -17,24 +18,28 @@ from streamnb.state.store import Store
 
 log = logging.getLogger(__name__)
 
-_LINGER = 15.0  # how long a worker that was killed may still count as a member of the group
+_AHEAD = "is ahead of {!r}, which has lost its newest records"
 
 
 def recover(link: Link, store: Store) -> Replica:
     """A replica that has caught up with the log, under this worker's settings."""
     path, snapshot = store.newest() or (store.folder, None)
     mismatch = snapshot and _mismatch(link, snapshot)
-    if snapshot and not mismatch and snapshot.ledger.offset >= link.start(link.topics.log):
-        replica, source = Replica(link, snapshot), str(path)
-    else:
-        replica, source = Replica(link, checkpoints.newest(link)), "Kafka"
-    replica.catch_up()
+    replica = _continued(link, snapshot) if snapshot and not mismatch else None
+    if replica and replica.ledger.ahead:  # lessons that were committed, and never came
+        replica.close()
+        replica, mismatch = None, _AHEAD.format(link.topics.log.topic)
+    source = str(path) if replica else "Kafka"
+    if replica is None:
+        replica = Replica(link, checkpoints.newest(link))
+        replica.catch_up()
     seed = None
+    orphaned = bool(logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces})
     if snapshot and mismatch and not _given_up(snapshot, replica):
         if snapshot.ledger.log or replica.model.bayes.examples:
-            raise _refusal(link, path, mismatch)
+            raise _refusal(link, path, mismatch, orphaned)
         seed, source = snapshot, f"{path}, which seeds the service"
-    if logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces}:
+    if orphaned:
         raise Fatal(
             f"Group {link.topics.config.name!r} has read events whose lessons were in an earlier "
             f"{link.topics.log.topic!r}, which has been deleted. Bring the model back with "
@@ -54,6 +59,19 @@ def recover(link: Link, store: Store) -> Replica:
     return replica
 
 
+def _continued(link: Link, snapshot: Snapshot) -> Replica | None:
+    """The snapshot and the log after it. None if that cannot be read: a checkpoint may be newer."""
+    if snapshot.ledger.offset < link.start(link.topics.log):
+        return None
+    replica = Replica(link, snapshot)
+    try:
+        replica.catch_up()
+    except checkpoints.Unrecoverable:
+        replica.close()
+        return None
+    return replica
+
+
 def _mismatch(link: Link, snapshot: Snapshot) -> str | None:
     """Why the log does not continue this snapshot, if it does not."""
     ledger, topics = snapshot.ledger, link.topics
@@ -64,7 +82,7 @@ def _mismatch(link: Link, snapshot: Snapshot) -> str | None:
     if ledger.log != topics.log_id:
         return f"belongs to another model log, or {topics.log.topic!r} was deleted and made anew"
     if ledger.offset > link.end(topics.log):
-        return f"is ahead of {topics.log.topic!r}, which has lost its newest records"
+        return _AHEAD.format(topics.log.topic)
     return None
 
 
@@ -73,10 +91,11 @@ def _given_up(snapshot: Snapshot, replica: Replica) -> bool:
     return snapshot.id == replica.ledger.origin or snapshot.ledger.log in replica.ledger.replaces
 
 
-def _refusal(link: Link, path: Path, mismatch: str) -> Fatal:
+def _refusal(link: Link, path: Path, mismatch: str, orphaned: bool) -> Fatal:
+    also = " and delete the consumer group, which reads all the input again" if orphaned else ""
     return Fatal(
         f"The snapshot {path} {mismatch}. To make it the model of {link.topics.config.name!r}, run "
-        f"`streamnb restore {path}`. To go on without it, move {path.parent} away."
+        f"`streamnb restore {path}`. To go on without it, move {path.parent} away{also}."
     )
 
 
@@ -111,7 +130,9 @@ def _agree(link: Link, replica: Replica) -> None:
 
 
 def _others_run(link: Link) -> bool:
-    deadline = time.monotonic() + _LINGER
+    """A worker that was killed counts as a member of the group until its session times out."""
+    session = int(resolve(link.topics.config).get("session.timeout.ms", 10_000)) / 1000
+    deadline = time.monotonic() + 1.5 * session
     while link.client.members():
         if time.monotonic() > deadline:
             return True

@@ -11,6 +11,7 @@ from streamnb.service import checkpoints
 from streamnb.service.link import Link, items_of
 from streamnb.service.log_records import (
     CHECKPOINT,
+    FOREIGN,
     RESET,
     SETTINGS,
     decode_pointer,
@@ -81,6 +82,7 @@ class Replica:
             try:
                 self._apply(offset, key, value)
             except Damaged as error:
+                checkpoints.require_not_overtaken(self._link, offset)
                 problem = f"the record at offset {offset} is unusable, as {error}"
                 raise checkpoints.Unrecoverable(self._link, problem) from None
 
@@ -96,7 +98,7 @@ class Replica:
             if pointer.era == self.ledger.era:
                 self.ledger.checkpoint, self.ledger.growth = pointer, 0
         else:
-            raise Damaged("streamnb did not write it")
+            raise Damaged(FOREIGN)
 
     def _lesson(self, id: str, index: int, count: int, piece: bytes) -> None:
         if index == 0:

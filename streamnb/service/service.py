@@ -5,12 +5,16 @@ import shutil
 import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
 
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.connect import connect
-from streamnb.service import joiner, topics
+from streamnb.service import joiner, topics, watchdog
 from streamnb.service.keeper import Keeper
 from streamnb.service.link import Link
 from streamnb.service.recovery import recover
@@ -24,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 4.0
 _REPORT_EVERY = 10.0
+_DISK = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY
 
 
 class Service:
@@ -45,17 +50,22 @@ class Service:
         with self._store.locked(), suppress(Stopped):
             log.info("Loading the kernel, which the very first start has to compile")
             warm_up(self._pulse)
-            pause = _FIRST_PAUSE
-            while not self._stop.is_set():
-                try:
-                    self._work()
-                except Transient as error:
-                    pause = _FIRST_PAUSE if self._status.ready else min(2 * pause, _LONGEST_PAUSE)
-                    self._status.recoveries += self._status.ready
-                    self._status.ready = False
-                    log.warning("%s. Trying again in %g s", str(error).rstrip("."), pause)
-                    self._stop.wait(pause)
+            with watchdog.watched(self._status, watchdog.patience(self._config)):
+                self._persist()
         log.info("Stopped")
+
+    def _persist(self) -> None:
+        pause = _FIRST_PAUSE
+        while not self._stop.is_set():
+            try:
+                with _disk_failures(self._store.folder):
+                    self._work()
+            except Transient as error:
+                pause = _FIRST_PAUSE if self._status.ready else min(2 * pause, _LONGEST_PAUSE)
+                self._status.recoveries += self._status.ready
+                self._status.ready = False
+                log.warning("%s. Trying again in %g s", str(error).rstrip("."), pause)
+                self._stop.wait(pause)
 
     def _work(self) -> None:
         config, store = self._config, self._store
@@ -72,11 +82,8 @@ class Service:
             worker = Worker(
                 link, transactor, replica, self._keeper, self._status, self._accept_loss
             )
-            try:
-                with closing(worker):
-                    self._loop(worker)
-            except sqlite3.Error as error:
-                raise self._index_failure(error) from None
+            with closing(worker):
+                self._loop(worker)
             self._status.ready = False
             self._keeper.wait()
             self._keeper.snapshot(replica)
@@ -93,16 +100,6 @@ class Service:
         if self._stop.is_set() and not self._status.ready:
             raise Stopped
 
-    def _index_failure(self, error: sqlite3.Error) -> Exception:
-        folder = self._store.folder / joiner.FOLDER
-        if error.sqlite_errorname in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-            shutil.rmtree(folder)
-            return Transient(f"The index in {folder} is damaged, and will be rebuilt from Kafka")
-        return Fatal(
-            f"Cannot write the index of pending events in {folder}: {error}. Nothing is lost. "
-            "Free some space or mend the disk, then start again."
-        )
-
     def _report(self) -> None:
         """Say what has happened lately, if anything has."""
         total, before = self._status.total, self._reported
@@ -118,3 +115,19 @@ class Service:
         if reasons:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
             log.warning("Sent dead letters to %s: %s", self._config.kafka.dead_letter_topic, counts)
+
+
+@contextmanager
+def _disk_failures(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+        if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK:
+            raise Fatal(
+                f"Cannot use the state folder {folder}: {error}. Nothing is lost. "
+                "Free some space or mend the disk, then start again."
+            ) from None
+        shutil.rmtree(index := folder / joiner.FOLDER)
+        raise Transient(
+            f"The index in {index} is damaged, and will be rebuilt from Kafka"
+        ) from None

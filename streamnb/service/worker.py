@@ -52,7 +52,8 @@ class Worker:
     def step(self) -> None:
         """Take what has arrived, however little: batches grow with a backlog by themselves."""
         busy = self._unrecorded or any(part.busy for part in self._joiner.live)
-        polled = self._member.poll(0 if busy else _IDLE_WAIT, self._limit)
+        wait = 0 if busy and self._member.positions() else _IDLE_WAIT
+        polled = self._member.poll(wait, self._limit)
         began = time.monotonic()
         if (partitions := self._member.rebalanced()) is not None:
             self._take_over(partitions)
@@ -64,7 +65,10 @@ class Worker:
         self._keep_house()
 
     def _follow(self) -> None:
+        era = self._replica.ledger.era
         self._replica.follow()
+        if self._replica.ledger.era != era:  # a reset lacks what was read while it was written
+            self._unrecorded = set(self._offsets)
         self._replica.require_agreement()
         self._engine.model = self._replica.model
 
