@@ -1,0 +1,1 @@
+"""Faults of every kind, under load, on real Apache Kafka. `python -m tests.faults` runs many."""

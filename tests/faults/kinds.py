@@ -1,0 +1,51 @@
+"""Every kind of fault, by name."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from tests.faults import broker_faults, stages, topic_faults, traps, worker_faults
+from tests.faults.proxy import REQUESTS
+
+
+class Kind(NamedTuple):
+    inflict: Callable
+    stage: Callable = stages.one_broker
+    needs_join: bool = False
+    limit: float | None = None
+    """The promised bound on the seconds that `inflict` returns."""
+
+
+def _each(name, inflict, variants, **options):
+    return {name.format(each): Kind(partial(inflict, each), **options) for each in variants}
+
+
+_STEPS = (*traps.COMMIT, *traps.SNAPSHOT, *traps.CHECKPOINT, "taking over")
+KINDS = {
+    **_each("kill -9: {}", worker_faults.kill_at, _STEPS),
+    **_each("kill -9: {}", worker_faults.kill_at, ["index written", "rebuilding"], needs_join=True),
+    "kill -9: at random": Kind(worker_faults.kill_at_random),
+    **_each("SIGSTOP: {}", worker_faults.freeze_at, [*traps.COMMIT, "chunks stored"]),
+    "workers join and leave": Kind(worker_faults.join_and_leave),
+    "restart overtaken": Kind(worker_faults.overtake_a_restore),
+    "rebalance during restore": Kind(worker_faults.roll_back),
+    "client switched": Kind(worker_faults.switch_client),
+    "disk wiped": Kind(worker_faults.wipe_disks),
+    "disk full": Kind(worker_faults.fill_disk),
+    "snapshot damaged": Kind(worker_faults.damage_snapshots),
+    "index damaged": Kind(worker_faults.damage_index, needs_join=True),
+    "partitions added": Kind(topic_faults.add_partitions),
+    "output denied": Kind(topic_faults.deny_output),
+    "output deleted": Kind(topic_faults.delete_output),
+    "input aged out": Kind(topic_faults.age_out_input),
+    "offsets expired": Kind(topic_faults.expire_offsets),
+    "input aborted": Kind(topic_faults.abort_input),
+    "input compacted": Kind(topic_faults.compact_input),
+    **_each("connections cut: {}", broker_faults.cut_connections, REQUESTS),
+    "broker restarted": Kind(broker_faults.restart_broker),
+    "leader killed": Kind(broker_faults.kill_leader, stages.three_brokers),
+    "SIGTERM, broker gone": Kind(
+        broker_faults.stop_without_broker, stages.default_timeouts, limit=10
+    ),
+    "takeover": Kind(broker_faults.take_over, stages.default_timeouts, limit=30),
+}

@@ -1,0 +1,45 @@
+"""The clusters on which faults are played."""
+
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tests.broker import Cluster
+from tests.faults.proxy import Proxy
+from tests.harness import QUICK
+
+
+class Stage(NamedTuple):
+    address: str
+    cluster: Cluster | None = None
+    proxy: Proxy | None = None
+    """Only the workers go through it."""
+    properties: dict | None = None
+
+
+@contextmanager
+def one_broker():
+    acls = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
+    }
+    with Proxy() as proxy:
+        ports = {"ports": [proxy.broker_port], "advertised_ports": [proxy.port]}
+        with Cluster(properties=acls, listeners={"DIRECT": "PLAINTEXT"}, **ports) as cluster:
+            yield Stage(cluster.address("DIRECT"), cluster, proxy)
+
+
+@contextmanager
+def three_brokers():
+    with Cluster(3) as cluster:
+        yield Stage(cluster.bootstrap, cluster)
+
+
+@contextmanager
+def default_timeouts():
+    """Neither the broker nor the workers are set to notice anything sooner than they would."""
+    properties = {
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000,
+        "group.initial.rebalance.delay.ms": 3000,
+    }
+    with Cluster(properties=properties) as cluster:
+        yield Stage(cluster.bootstrap, cluster, properties=dict.fromkeys(QUICK))

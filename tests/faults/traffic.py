@@ -1,0 +1,103 @@
+"""A seeded synthetic stream that keeps account of what must come of it."""
+
+import random
+import time
+from collections import Counter
+from itertools import count
+
+FEATURES = {"words": "text", "shop": "category", "amount": "number"}
+WINDOW = 4
+MODES = {
+    "plain": {},
+    "late labels": {"labels": {"window": f"{WINDOW}s"}, "events": {"retract": "retract"}},
+    "default label": {
+        "labels": {"window": f"{WINDOW}s", "default": "green"},
+        "events": {"retract": "retract"},
+    },
+}
+_LABELS = "red", "green", "blue"
+_STEP_MS = 10  # of the records' own clock, for each record
+
+
+class Traffic:
+    """Each record is a key, a value and a timestamp. No two have the same key."""
+
+    def __init__(self, seed, mode="plain"):
+        self._random, self._serial = random.Random(seed), count()
+        self._labels = MODES[mode].get("labels")
+        self._clock = int(time.time() * 1000)
+        self._delayed = []
+        self.records = 0
+        self.predicted, self.dead = set(), set()
+        """The keys that are owed a prediction, and a dead letter."""
+        self.counts = Counter()
+        """What the model is owed: examples by label, and occurrences by feature, token, label."""
+
+    def some(self, number):
+        records = []
+        for _ in range(number):
+            records += self._stamped(*self._random.choice(self._stories())())
+            while len(self._delayed) > 30:
+                records += self._stamped(*self._delayed.pop(0))
+        return records
+
+    def rest(self):
+        """All that was held back, then a record late enough to end every window."""
+        records = []
+        while self._delayed:
+            records += self._stamped(*self._delayed.pop(0))
+        self._clock = max(self._clock, int(time.time() * 1000)) + 2000 * WINDOW
+        return records + self.unlabelled(1)
+
+    def unlabelled(self, number):
+        return [record for _ in range(number) for record in self._stamped(*self._question())]
+
+    def ghosts(self, number):
+        """Labelled events of which no trace may remain."""
+        ghost = {"words": "boo", "label": "ghost"}
+        return [record for _ in range(number) for record in self._stamped(ghost, None)]
+
+    def _stamped(self, value, owed):
+        key, self._clock = b"%d" % self.records, self._clock + _STEP_MS
+        self.records += 1
+        if owed is not None:
+            owed.add(key)
+        return [(key, value, self._clock)]
+
+    def _stories(self):
+        plain = [self._question, self._example] * 3 + [self._bad]
+        return plain + ([self._late] * 5 + [self._orphan] if self._labels else [])
+
+    def _event(self):
+        words = [f"w{int(self._random.paretovariate(0.4)) % 5000}" for _ in range(5)]
+        shop, amount = f"s{self._random.randrange(20)}", self._random.gauss(50, 20)
+        return {"words": " ".join(words), "shop": shop, "amount": amount}
+
+    def _owe(self, event, label):
+        if label is not None:
+            self.counts.update([label, ("shop", event["shop"], label)])
+            self.counts.update(("words", word, label) for word in event["words"].split())
+
+    def _question(self):
+        return self._event(), self.predicted
+
+    def _example(self):
+        event, label = self._event(), self._random.choice(_LABELS)
+        self._owe(event, label)
+        return event | {"label": label}, None
+
+    def _bad(self):
+        return self._random.choice([b"{", {"amount": [], "label": "ghost"}, {}]), self.dead
+
+    def _orphan(self):
+        return {"id": f"id{next(self._serial)}", "label": "red"}, self.dead
+
+    def _late(self):
+        """An event with up to three labels or retractions, of which the first may precede it."""
+        id, event = {"id": f"id{next(self._serial)}"}, self._event()
+        labels = self._random.choices([*_LABELS, None], k=self._random.randrange(4))
+        self._owe(event, (labels[-1] if labels else None) or self._labels.get("default"))
+        story = [(id | ({"label": x} if x else {"retract": True}), None) for x in labels]
+        story.insert(self._random.random() < 0.2, (id | event, self.predicted))
+        self._delayed += story[1:]
+        return story[0]
