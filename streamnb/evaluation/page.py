@@ -3,12 +3,12 @@
 import html
 from collections.abc import Iterable
 from importlib.resources import files
+from pathlib import Path
 
 from streamnb.display import decimal, headlines, percent, visible
 from streamnb.evaluation import plots, wording
-from streamnb.evaluation.run import dead_letter_line
 from streamnb.evaluation.telling import Clue
-from streamnb.evaluation.wording import Result
+from streamnb.evaluation.wording import Result, dead_letter_line
 
 _MISTAKES = 8
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -31,7 +31,7 @@ def page(result: Result, clues: dict[str, list[Clue]]) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
     )
     style = _Html(files(__package__).joinpath("page.css").read_text("utf-8"))
-    about = f"{', '.join(result['files'])}: {wording.summary(result)}"
+    about = f"{', '.join(Path(file).name for file in result['files'])}: {wording.summary(result)}"
     cards = [
         _tag("div", _tag("span", name), _tag("b", value), _tag("small", note))
         for name, value, note in headlines(result)
@@ -98,7 +98,7 @@ def _classes(result: Result, clues: dict[str, list[Clue]]) -> _Html:
     several = len({clue.feature for found in clues.values() for clue in found}) > 1
     rows = [
         (
-            label,
+            _Html(html.escape(visible(label)).replace("_", "_<wbr>")),
             f"{row['examples']:,}",
             percent(row["precision"]),
             percent(row["recall"]),

@@ -18,7 +18,6 @@ from streamnb.evaluation.wording import Result
 
 MOST_CLASSES = 80
 _FEW_CLASSES = 12  # with more, a cell has no room for its count
-_LONGEST_LABEL = 34
 _BLUE, _PALE, _AMBER, _GREY, _INK = "#2456b3", "#a9c1ec", "#c2710c", "#667085", "#1d2433"
 _STYLE = {
     "svg.fonttype": "none",
@@ -51,8 +50,8 @@ def _chart(x: str, y: str) -> tuple[Figure, Axes]:
     figure = Figure((5.2, 3.3), layout="constrained")
     axes = figure.add_subplot(xlabel=x, ylabel=y, axisbelow=True)
     axes.grid()
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 1):g}%")
     return figure, axes
 
 
@@ -83,7 +82,7 @@ def reliability(result: Result) -> Figure:
     low = np.floor(10 * min([0.5, *confidence, *accuracy])) / 10
     axes.plot([low, 1], [low, 1], "--", color=_GREY, linewidth=1, label="Perfectly calibrated")
     axes.plot(confidence, accuracy, color=_PALE, linewidth=1.2)
-    areas = 6 + 260 * n / n.max(initial=1)
+    areas = 18 + 260 * n / n.max(initial=1)
     axes.scatter(confidence, accuracy, areas, _BLUE, edgecolors="white", zorder=3, clip_on=False)
     axes.plot([], [], "o", color=_BLUE, label="Model (area: examples)")
     axes.set(xlim=(low - 0.01, 1.02), ylim=(low - 0.02, 1.03))
@@ -96,14 +95,15 @@ def reliability(result: Result) -> Figure:
 def confusion(result: Result) -> Figure:
     """Each row is shaded by its own shares, so that a rare class shows as well as a common one."""
     classes = result["classes"]
-    labels = sorted(sorted(classes, key=lambda x: -classes[x]["examples"])[:MOST_CLASSES])
+    largest = sorted(classes, key=lambda label: -classes[label]["examples"])[:MOST_CLASSES]
+    labels = sorted(largest, key=str.casefold)
     places = {label: place for place, label in enumerate(labels)}
     counts = np.zeros((len(labels), len(labels)), np.int64)
     for cell in result["confusion"]:
         if cell["label"] in places and cell["prediction"] in places:
             counts[places[cell["label"]], places[cell["prediction"]]] = cell["examples"]
     shares = counts / np.array([[max(classes[label]["examples"], 1)] for label in labels])
-    figure, axes = _grid(list(map(_shortened, labels)))
+    figure, axes = _grid([_shortened(x, 34 if is_wide(result) else 22) for x in labels])
     colours = LinearSegmentedColormap.from_list("", ["#f7f9fc", _PALE, _BLUE])
     axes.imshow(shares, colours, PowerNorm(0.5, 0, 1), interpolation="none")
     size = min(11, 300 / len(labels) / len(f"{counts.max():,}"))
@@ -145,9 +145,9 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _shortened(label: str) -> str:
+def _shortened(label: str, longest: int) -> str:
     text = shown = visible(label)
-    while _width(shown) > _LONGEST_LABEL:
-        text = text[: min(len(text) - 1, _LONGEST_LABEL)]
+    while _width(shown) > longest:
+        text = text[: min(len(text) - 1, longest)]
         shown = text + "…"
     return shown

@@ -42,9 +42,11 @@ class PrecisionRecall:
 
     def __init__(self) -> None:
         self._counts = np.zeros((0, _RANK_BINS, 2), np.int64)
+        self._examples = 0
 
     def add(self, logs: Floats, actual: Ints, signs: Ints) -> None:
         """`logs` is (n, slots): log probabilities."""
+        self._examples += int(signs.sum())
         if logs.shape[1] > len(self._counts):
             self._counts = grown(self._counts, logs.shape[1])
         for slot, own in enumerate(logs.T):
@@ -57,5 +59,7 @@ class PrecisionRecall:
         if slot >= len(self._counts) or not self._counts[slot, :, 1].any():
             return None
         others, own = self._counts[slot, ::-1].T
-        precision = np.cumsum(own) / np.maximum(np.cumsum(own + others), 1)
+        ranked = np.cumsum(own + others)
+        ranked[-1] = self._examples  # with those that came before the class had a slot
+        precision = np.cumsum(own) / np.maximum(ranked, 1)
         return float((own * precision).sum() / own.sum())

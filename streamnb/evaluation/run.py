@@ -11,6 +11,7 @@ from streamnb.config import Config
 from streamnb.engine import BATCH_ROWS, Engine
 from streamnb.errors import BadEvent, Fatal
 from streamnb.evaluation.judge import WEIGHTLESS, JudgedModel
+from streamnb.evaluation.wording import dead_letter_line, listed
 from streamnb.events.decode import Events
 from streamnb.events.parse import Value
 from streamnb.files import Rows
@@ -43,6 +44,7 @@ class Evaluation:
         self, config: Config, files: Sequence[str], snapshot: Snapshot | None = None
     ) -> None:
         self.model = JudgedModel(Settings.of(config), snapshot)
+        self._lacked = _lacked_features(config, snapshot) if snapshot else []
         self._config, self._files = config, list(files)
         self._pending = Pending(None)
         self._offline = Offline(_Engine(config, self.model), pending=self._pending)
@@ -67,6 +69,10 @@ class Evaluation:
             raise Fatal(self._why_no_examples())
         dead = {"total": self._reasons.total(), "reasons": dict(self._reasons.most_common())}
         run = {"name": self._config.name, "files": self._files, "frozen": self.model.frozen}
+        if self.model.frozen:
+            learned = self.model.bayes.classes.weights(1.0)
+            labels = [label for label in report["classes"] if label not in learned]
+            run["snapshot_lacks"] = {"features": self._lacked, "classes": labels}
         return run | {"rows": self._rows, "dead_letters": dead | {"first": self._first}} | report
 
     def _end_windows(self) -> None:
@@ -98,5 +104,9 @@ class Evaluation:
         return "\n".join([cause, *map(dead_letter_line, self._first)])
 
 
-def dead_letter_line(dead_letter: dict[str, Any]) -> str:
-    return "{file}: line {line}: {reason}: {message}".format(**dead_letter)
+def _lacked_features(config: Config, snapshot: Snapshot) -> list[str]:
+    held = snapshot.settings.features
+    lacked = [name for name in config.features if name not in held]
+    if len(lacked) == len(config.features):
+        raise Fatal(f"The snapshot has none of the config's features. It has {listed(list(held))}.")
+    return lacked

@@ -10,7 +10,7 @@ from streamnb.cli.tables import plain, quality
 from streamnb.config import Config
 from streamnb.engine import BATCH_ROWS
 from streamnb.evaluation import wording
-from streamnb.evaluation.run import dead_letter_line
+from streamnb.evaluation.wording import dead_letter_line
 from streamnb.files import Rows, read_file
 
 

@@ -1,8 +1,21 @@
 """What the terminal and the page both say about a result."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from streamnb.events.values import shown
+
 Result = dict[str, Any]
+
+_SORTED_FROZEN = (
+    "That inflates the previous-label baseline; a frozen model's own figures do not depend on "
+    "the order."
+)
+_SORTED_LEARNING = (
+    "Each class is tested before its later rivals exist, which flatters it, and while it is "
+    "still new, which does the opposite. So these figures do not hold for a mixed stream, and the "
+    "previous-label baseline is inflated. Shuffle the rows, or put them in time order."
+)
 
 
 def summary(result: Result) -> str:
@@ -14,20 +27,23 @@ def summary(result: Result) -> str:
     )
 
 
-def warnings(result: Result) -> list[str]:
-    if not result["sorted_by_class"]:
-        return []
-    if result["frozen"]:
-        return [
-            "The input is sorted by class. That inflates the previous-label baseline; a frozen "
-            "model's own figures do not depend on the order."
-        ]
-    return [
-        "The input is sorted by class. Early classes are tested before their rivals exist, which "
-        "flatters them, and each later class is tested before it has been learned, which does the "
-        "opposite. These figures do not predict a mixed stream's, and the previous-label baseline "
-        "is inflated. Shuffle the rows, or put them in time order."
-    ]
+def warnings(result: Result) -> Iterator[str]:
+    if result["sorted_by_class"]:
+        effect = _SORTED_FROZEN if result["frozen"] else _SORTED_LEARNING
+        yield f"The input is sorted by class. {effect}"
+    lacks = result.get("snapshot_lacks", {})
+    if lacks.get("classes"):
+        yield f"The snapshot lacks these classes, so it misses them: {listed(lacks['classes'])}."
+    if lacks.get("features"):
+        yield f"The snapshot lacks these features, so they go unused: {listed(lacks['features'])}."
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(shown, names[:5])) + (", …" if len(names) > 5 else "")
+
+
+def dead_letter_line(dead_letter: dict[str, Any]) -> str:
+    return "{file}: line {line}: {reason}: {message}".format(**dead_letter)
 
 
 def dead_letters(result: Result) -> str:

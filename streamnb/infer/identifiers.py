@@ -1,5 +1,6 @@
 """Fields that name a row, and so teach nothing about the next."""
 
+from collections import Counter
 from itertools import pairwise
 
 from streamnb.events import values as read
@@ -7,20 +8,28 @@ from streamnb.infer.choice import Choice
 from streamnb.infer.fields import Field
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "ref", "reference", "index", "idx"}
+POSTAL_WORDS = {"zip", "zipcode", "postal", "postcode", "plz"}
 _ENOUGH = 20  # values, for it to mean something that none repeats
 
 
 def as_identifier(field: Field, rows_read: int) -> Choice | None:
-    texts = list(field.scalars.values())
-    is_named = field.words[-1] in ID_WORDS
-    unique = field.distinct >= 0.95 * len(texts) > 0
-    if field.name.lower() == "id" or (
-        unique and (is_named or (len(texts) >= _ENOUGH and _look_like_ids(field, rows_read)))
-    ):
-        usable = not field.read(read.identifier)[1]
-        why = "an id" + (": its values hardly ever repeat" if unique else "")
-        return Choice(why, role="id" if usable else None)
-    return None
+    if field.name.lower() == "id":
+        why = "an id"
+    elif field.scalars and _is_id(field, rows_read):
+        why = "an id: its values hardly ever repeat"
+    else:
+        return None
+    return Choice(why, role=None if field.read(read.identifier)[1] else "id")
+
+
+def _is_id(field: Field, rows_read: int) -> bool:
+    n = len(field.scalars)
+    unique = field.distinct >= 0.95 * n
+    if field.words[-1] in ID_WORDS:  # a late label repeats its event's id once
+        return unique or (n >= _ENOUGH and max(Counter(field.scalars.values()).values()) <= 2)
+    if POSTAL_WORDS.intersection(field.words):
+        return False
+    return unique and n >= _ENOUGH and _look_like_ids(field, rows_read)
 
 
 def _look_like_ids(field: Field, rows_read: int) -> bool:
@@ -32,7 +41,7 @@ def _look_like_ids(field: Field, rows_read: int) -> bool:
     if len(digits) < 0.95 * len(texts):
         return False
     numbers, widths = list(map(int, digits)), set(map(len, digits))
-    dense = max(numbers) - min(numbers) < 1.5 * rows_read
+    dense = max(numbers) - min(numbers) < 1.5 * rows_read and field.distinct > 0.998 * len(texts)
     rising = all(a < b for a, b in pairwise(numbers))
     padded = any(text.startswith("0") for text in digits)
     return dense or (len(widths) == 1 and (rising or padded or min(widths) >= 9))

@@ -8,7 +8,7 @@ from streamnb.events import values as read
 from streamnb.infer.choice import Choice, category, dirt, fits
 from streamnb.infer.fields import Field
 from streamnb.infer.identifiers import as_identifier
-from streamnb.infer.numbers import as_numbers
+from streamnb.infer.numbers import as_amounts_with_units, as_numbers
 from streamnb.infer.times import as_time
 
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -26,6 +26,7 @@ def choose(field: Field, rows_read: int, is_table: bool) -> Choice:
         or _as_flag(field)
         or _as_bit_string(field)
         or as_time(field, is_table)
+        or as_amounts_with_units(field)
         or _as_text(field)
         or as_identifier(field, rows_read)
         or as_numbers(field)

@@ -11,7 +11,8 @@ from streamnb.infer.fields import Field
 from streamnb.infer.leaks import Labels
 from streamnb.model.classes import fold
 
-_LISTED = 5
+_LISTED = 3
+_RAREST = 50  # the classes that are checked for slips
 
 
 def find_label(fields: dict[str, Field], name: str, is_table: bool) -> Field:
@@ -35,8 +36,9 @@ def read_labels(field: Field) -> Labels:
     if not fits(len(labels), len(refused)):
         cause = f"holds {read.shown(refused[0])}" if refused else "is always empty"
         raise Fatal(f"{name} {cause}, but a label is one short text, number or boolean.")
-    labels = {row: fold(label, case_sensitive=False) for row, label in labels.items()}
-    classes = len(set(labels.values()))
+    spellings: dict[str, str] = {}
+    labels = {row: spellings.setdefault(fold(x, False), x) for row, x in labels.items()}
+    classes = len(spellings)
     if classes > max(100, len(labels) / 2):
         raise Fatal(
             f"{name} has {classes:,} different values in {len(labels):,} rows, so it is an id, an "
@@ -53,7 +55,7 @@ def describe(labels: Labels) -> list[str]:
     if len(sizes) == 1:
         return [f"The sample shows only one class, {listed}. A model needs two."]
     notes = [f"{len(sizes):,} classes: {listed}"]
-    for label, size in sizes.most_common()[: -10 * _LISTED : -1]:
+    for label, size in sizes.most_common()[:-_RAREST:-1]:
         common = [other for other, n in sizes.items() if n >= 20 * size and other[-1].isalpha()]
         for meant in difflib.get_close_matches(label, common, n=1, cutoff=0.8):
             notes.append(f"The rare class {read.shown(label)} may mean {read.shown(meant)}.")

@@ -21,6 +21,8 @@ def find_leak(field: Field, options: Options, labels: Labels) -> str | None:
         return None
     if _follows_a_class(field, labels, sizes):
         return "whether it is filled in tells one class from the rest"
+    if options["type"] == "text" and _spells_the_label(field, labels, len(sizes)):
+        return "it spells out the label"
     if options["type"] in ("category", "binary", "number"):
         left = _mistakes_by_value(field, labels, sizes.most_common(1)[0][0])
         if left <= _LEFT * mistakes:
@@ -51,6 +53,16 @@ def _mistakes_by_value(field: Field, labels: Labels, majority: str) -> int:
         most = max(group.values())
         right += most if most > 1 else group[majority]
     return len(labels) - right
+
+
+def _spells_the_label(field: Field, labels: Labels, classes: int) -> bool:
+    """By one fixed phrase for each class, or by holding its own label and not the others."""
+    texts = [(field.scalars.get(row, ""), label.casefold()) for row, label in labels.items()]
+    if len(set(texts)) == len({text for text, _ in texts}) == classes:
+        return True
+    pairs = [(own, other, text) for (_, other), (text, own) in pairwise(texts) if own != other]
+    named = sum(label in text for text, label in texts) >= (1 - _LEFT) * len(texts)
+    return named and 2 * sum(o in text and o not in own for own, o, text in pairs) < len(pairs)
 
 
 def _splits(field: Field, labels: Labels) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 from streamnb.events import values as read
 from streamnb.infer.choice import Choice, Options, category, dirt, fits
 from streamnb.infer.fields import Field
-from streamnb.infer.identifiers import ID_WORDS
+from streamnb.infer.identifiers import ID_WORDS, POSTAL_WORDS
 from streamnb.model.batch import Floats
 
 _CODE_WORDS = ID_WORDS | {"code", "type", "status", "category", "sku", "mcc", "phone", "port"}
-_POSTAL_WORDS = {"zip", "zipcode", "postal", "postcode", "plz"}
+_WITH_UNIT = re.compile(r"-?[$€£¥₹] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥₹%]")
 _PLAIN: Options = {"type": "number"}
 _LOG: Options = {"type": "number", "transform": "log"}
 
@@ -32,7 +32,7 @@ def as_numbers(field: Field) -> Choice | None:
         return Choice("always the same value")
     choice = Choice(f"from {numbers.min():,.10g} to {numbers.max():,.10g}", _PLAIN)
     skew, logged = _skew(numbers), _skew(np.copysign(np.log1p(np.abs(numbers)), numbers))
-    if skew > 2 and logged < 0.75 * skew:
+    if skew > 2 and logged < 0.95 * skew:
         choice = Choice(f"{choice.why}, with a heavy tail", _LOG, rivals={"no log": _PLAIN})
     elif skew > 1 and logged < 0.75 * skew:
         choice.rivals["a log"] = _LOG
@@ -42,11 +42,19 @@ def as_numbers(field: Field) -> Choice | None:
     return choice
 
 
+def as_amounts_with_units(field: Field) -> Choice | None:
+    marked = [text for text in field.scalars.values() if _WITH_UNIT.fullmatch(text)]
+    if 2 * len(marked) > len(field.cells) and field.distinct > 20:
+        why = f"amounts such as {read.shown(marked[0])}; without the unit they would be numbers"
+        return Choice(why, _PLAIN, used=False)
+    return None
+
+
 def _sign_of_codes(field: Field, numbers: Floats) -> str | None:
     if (numbers % 1).any() or numbers.min() < 0 or field.distinct == 1:
         return None
     texts = field.scalars.values()
-    if field.words[-1] in _CODE_WORDS or _POSTAL_WORDS.intersection(field.words):
+    if field.words[-1] in _CODE_WORDS or POSTAL_WORDS.intersection(field.words):
         return "the name"
     if sum(bool(re.fullmatch(r"0\d+", text)) for text in texts) > 0.01 * len(texts):
         return "their leading zeros"

@@ -74,8 +74,8 @@ def _roles(fields: dict[str, Field], choices: dict[str, Choice]) -> dict[str, st
     for role in ("id", "time"):
         if candidates := [fields[name] for name, c in choices.items() if c.role == role]:
             roles[role] = max(candidates, key=merit).name
-    if "id" not in roles and "id" in fields and fields["id"].read(read.identifier)[1]:
-        roles["id"] = "no_id"  # read by default, `id` would make a dead letter of these rows
+    if "id" not in roles and "id" in fields and fields["id"].cells:
+        roles["id"] = "no_id"  # `id` is read by default, and this one would be refused
     return roles
 
 
@@ -86,12 +86,13 @@ def _late_labels(ids: dict[int, str], labels: Labels, featured: set[int]) -> Lab
 
 
 def _drop_leaks(fields: dict[str, Field], choices: dict[str, Choice], labels: Labels) -> None:
-    """Where that would leave no feature, the task is more likely an easy one: only warn."""
+    """Where that would leave no feature, or no text, the task may just be easy: only warn."""
     features = {name: c.options for name, c in choices.items() if c.options and c.used}
     leaks = {n: how for n, f in features.items() if (how := find_leak(fields[n], f, labels))}
+    remaining = {options["type"] for name, options in features.items() if name not in leaks}
     for name, how in leaks.items():
         choice = choices[name]
-        if len(leaks) < len(features):
+        if remaining and (features[name]["type"] != "text" or "text" in remaining):
             choice.used, choice.why = False, f"gives the label away: {how}"
         else:
             choice.why += f"; make sure that it is known before the label, since {how}"

@@ -17,7 +17,7 @@ from streamnb.model.settings import Settings
 _LEAST_ROWS = 200
 _MOST_CELLS = 1 << 20  # rows times classes
 _STANDARD_ERRORS = 3
-_LEAST_GAIN = 0.02  # as a share of the log loss
+_LEAST_GAIN = 0.01  # as a share of the log loss
 
 
 class _Marks(NamedTuple):
