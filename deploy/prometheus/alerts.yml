@@ -17,11 +17,11 @@ groups:
           summary: "{{ $labels.instance }} does not answer. Its last log line says why it stopped."
 
       - alert: StreamnbStalled
-        expr: streamnb_heartbeat_age_seconds > 120
-        for: 1m
+        expr: streamnb_heartbeat_age_seconds > 60
+        for: 15s
         labels: {severity: critical}
         annotations:
-          summary: "The loop of {{ $labels.instance }} hangs. Restart it; nothing will be lost."
+          summary: "The loop of {{ $labels.instance }} hangs. The worker will end itself; nothing is lost."
 
       - alert: StreamnbNotReady
         expr: streamnb_ready == 0

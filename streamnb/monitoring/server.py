@@ -17,11 +17,9 @@ from streamnb.config import Config
 from streamnb.errors import Fatal
 from streamnb.monitoring.metrics import registry_of
 from streamnb.service.status import Status
+from streamnb.service.watchdog import patience
 
 log = logging.getLogger(__name__)
-
-STALLED = 120.0
-"""Seconds without a beat that mean a hang. A call to a dead broker gives up well within them."""
 
 
 @contextmanager
@@ -53,6 +51,7 @@ class _Server(ThreadingTCPServer):
 
     def __init__(self, listen: str, config: Config, status: Status) -> None:
         self.status, self.registry = status, registry_of(config, status)
+        self.stalled = patience(config) / 2  # so that /livez fails before the watchdog acts
         host, _, port = listen.rpartition(":")
         self.address_family, *_, address = socket.getaddrinfo(
             host.strip("[]") or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
@@ -76,7 +75,9 @@ class _Handler(MetricsHandler):
                 super().do_GET()
             case "/livez":
                 quiet = time.monotonic() - status.beat
-                self._probe(quiet < STALLED, f"the loop has not turned for {quiet:.0f} s")
+                self._probe(
+                    quiet < self.server.stalled, f"the loop has not turned for {quiet:.0f} s"
+                )
             case "/readyz":
                 self._probe(status.ready, "waiting for Kafka, or restoring the model")
             case _:

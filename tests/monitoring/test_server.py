@@ -12,7 +12,7 @@ import pytest
 
 from streamnb.errors import Fatal, Reason
 from streamnb.monitoring.metrics import METRICS
-from streamnb.monitoring.server import STALLED, monitored
+from streamnb.monitoring.server import monitored
 from streamnb.service.status import OUTCOMES, Status, Tally
 from tests.broker import free_port
 from tests.monitoring.running import get, prometheus_tool, scrape
@@ -22,8 +22,8 @@ AWKWARD = 'say "hi"\\\n} 1 größe'
 FEATURES = {"body": "text", AWKWARD: "number"}
 
 
-def listening(address, status):
-    return monitored(config_of(FEATURES, http={"listen": address}), status)
+def listening(address, status, **sections):
+    return monitored(config_of(FEATURES, http={"listen": address}, **sections), status)
 
 
 @pytest.fixture
@@ -105,9 +105,16 @@ def test_the_probes_are_independent(port, status):
     assert codes() == (200, 503)
     status.ready = True
     assert codes() == (200, 200)
-    status.beat -= STALLED
+    status.beat -= 60
     assert codes() == (503, 200)
     assert get(port, "/")[0] == 404
+
+
+def test_longer_timeouts_allow_a_longer_silence(status):
+    port, kafka = free_port(), {"properties": {"request.timeout.ms": 90_000}}
+    status.beat -= 100
+    with listening(f"127.0.0.1:{port}", status, kafka=kafka):
+        assert get(port, "/livez")[0] == 200
 
 
 def test_slow_and_broken_clients_hold_up_no_probe(port, capfd):
