@@ -1,0 +1,59 @@
+"""What is pending lies in the join topic. The index on disk is only a cache of it."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.service.common import (
+    FEATURES,
+    OFTEN,
+    PYTHON,
+    RDKAFKA,
+    WINDOW,
+    assert_taught,
+    examples,
+    hours_ago,
+    probe,
+    split,
+)
+
+pytestmark = pytest.mark.kafka
+
+
+def wipe(index):
+    shutil.rmtree(index.parents[1])
+
+
+def overwrite(index):
+    index.write_bytes(b"\xa5" * index.stat().st_size)
+
+
+def garble_entries(index):
+    with closing(sqlite3.connect(index)) as db, db:
+        db.execute("UPDATE entries SET entry = x'c1c1' WHERE rowid % 10 = 0")
+
+
+@pytest.mark.parametrize(
+    ("client", "harm"), [(PYTHON, wipe), (RDKAFKA, overwrite), (RDKAFKA, garble_entries)]
+)
+def test_index_is_rebuilt_from_the_trimmed_join_topic(deploy, client, harm):
+    service, truth = deploy(FEATURES, client, labels=WINDOW, state=OFTEN), examples(200)
+    events, labels = split(truth)
+    join = f"{service.name}-join"
+    service.send(split(examples(100, 1), "expired")[0], timestamp=hours_ago(5))
+    worker = service.start()
+    service.drain()
+    ((start, expired),) = service.outside.spans(join)
+    assert start == 0
+    service.send([*events, *(label | {"label": "mistake"} for label in labels[:50])])
+    service.wait_for(lambda: service.outside.spans(join)[0][0] >= expired, "trimming", 15)
+    service.drain()
+    worker.stop()
+
+    harm(service.state_dir() / "join" / "0.sqlite")
+    service.send(labels)
+    service.start()
+    assert_taught(probe(service), truth)
+    assert len(service.predictions()) == 100 + len(events) + 1

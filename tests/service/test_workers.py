@@ -1,0 +1,69 @@
+"""Many workers, one model."""
+
+import pytest
+
+from tests.service.common import (
+    FEATURES,
+    OFTEN,
+    PYTHON,
+    RDKAFKA,
+    assert_taught,
+    await_examples,
+    await_shares,
+    examples,
+    probe,
+    split,
+)
+
+pytestmark = pytest.mark.kafka
+
+
+def test_each_of_1_2_and_4_workers_scores_as_a_single_one(deploy):
+    service, workers, seen = deploy(FEATURES, partitions=6, state=OFTEN), {}, []
+    for names in "a", "b", "cd":
+        for name in names:
+            client = RDKAFKA if name in "bd" else PYTHON
+            workers[name] = service.start(name, ready=False, kafka={"client": client})
+        partitions = await_shares(service, workers.values(), 6)
+        events = examples(1200, seed=len(seen))
+        service.send(events, partition=[row % 6 for row in range(len(events))])
+        seen += events
+        await_examples(service, len(seen), workers)
+        for partition in partitions:
+            assert_taught(probe(service, partition=partition), seen)
+
+
+def test_late_labels_join_across_topics_partitions_workers_and_rebalances(deploy):
+    service = deploy(FEATURES, partitions=4, labels={"window": "1h"}, state=OFTEN)
+    labelling = f"{service.name}-labels"
+    service.settings["kafka"]["input_topics"] = [service.input, labelling]
+    service.config.kafka.input_topics.append(labelling)
+    truth = examples(600)
+    events, labels = split(truth)
+    wrong = [label | {"label": "mistake"} for label in labels]
+
+    first = service.start("a")
+    service.send(events[:400], key=[f"user-{row % 7}".encode() for row in range(400)])
+    service.send(labels[400:], labelling)  # before their events
+    service.send(wrong[:100], labelling)
+    service.drain()
+
+    second = service.start("b", kafka={"client": RDKAFKA})
+    service.send(labels[100:200], labelling)
+    await_shares(service, [first, second], 4)
+    service.send(events[400:500])
+    service.send(labels[200:300], labelling, key=b"one key for all")
+    service.drain()
+
+    first.stop()
+    service.send([*labels[:50], *labels[300:350]], labelling)
+    first = service.start("a")  # its index is out of date
+    service.send([*events[500:], *labels[50:100], *labels[350:400]])
+    partitions = await_shares(service, [first, second], 4)
+    service.drain()
+
+    await_examples(service, len(truth), "ab")
+    assert sorted(each["id"] for each in service.predictions()) == sorted(e["id"] for e in events)
+    assert service.dead_letters() == []
+    for partition in partitions:
+        assert_taught(probe(service, partition=partition), truth)
