@@ -1,4 +1,4 @@
-"""The four kinds of record in the model log, told apart by their keys."""
+"""The kinds of record in the model log, told apart by their keys."""
 
 import hashlib
 import json
@@ -13,6 +13,8 @@ from streamnb.state.container import VERSION, Damaged, require_version
 from streamnb.state.ledger import Pointer
 
 SETTINGS, CHECKPOINT, RESET = b"settings", b"checkpoint", b"reset"
+SEED = b"seed"
+"""A reset that is void if any settings precede it, since a worker may then have learned."""
 _LESSON = b"lesson:"
 FOREIGN = "streamnb did not write it"
 
@@ -50,7 +52,7 @@ def encode_pointer(pointer: Pointer) -> bytes:
 def decode_pointer(key: bytes, offset: int, value: bytes) -> Pointer:
     """A reset's era, and all that it covers, begin where it happens to land."""
     pointer = msgspec.convert(_decode(value)["pointer"], Pointer)
-    if key == RESET:
+    if key in (RESET, SEED):
         pointer.era = pointer.covers = offset
     return pointer
 

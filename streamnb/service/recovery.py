@@ -9,7 +9,7 @@ from streamnb.kafka.properties import resolve
 from streamnb.model.settings import Settings
 from streamnb.service import checkpoints
 from streamnb.service.link import Link
-from streamnb.service.log_records import SETTINGS, encode_settings, fingerprint
+from streamnb.service.log_records import SEED, SETTINGS, encode_settings, fingerprint
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.replica import Replica
 from streamnb.service.rollback import reset
@@ -33,12 +33,13 @@ def recover(link: Link, store: Store) -> Replica:
     if replica is None:
         replica = Replica(link, checkpoints.newest(link))
         replica.catch_up()
-    seed = None
     orphaned = bool(logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces})
+    if snapshot and not (snapshot.ledger.log or orphaned or replica.ledger.settings_number):
+        reset(link, snapshot, replica, SEED)
+        replica.catch_up()
+        source = f"{path}, which seeds the service"
     if snapshot and mismatch and not _given_up(snapshot, replica):
-        if snapshot.ledger.log or replica.model.bayes.examples:
-            raise _refusal(link, path, mismatch, orphaned)
-        seed, source = snapshot, f"{path}, which seeds the service"
+        raise _refusal(link, path, mismatch, orphaned)
     if orphaned:
         raise Fatal(
             f"Group {link.topics.config.name!r} has read events whose lessons were in an earlier "
@@ -46,9 +47,6 @@ def recover(link: Link, store: Store) -> Replica:
             "`streamnb restore SNAPSHOT`. To learn anew from the start of the input instead, "
             "delete the consumer group, or choose another `name`."
         )
-    if seed is not None:
-        reset(link, seed, replica)
-        replica.catch_up()
     _agree(link, replica)
     if examples := replica.model.bayes.examples:
         log.info("Restored a model of %s examples from %s", f"{examples:,}", source)
@@ -76,7 +74,7 @@ def _mismatch(link: Link, snapshot: Snapshot) -> str | None:
     """Why the log does not continue this snapshot, if it does not."""
     ledger, topics = snapshot.ledger, link.topics
     if not ledger.log:
-        return "was taught from files, and the service has a model of its own"
+        return "was taught from files, and the service has already run without it"
     if ledger.cluster != topics.cluster:
         return f"belongs to the Kafka cluster {ledger.cluster}, and this is {topics.cluster}"
     if ledger.log != topics.log_id:

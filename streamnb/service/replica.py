@@ -13,6 +13,7 @@ from streamnb.service.log_records import (
     CHECKPOINT,
     FOREIGN,
     RESET,
+    SEED,
     SETTINGS,
     decode_pointer,
     decode_settings,
@@ -93,6 +94,10 @@ class Replica:
             self._settings(*decode_settings(value))
         elif key == RESET:
             self._reset(decode_pointer(key, offset, value))
+        elif key == SEED:
+            if not self.ledger.settings_number:
+                self._reset(decode_pointer(key, offset, value))
+                self.ledger.checkpoint = None  # only the log before it shows that it counts
         elif key == CHECKPOINT:
             pointer = decode_pointer(key, offset, value)
             if pointer.era == self.ledger.era:

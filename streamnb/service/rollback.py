@@ -32,7 +32,7 @@ def restore(link: Link, snapshot: Snapshot) -> Restored:
     return reset(link, snapshot, None)
 
 
-def reset(link: Link, snapshot: Snapshot, replica: Replica | None) -> Restored:
+def reset(link: Link, snapshot: Snapshot, replica: Replica | None, kind: bytes = RESET) -> Restored:
     """The model goes back. The group's settings and its place in the input do not."""
     topics, old = link.topics, snapshot.ledger
     now = replica.ledger if replica else Ledger()
@@ -60,7 +60,7 @@ def reset(link: Link, snapshot: Snapshot, replica: Replica | None) -> Restored:
         join_partitions=old.join_partitions | now.join_partitions,
         joined=old.joined,
     )
-    checkpoints.write(link, Snapshot.of(model, ledger), RESET)
+    checkpoints.write(link, Snapshot.of(model, ledger), kind)
     starts = {name: position.offset for name, position in positions.items()}
     missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
     missing = {name: span for name, span in sorted(missing.items()) if span[0] < span[1]}

@@ -64,7 +64,8 @@ class Service:
                 pause = _FIRST_PAUSE if self._status.ready else min(2 * pause, _LONGEST_PAUSE)
                 self._status.recoveries += self._status.ready
                 self._status.ready = False
-                log.warning("%s. Trying again in %g s", str(error).rstrip("."), pause)
+                sentence = str(error) if str(error).endswith((".", "?")) else f"{error}."
+                log.warning("%s Trying again in %g s", sentence, pause)
                 self._stop.wait(pause)
 
     def _work(self) -> None:
