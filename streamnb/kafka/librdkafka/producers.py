@@ -3,9 +3,11 @@
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import repeat
+from threading import Thread
 from typing import Any, cast
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -77,6 +79,23 @@ def _keep(failures: list[Message], error: KafkaError | None, message: Message) -
         return
     if not failures:
         failures.append(message)
+
+
+def _within(seconds: float, call: Callable[[], object]) -> None:
+    """For a call that can ignore its timeout: https://github.com/confluentinc/librdkafka/issues/5456"""
+    done: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(call())
+        except Exception as error:
+            done.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        done.result(seconds)
+    except TimeoutError:
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT)) from None
 
 
 class Appender(Sender):
@@ -157,7 +176,8 @@ class LibrdkafkaTransactor(Sender):
         with self._errors.trying_to(action):
             self._flush()
             if places:
-                self._producer.send_offsets_to_transaction(places, ticket, timeout)
+                send = self._producer.send_offsets_to_transaction
+                _within(timeout + 1, partial(send, places, ticket, timeout))
             self._producer.commit_transaction(timeout)
 
     def _produce(self, topic: str, rows: Iterable[tuple[Any, ...]]) -> None:

@@ -32,6 +32,9 @@ class Settings:
             # A transaction that follows another closely is told to retry its first request.
             "retry.backoff.ms": 5,
             "enable.metrics.push": False,
+            # Starting over from the bootstrap servers strands a request to the group's
+            # coordinator (https://github.com/confluentinc/librdkafka/issues/5511).
+            "metadata.recovery.strategy": "none",
         }
 
     def consumer(self) -> dict[str, Any]:
