@@ -10,7 +10,7 @@ from tests.faults.proxy import REQUESTS
 
 class Kind(NamedTuple):
     inflict: Callable
-    stage: Callable = stages.one_broker
+    stage: Callable = stages.shared
     needs_join: bool = False
     limit: float | None = None
     """The promised bound on the seconds that `inflict` returns."""
@@ -41,8 +41,10 @@ KINDS = {
     "offsets expired": Kind(topic_faults.expire_offsets),
     "input aborted": Kind(topic_faults.abort_input),
     "input compacted": Kind(topic_faults.compact_input),
-    **_each("connections cut: {}", broker_faults.cut_connections, REQUESTS),
-    "broker restarted": Kind(broker_faults.restart_broker),
+    **_each(
+        "connections cut: {}", broker_faults.cut_connections, REQUESTS, stage=stages.behind_a_proxy
+    ),
+    "broker restarted": Kind(broker_faults.restart_broker, stages.behind_a_proxy),
     "leader killed": Kind(broker_faults.kill_leader, stages.three_brokers),
     "SIGTERM, broker gone": Kind(
         broker_faults.stop_without_broker, stages.default_timeouts, limit=10

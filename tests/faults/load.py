@@ -37,7 +37,7 @@ class Load:
 
     def _flow(self):
         try:
-            while not self._over.wait(0.15):
+            while not self._over.wait(0.2):
                 with self._turn:
                     self.send(self.source(20))
         except Exception as error:

@@ -16,15 +16,24 @@ class Stage(NamedTuple):
     properties: dict | None = None
 
 
+_ACLS = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
+}
+
+
 @contextmanager
-def one_broker():
-    acls = {
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "allow.everyone.if.no.acl.found": "true",
-    }
+def shared():
+    """The only stage that several runs may use at once: no fault touches its broker."""
+    with Cluster(properties=_ACLS) as cluster:
+        yield Stage(cluster.bootstrap)
+
+
+@contextmanager
+def behind_a_proxy():
     with Proxy() as proxy:
         ports = {"ports": [proxy.broker_port], "advertised_ports": [proxy.port]}
-        with Cluster(properties=acls, listeners={"DIRECT": "PLAINTEXT"}, **ports) as cluster:
+        with Cluster(properties=_ACLS, listeners={"DIRECT": "PLAINTEXT"}, **ports) as cluster:
             yield Stage(cluster.address("DIRECT"), cluster, proxy)
 
 

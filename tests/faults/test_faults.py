@@ -33,6 +33,6 @@ def test_faults_of_workers_and_topics_lose_nothing(kafka, tmp_path, client, mode
 
 
 def test_faults_of_the_broker_lose_nothing(new_cluster, tmp_path):
-    with stages.one_broker() as stage:
+    with stages.behind_a_proxy() as stage:
         play(stage, tmp_path, "librdkafka", "plain", ["connections cut: Produce"])
         play(stage, tmp_path, "kafka-python", "plain", ["connections cut: EndTxn", "output denied"])

@@ -26,10 +26,9 @@ def _admin(rig, call, *requests):
 
 def _refusals(rig, text):
     """Every worker must exit, and say this."""
-    while rig.workers:
-        _, worker = rig.workers.popitem()
-        assert worker.wait() == 1
-        rig.wait_for(lambda worker=worker: text in worker.log.split("error: ")[-1], repr(text))
+    workers, rig.workers = rig.workers.values(), {}
+    assert [worker.wait() for worker in workers] == [1] * len(workers)
+    rig.wait_for(lambda: all(text in w.log.partition("error: ")[2] for w in workers), repr(text))
 
 
 def _transact(rig, records, commit):

@@ -1,5 +1,6 @@
 """A service under a name of its own: its config, its workers, its input and its output."""
 
+import signal
 import time
 import uuid
 from contextlib import closing, suppress
@@ -55,11 +56,15 @@ class Deployment:
         return self
 
     def __exit__(self, kind, error, traceback):
+        if error:
+            for process in self.processes:
+                process.signal(signal.SIGUSR1)  # which logs where it stands
+            time.sleep(0.5)
         for process in self.processes:
             process.kill()
         self.outside.close()
         for process in self.processes[-8:] if error else ():
-            ending = "\n".join(process.log.splitlines()[-30:])
+            ending = "\n".join(process.log.splitlines()[-40:])
             error.add_note(f"--- {process.log_path.name}, exit code {process.code}\n{ending}")
 
     def write_config(self, worker="a", **sections):

@@ -4,6 +4,7 @@ Requests and answers are JSON lines. The end of standard input, which comes howe
 dies, kills the whole process group.
 """
 
+import faulthandler
 import gc
 import json
 import os
@@ -38,6 +39,7 @@ def become(arguments, log, env, prelude):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for stream in 1, 2:
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    faulthandler.register(signal.SIGUSR1, all_threads=False)
     os.environ.update(env)
     sys.argv = ["streamnb", *arguments]
     if prelude:
