@@ -274,7 +274,10 @@ class _ConfigWithEnvironment(BaseSettings, Config):
 def load_config(path: Path) -> Config:
     """Read a config file and apply the environment. Raises `Fatal`, naming each fault."""
     try:
-        config = _ConfigWithEnvironment(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if isinstance(table.get("features"), dict):  # first, so that the environment can add to one
+            table["features"] = _spell_out(table["features"])
+        config = _ConfigWithEnvironment(**table)
     except FileNotFoundError:
         raise Fatal(
             f"There is no config file at {path}. Name one with -c, or make one with "

@@ -21,6 +21,7 @@ from streamnb.model.settings import Settings
 
 BATCH_ROWS = 4096
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
+_EMPTIED_CLASSES = 1000  # an emptied class keeps its slot, so their number needs a bound too
 
 
 @contextmanager
@@ -117,9 +118,10 @@ class Engine:
     def _refusal(self, label: str, revived: set[int]) -> BadEvent | None:
         classes, limit = self.model.bayes.classes, self.config.model.max_classes
         new = not classes.knows(label) and classes.find(label) not in revived
+        no_slot = classes.find(label) is None and len(classes) >= limit + _EMPTIED_CLASSES
         if not self._is_allowed(label):
             reason, problem = Reason.UNKNOWN_CLASS, "is not in model.classes"
-        elif new and classes.in_use + len(revived) >= limit:
+        elif new and (classes.in_use + len(revived) >= limit or no_slot):
             reason, problem = Reason.TOO_MANY_CLASSES, f"is a new class past max_classes = {limit}"
         else:
             return None

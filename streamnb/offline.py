@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamnb.config import Config
-from streamnb.engine import Engine, Outcome
+from streamnb.engine import Engine, Outcome, gc_paused
 from streamnb.errors import BadEvent, Fatal
 from streamnb.events.encode import Line
 from streamnb.events.parse import Value
@@ -75,12 +75,15 @@ class Offline:
 
     def unmatched(self) -> list[tuple[int, BadEvent]]:
         """The labels whose window has ended since the last call, each with its line."""
-        labels = self._inline.join.take_unmatched() if self._inline else []
+        if self._inline is None:
+            return []
+        labels, self._inline.unmatched = self._inline.unmatched, []
         return [
             (original.offset, Unmatched(unmatched(self.engine.config, id), original.topic))
-            for id, original in labels
+            for id, _, original in labels
         ]
 
+    @gc_paused()
     def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
         sources, predictions = list(map(Line, lines)), []
         faults: dict[int, BadEvent] = {}

@@ -85,7 +85,7 @@ class Evaluation:
                 batch, published = batch_of(self._offline.engine, steps), np.zeros(len(steps), bool)
                 self.model.process(batch, self._config.output, published, earlier)
             labels = join.take_unmatched()
-            self._refuse([(label.offset, unmatched(self._config, id)) for id, label in labels])
+            self._refuse([(at.offset, unmatched(self._config, id)) for id, _, at in labels])
             self._pending.write(self._pending.changes(), 0)
 
     def _refuse(self, faults: list[tuple[int, BadEvent]]) -> None:

@@ -99,8 +99,8 @@ def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes
         while place < end:
             code, after = _character(source, place)
             kind = int(kinds[code])
-            if kind == _MARK:
-                kind = run or _SPACED
+            if kind == _MARK:  # it goes with the character before it, be that an emoji
+                kind = run
             if kind != run:
                 if run and not paired:
                     tokens = emit(start, place, tokens)

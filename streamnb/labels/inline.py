@@ -12,7 +12,7 @@ from streamnb.events.parse import Value
 from streamnb.events.values import identifier, scalar
 from streamnb.labels.arrivals import arrivals_of
 from streamnb.labels.clock import FileClock
-from streamnb.labels.join import Join, Step
+from streamnb.labels.join import Join, Step, Unmatched
 from streamnb.labels.records import Entry, Original
 from streamnb.labels.teach import batch_of, keep_opinions
 from streamnb.model.batch import Batch, Bools
@@ -26,6 +26,7 @@ class InlineJoin:
         self.join = join
         self.place = place
         self.clock = clock
+        self.unmatched: list[Unmatched] = []
         if default := scalar(engine.config.labels.default):
             # Taken now, its slot counts against max_classes, and no batch's size can move it.
             engine.model.bayes.classes.register(default)
@@ -37,7 +38,10 @@ class InlineJoin:
         events = self._engine.read(values)
         batch, published = self._engine.batch(events)
         full = any(fault.reason is Reason.TOO_MANY_CLASSES for fault in events.faults.values())
-        if full and len(values) > 1 and self._may_take_back(events):  # which may make room
+        classes = self._engine.model.bayes.classes
+        promised = classes.in_use > np.count_nonzero(classes.support)
+        if full and len(values) > 1 and (promised or self._may_take_back(events)):
+            # A label that expires or is taken back among these rows may make room for a class.
             for row in range(len(values)):
                 for _, outcome in self.process(values[row : row + 1], lines[row : row + 1], file):
                     yield row, outcome
@@ -74,6 +78,9 @@ class InlineJoin:
         wanted = np.zeros(len(items), np.bool_)
         wanted[scored] = chosen = published[rows]
         scores = model.process(mixed, self._engine.config.output, wanted, earlier)
+        for label in self.join.take_unmatched():
+            model.bayes.classes.release(label.label or "")
+            self.unmatched.append(label)
         held = [entry.event for entry in pending.changed() if entry.event is not None]
         keep_opinions(model, scores, held, places)
         pending.write(pending.changes(), self.place)
@@ -93,6 +100,8 @@ class InlineJoin:
             if (id := identifier(events.ids[row])) is not None:
                 if id not in parts:
                     entry = self.join.pending.get(id) or Entry()
-                    parts[id] = (entry.event is not None) + (entry.label is not None)
+                    parts[id] = (
+                        (entry.event is not None) + (entry.label is not None) + len(entry.waiting)
+                    )
                 parts[id] += brought[row]
         return max(parts.values(), default=0) > 2

@@ -53,6 +53,8 @@ class Taught(Struct, array_like=True):
     """None if the event was taken back."""
     weight: float
     stamp: float = 0.0
+    generation: int = 0
+    """The model's, which tells the tables that learned the event from those begun later."""
 
 
 class Entry(Struct, array_like=True):
@@ -61,10 +63,12 @@ class Entry(Struct, array_like=True):
     event: Event | None = None
     label: Label | None = None
     history: list[Taught] = []
+    waiting: list[Label] = []
+    """Labels within whose window no event has come."""
 
     @property
     def at(self) -> float:
-        """When its window began."""
-        first = self.event or self.label
-        assert first is not None
-        return first.at
+        """When the first of its windows began."""
+        if not self.waiting and self.event is not None:
+            return self.event.at
+        return min(part.at for part in (self.event, *self.waiting) if part is not None)

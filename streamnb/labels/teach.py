@@ -12,6 +12,7 @@ from streamnb.labels.join import Step
 from streamnb.labels.records import Event
 from streamnb.model.batch import Batch
 from streamnb.model.model import Model, Scores
+from streamnb.model.naive_bayes import NaiveBayes
 
 
 def batch_of(engine: Engine, items: Sequence[Step | Document], batch: Batch | None = None) -> Batch:
@@ -21,7 +22,10 @@ def batch_of(engine: Engine, items: Sequence[Step | Document], batch: Batch | No
     """
     n, bayes = len(items), engine.model.bayes
     steps = [(row, item) for row, item in enumerate(items) if isinstance(item, Step)]
-    documents = [from_json(i.event.features) if isinstance(i, Step) else i for i in items]
+    for _, (_, taught, sign) in steps:
+        if sign > 0:
+            taught.generation = bayes.generation
+    documents = [_document(i, bayes) if isinstance(i, Step) else i for i in items]
     # A held value that the config no longer accepts is left out, like a missing one.
     columns, _ = read_features(engine.config.features, documents, faults={})
     mixed = Batch(columns, np.zeros(n, np.bool_), np.zeros(n, np.int64), np.zeros(n), np.zeros(n))
@@ -40,6 +44,16 @@ def batch_of(engine: Engine, items: Sequence[Step | Document], batch: Batch | No
         else:
             mixed.times[row] = taught.stamp
     return mixed
+
+
+def _document(step: Step, bayes: NaiveBayes) -> Document:
+    """A table that was begun after the event was learned has nothing of it to take back."""
+    document: Document = from_json(step.event.features)
+    if step.taught.generation < bayes.generation:
+        for name, begun in bayes.begun.items():
+            if begun > step.taught.generation:
+                document.pop(name, None)
+    return document
 
 
 def keep_opinions(

@@ -76,6 +76,12 @@ class Classes:
             self._weights = grown(self._weights, len(self))
         return self._slots[key]
 
+    def release(self, label: str) -> None:
+        """An admitted label has found no event. A class that has nothing else is emptied."""
+        slot = self.find(label)
+        if slot is not None and not self.support[slot]:
+            self._emptied[slot] = 1
+
     def process(self, plan: Plan, start: int, stop: int) -> None:
         """Start each row's scores at the log prior, then count the row."""
         _prior(self._weights, self.support, self._emptied, plan, start, stop)

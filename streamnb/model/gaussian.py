@@ -24,7 +24,7 @@ class Gaussian:
     def __init__(self, feature: NumberFeature) -> None:
         self._shrinkage = feature.shrinkage
         self._sums = new_sums(0, 3)  # (class, power)
-        self._support = np.zeros(0, np.int64)
+        self._support = np.zeros((0, 2), np.int64)  # how many values, and how many are not 0
 
     @property
     def nbytes(self) -> int:
@@ -130,7 +130,8 @@ def _process(
         if signs[i]:
             c = classes[i]
             _count(sums, c, x, gains[i])
-            support[c] = max(support[c] + signs[i], 0)
-            if support[c] == 0:
-                sums[3 * c : 3 * c + 3, :] = 0.0
+            support[c, 0] = max(support[c, 0] + signs[i], 0)
+            support[c, 1] = max(support[c, 1] + signs[i] * (x != 0), 0)
+            if signs[i] < 0 and support[c, 1] == 0:  # leave no rounding behind
+                sums[3 * c + (support[c, 0] > 0) : 3 * c + 3, :] = 0.0
             n[c], mean[c], m2[c] = _moments(sums, c)

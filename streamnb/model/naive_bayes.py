@@ -37,6 +37,15 @@ class NaiveBayes:
             self.clock.half_life, self.clock.values = state["half_life"], state["clock"]
             self.clock.retune(settings.model.half_life)
             self._width, stored = state["width"], state["features"]
+        self.generation: int = state["generation"] if state else 0
+        """Goes up whenever a model that has classes gains a feature."""
+        if len(self.classes) and not settings.features.keys() <= stored.keys():
+            self.generation += 1
+        self.begun: dict[str, int] = {
+            name: state["begun"][name] if state and name in stored else self.generation
+            for name in settings.features
+        }
+        """The generation in which each feature's tables were empty."""
         shares = sum(isinstance(feature, TokenFeature) for feature in settings.features.values())
         budget = settings.model.max_memory // max(shares, 1)
         self.families = {
@@ -128,5 +137,7 @@ class NaiveBayes:
             "half_life": self.clock.half_life,
             "clock": self.clock.values.copy(),
             "width": self._width,
+            "generation": self.generation,
+            "begun": dict(self.begun),
             "features": {name: family.state() for name, family in self.families.items()},
         }

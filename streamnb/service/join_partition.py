@@ -15,7 +15,7 @@ from streamnb.service import join_records
 from streamnb.service.link import Link, items_of
 from streamnb.service.outbox import Outbox, Send
 from streamnb.state.ledger import Ledger
-from streamnb.state.lesson import parts_of
+from streamnb.state.lesson import parts_of, release
 
 
 class JoinPartition:
@@ -81,7 +81,10 @@ class JoinPartition:
             self._ending = None
         self._teach(engine, outbox)
         labels = self._join.take_unmatched()
-        outbox.dead_letters([(original, unmatched(engine.config, id)) for id, original in labels])
+        outbox.dead_letters(
+            [(original, unmatched(engine.config, id)) for id, _, original in labels]
+        )
+        outbox.lesson += release(engine.model, sorted({x.label for x in labels if x.label}))
         self._changes = self._pending.changes()
         if self._changes:
             outbox.sends.append(self._encode(join_records.CHANGES, self._changes))

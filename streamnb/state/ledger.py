@@ -52,6 +52,8 @@ class Ledger(Struct):
     """By the join topic's id, how many partitions it had when it was first used."""
     joined: dict[str, list[tuple[int, int]]] = {}
     """For each input of the join, the ranges of places whose teaching the model holds."""
+    last: tuple[int, int] | None = None
+    """The offset and CRC-32 of the last record applied, to know a log that was cut and regrew."""
 
     def cover(self, source: str, start: int, stop: int) -> None:
         ranges = self.joined.setdefault(source, [])

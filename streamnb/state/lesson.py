@@ -45,8 +45,11 @@ class Lesson:
 
     def teach(self, model: Model, ledger: Ledger) -> None:
         for part in self.parts:
-            # What a worker took back before it heard of a reset, the model may no longer hold.
-            _replay(model, part, retractions=self.era == ledger.era)
+            if "released" in part:
+                release(model, part["released"])
+            else:
+                # What a worker took back before it heard of a reset, the model may no longer hold.
+                _replay(model, part, retractions=self.era == ledger.era)
         self.progress.note_in(ledger)
 
 
@@ -69,6 +72,13 @@ def parts_of(model: Model, batch: Batch, verdicts: Verdicts) -> list[State]:
         },
     }
     return [part]
+
+
+def release(model: Model, labels: list[str]) -> list[State]:
+    """Free the classes of labels that found no event. Returns the part of a lesson that says so."""
+    for label in labels:
+        model.bayes.classes.release(label)
+    return [{"released": labels}] if labels else []
 
 
 def _replay(model: Model, part: State, retractions: bool) -> None:
