@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka
+.PHONY: demo test lint kafka chaos bench
 
 demo: .venv/.runtime  ## Show the classifier at work, with no broker
 	@$(BIN)/streamnb demo
 
 test: .venv/.dev  ## Run every test, those on a real broker included
-	$(BIN)/pytest -n 3
+	$(BIN)/python -m streamnb.warm_up
+	$(BIN)/pytest -n 4 --dist loadscope
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -16,6 +17,12 @@ lint: .venv/.dev
 
 kafka: .venv/.runtime  ## Run a local broker on 127.0.0.1:9092 until Ctrl-C
 	@$(BIN)/python -m tests.broker
+
+chaos: .venv/.dev  ## Run the whole fault suite
+	$(BIN)/python -m tests.faults
+
+bench: .venv/.dev .venv-peers/.installed  ## Run the benchmarks, or only those in PARTS
+	@$(BIN)/python -m benchmarks $(PARTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -27,3 +34,8 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.runtime
+
+.venv-peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	@touch $@
