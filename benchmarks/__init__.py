@@ -1,0 +1,1 @@
+"""streamnb beside its peers. docs/performance.md gives the method and the results."""

@@ -1,0 +1,45 @@
+"""Time one classifier over one file of events. Arguments: its name, and the file."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def streamnb(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
+    from benchmarks.streams import offline_for
+    from streamnb.engine import BATCH_ROWS
+
+    event = json.loads(values[0])
+    kinds = {
+        name: "text" if name == "text" else "number" for name in event.keys() - {"id", "label"}
+    }
+    offline = offline_for(
+        dict(sorted(kinds.items())), output={"predict_labelled": True, "top_k": 3}
+    )
+    for start in range(0, len(values), BATCH_ROWS):
+        batch = values[start : start + BATCH_ROWS]
+        yield from offline.process(batch, range(start, start + len(batch))).predictions
+
+
+def main(name: str, path: str) -> None:
+    if name == "streamnb":
+        classify = streamnb
+    else:
+        from benchmarks.peers import classifiers
+
+        classify = getattr(classifiers, name)
+    values = Path(path).read_bytes().splitlines()
+    labels = [json.loads(value)["label"] for value in values]
+    classes = sorted(set(labels))
+    list(classify(values[:1200], classes))  # imports and compiled code, on a model of its own
+    began = time.process_time()
+    predictions = list(classify(values, classes))
+    spent = time.process_time() - began
+    right = sum(json.loads(p)["prediction"] == y for p, y in zip(predictions, labels, strict=True))
+    print(json.dumps({"micros": spent / len(values) * 1e6, "accuracy": right / len(values)}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

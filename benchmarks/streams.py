@@ -1,0 +1,59 @@
+"""The events that the benchmarks use."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamnb.config import Config
+from streamnb.engine import BATCH_ROWS, Engine
+from streamnb.offline import Offline
+from tests import datasets
+
+NAMES = {"sms": "SMS", "banking77": "Banking77", "elec2": "Elec2"}
+
+
+def offline_for(features: dict[str, Any], **sections: Any) -> Offline:
+    return Offline(
+        Engine(Config.model_validate({"name": "bench", "features": features, **sections}))
+    )
+
+
+def public(name: str) -> list[bytes]:
+    return [
+        msgspec.json.encode({"id": id, **event}) for id, event in enumerate(datasets.LOAD[name]())
+    ]
+
+
+def half_labelled(count: int) -> Iterator[bytes]:
+    """SMS over and over. The odd rows never have a label, so their accuracy is a held-out one."""
+    events = datasets.sms()
+    for id in range(count):
+        event = events[id % len(events)]
+        yield msgspec.json.encode(
+            {"id": id, "text": event["text"]} if id % 2 else {"id": id, **event}
+        )
+
+
+def synthetic(count: int, vocabulary: int, classes: int = 2) -> Iterator[list[bytes]]:
+    """Batches of labelled texts of 15 words, whose frequencies follow Zipf's law."""
+    random = np.random.default_rng(0)
+    for start in range(0, count, BATCH_ROWS):
+        size = min(BATCH_ROWS, count - start)
+        words = (vocabulary ** random.random((size, 15))).astype(int)
+        yield texts(words.tolist(), random.integers(classes, size=size).tolist())
+
+
+def distinct(tokens: int, classes: int = 2) -> Iterator[list[bytes]]:
+    """Batches of labelled texts of 20 words, none of which comes twice."""
+    for start in range(0, tokens, 20_000):
+        words = np.arange(start, start + 20_000).reshape(-1, 20)
+        yield texts(words.tolist(), (np.arange(len(words)) % classes).tolist())
+
+
+def texts(words: list[list[int]], labels: list[int]) -> list[bytes]:
+    return [
+        msgspec.json.encode({"text": " ".join(f"w{word:07}" for word in row), "label": label})
+        for row, label in zip(words, labels, strict=True)
+    ]
