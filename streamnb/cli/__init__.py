@@ -1,0 +1,76 @@
+"""The `streamnb` command: one thin file for each subcommand."""
+
+import logging
+import os
+import sqlite3
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from streamnb import logs
+from streamnb.cli import (
+    check,
+    demo,
+    evaluate,
+    init,
+    inspect,
+    restore,
+    run,
+    schema,
+    send,
+    serve,
+    watch,
+)
+from streamnb.errors import Fatal, Transient
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+for command in (
+    demo.demo,
+    init.init,
+    evaluate.evaluate,
+    run.run,
+    check.check,
+    serve.serve,
+    send.send,
+    watch.watch,
+    inspect.inspect,
+    restore.restore,
+    schema.schema,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"streamnb {version('streamnb')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """An online naive Bayes classifier that runs as a Kafka service."""
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and a pool of idle threads costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logs.configure()
+    try:
+        app(prog_name="streamnb")
+    except (Fatal, Transient, OSError, sqlite3.OperationalError) as error:
+        logging.getLogger(__name__).error("%s", error)
+        sys.exit(1)
