@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,6 +32,11 @@ def _parsing() -> Iterator[None]:
 def fingerprint(settings: Settings) -> str:
     """Equal for settings under which workers can share a model."""
     return hashlib.sha256(json.dumps(settings.learning(), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def mark_of(offset: int, key: bytes, value: bytes) -> tuple[int, int]:
+    """By which to know a record again."""
+    return offset, zlib.crc32(value, zlib.crc32(key))
 
 
 def encode_settings(number: int, settings: Settings, join: dict[str, int]) -> bytes:

@@ -9,7 +9,7 @@ from streamnb.kafka.properties import resolve
 from streamnb.model.settings import Settings
 from streamnb.service import checkpoints
 from streamnb.service.link import Link
-from streamnb.service.log_records import SEED, SETTINGS, encode_settings, fingerprint
+from streamnb.service.log_records import SEED, SETTINGS, encode_settings, fingerprint, mark_of
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.replica import Replica
 from streamnb.service.rollback import reset
@@ -79,9 +79,16 @@ def _mismatch(link: Link, snapshot: Snapshot) -> str | None:
         return f"belongs to the Kafka cluster {ledger.cluster}, and this is {topics.cluster}"
     if ledger.log != topics.log_id:
         return f"belongs to another model log, or {topics.log.topic!r} was deleted and made anew"
-    if ledger.offset > link.end(topics.log):
+    if ledger.offset > link.end(topics.log) or _regrown(link, ledger.last):
         return _AHEAD.format(topics.log.topic)
     return None
+
+
+def _regrown(link: Link, last: tuple[int, int] | None) -> bool:
+    """Whether the log has lost that record, and others have since taken its offsets."""
+    if last is None or last[0] < link.start(link.topics.log):
+        return False
+    return last not in [mark_of(*item) for item in link.read(link.topics.log, last[0], last[0] + 1)]
 
 
 def _given_up(snapshot: Snapshot, replica: Replica) -> bool:

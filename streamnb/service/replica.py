@@ -19,6 +19,7 @@ from streamnb.service.log_records import (
     decode_settings,
     fingerprint,
     lesson_piece,
+    mark_of,
 )
 from streamnb.state.container import Damaged
 from streamnb.state.ledger import Ledger, Pointer
@@ -86,6 +87,7 @@ class Replica:
                 checkpoints.require_not_overtaken(self._link, offset)
                 problem = f"the record at offset {offset} is unusable, as {error}"
                 raise checkpoints.Unrecoverable(self._link, problem) from None
+            self.ledger.last = mark_of(offset, key, value)
 
     def _apply(self, offset: int, key: bytes, value: bytes) -> None:
         if piece := lesson_piece(key):

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 
-from streamnb.engine import Engine
+from streamnb.engine import Engine, gc_paused
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
 from streamnb.service import intake
 from streamnb.service.joiner import Joiner
@@ -12,6 +12,7 @@ from streamnb.service.keeper import Keeper
 from streamnb.service.link import Link
 from streamnb.service.log_records import split_lesson
 from streamnb.service.outbox import Outbox
+from streamnb.service.pace import Pace
 from streamnb.service.positions import note_for, resume_offsets
 from streamnb.service.replica import Replica
 from streamnb.service.status import Status
@@ -22,8 +23,6 @@ log = logging.getLogger(__name__)
 
 _IDLE_WAIT = 0.25
 _PROBE_EVERY = 5.0
-_FEWEST, _MOST = 50, 50_000
-_BATCH_SECONDS = 1.0
 _CLOCK_SKEW = 3600.0  # a timestamp further ahead than this ends no window
 
 
@@ -46,22 +45,21 @@ class Worker:
         self._member = link.client.member(link.topics.consumed)
         self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
         self._unrecorded: set[Partition] = set()  # those of which the log or the group is unaware
-        self._limit = 1000
+        self._pace = Pace()
         self._next_probe = 0.0
 
+    @gc_paused()
     def step(self) -> None:
         """Take what has arrived, however little: batches grow with a backlog by themselves."""
         busy = self._unrecorded or any(part.busy for part in self._joiner.live)
         wait = 0 if busy and self._member.positions() else _IDLE_WAIT
-        polled = self._member.poll(wait, self._limit)
-        began = time.monotonic()
+        polled = self._member.poll(wait, self._pace.limit)
         if (partitions := self._member.rebalanced()) is not None:
             self._take_over(partitions)
         else:
             self._follow()
             if positions := self._member.positions():
                 self._transact(polled, positions)
-        self._pace(sum(len(records.offsets) for records in polled), time.monotonic() - began)
         self._keep_house()
 
     def _follow(self) -> None:
@@ -94,7 +92,7 @@ class Worker:
         )
 
     def _transact(self, polled: list[Records], positions: dict[Partition, int]) -> None:
-        ticket, outbox = self._member.ticket(), Outbox(self._link.topics)
+        began, ticket, outbox = time.monotonic(), self._member.ticket(), Outbox(self._link.topics)
         inputs = [
             records for records in polled if records.partition.topic != self._link.topics.join
         ]
@@ -103,10 +101,13 @@ class Worker:
             intake.take_in(self._engine, batch, outbox, self._joiner)
         self._joiner.process(self._engine, polled, outbox)
         offsets = positions | {p: self._offsets[p] for p in self._joiner.rebuilding}
+        worked = time.monotonic()
         if outbox.sends or self._unrecorded or offsets != self._offsets:
             self._commit(outbox, offsets, self._progress(inputs, offsets), ticket)
         if self._joiner.rebuild(polled, positions):
             self._member.resume(self._offsets | self._joiner.rebuilding)
+        count = sum(len(records.offsets) for records in polled)
+        self._pace.note(count, worked - began, time.monotonic() - worked)
 
     def _progress(self, inputs: list[Records], offsets: dict[Partition, int]) -> Progress:
         latest, positions = time.time() + _CLOCK_SKEW, {}
@@ -143,13 +144,6 @@ class Worker:
             part.committed(offsets[part.partition])
         self._offsets, self._unrecorded = offsets, set()
         self._status.committed(outbox.tally)
-
-    def _pace(self, records: int, seconds: float) -> None:
-        """Keep a full batch long enough to make a commit cheap, and far short of any timeout."""
-        if seconds > _BATCH_SECONDS and records:
-            self._limit = max(min(self._limit, records) * 2 // 3, _FEWEST)
-        elif records >= self._limit and seconds < _BATCH_SECONDS / 4:
-            self._limit = min(2 * self._limit, _MOST)
 
     def _keep_house(self) -> None:
         topics = self._link.topics

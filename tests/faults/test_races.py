@@ -2,6 +2,7 @@
 
 import threading
 
+import msgspec
 import pytest
 
 from streamnb.service import watchdog
@@ -42,9 +43,10 @@ def test_input_read_while_a_reset_is_written_is_not_taken_for_lost(service, tmp_
     assert "Restored a model of 2 examples from Kafka" in service.start("empty").log
 
 
-def test_snapshot_with_a_lesson_that_the_log_has_lost_is_refused(service):
+@pytest.mark.parametrize("lost", [{"ahead": {"a lesson of its own"}}, {"last": (0, 12345)}])
+def test_snapshot_ahead_of_a_log_that_has_regrown_is_refused(service, lost):
     snapshot = service.snapshot()
-    snapshot.ledger.ahead.add("lost")
+    snapshot.ledger = msgspec.structs.replace(snapshot.ledger, **lost)
     Store(service.state_dir()).save(snapshot)
     worker = service.start(ready=False)
     assert worker.wait() == 1

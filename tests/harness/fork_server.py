@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import pkgutil
+import runpy
 import signal
 import sys
 from importlib import import_module
@@ -44,7 +45,7 @@ def become(arguments, log, env, prelude):
     sys.argv = ["streamnb", *arguments]
     if prelude:
         pkgutil.resolve_name(prelude)()
-    import_module("streamnb.cli").main()
+    runpy.run_module("streamnb", run_name="__main__")
 
 
 if __name__ == "__main__":
