@@ -1,0 +1,110 @@
+"""The whole service runs on exactly the rights that docs/security.md lists, and on no fewer."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Deployment
+from tests.service.common import (
+    FEATURES,
+    OFTEN,
+    PYTHON,
+    RDKAFKA,
+    WINDOW,
+    assert_taught,
+    examples,
+    hours_ago,
+    newest_snapshot,
+    probe,
+    split,
+    succeeds,
+)
+
+pytestmark = pytest.mark.kafka
+
+_DOC = (Path(__file__).parents[2] / "docs/security.md").read_text(encoding="utf-8")
+_ROW = r"^\| (Topic|Group|TransactionalId) \| `tickets(.*?)` \| (.*?) \|"
+RIGHTS = [
+    (kind, suffix, operation)
+    for kind, suffix, operations in re.findall(_ROW, _DOC, re.MULTILINE)
+    for operation in operations.split(", ")
+]
+ONLY_WARNED_OF = [("-model", "Delete"), ("-checkpoints", "Delete"), ("-checkpoints", "Write")]
+TRIMMED = ("-model", "-checkpoints", "-join")
+
+
+def deployment(secured, folder, client):
+    state = OFTEN | {"checkpoint_every": 1}
+    return Deployment(
+        secured.cluster.bootstrap, folder, FEATURES, client, labels=WINDOW, state=state
+    )
+
+
+def login(secured, service, rights):
+    """The [kafka] table of a new SCRAM user, over TLS."""
+
+    def spelled(word):
+        return re.sub("(?<=.)([A-Z])", r"_\1", word).lower()
+
+    return secured.user(*((spelled(k), service.name + s, spelled(op)) for k, s, op in rights))
+
+
+def work(service, done):
+    """Send events, late labels and bad records until `done()`. Returns the examples."""
+
+    def send(values, **parts):
+        service.send(values, **parts)
+        service.wait_for(lambda: service.drained() or done(), "the input to be consumed")
+
+    send([b"bad", *split(examples(5), "expiring")[0]], timestamp=hours_ago(5))
+    truth = []
+    while not done():
+        assert len(truth) < 5000, "the work does not come to its end"
+        events, labels = split(batch := examples(50, len(truth)), f"{len(truth)}-")
+        send(events + labels)
+        truth += batch
+    return truth
+
+
+def has_trimmed(service):
+    return all(service.outside.spans(service.name + suffix)[0][0] > 0 for suffix in TRIMMED)
+
+
+@pytest.mark.parametrize(("client", "creates"), [(PYTHON, True), (RDKAFKA, False)])
+def test_documented_rights_are_enough(secured, tmp_path, client, creates):
+    with deployment(secured, tmp_path, client) as service:
+        creating = {(kind, suffix, "Create") for kind, suffix, _ in RIGHTS if kind == "Topic"}
+        kafka = login(secured, service, [*RIGHTS, *(creating if creates else ())])
+        if not creates:
+            service.create_topics()
+        first = service.start(kafka=kafka)
+        truth = work(service, lambda: has_trimmed(service))
+        service.drain()
+        first.stop()
+
+        succeeds(service.launch("check", kafka=kafka))
+        succeeds(service.launch("restore", newest_snapshot(service), kafka=kafka))
+        second = service.start("empty", kafka=kafka)
+        assert_taught(probe(service), truth)
+        assert len(service.dead_letters()) == 1
+        assert "Cannot" not in first.log + second.log
+
+
+@pytest.mark.parametrize("right", RIGHTS, ids=":".join)
+def test_each_right_is_needed(secured, tmp_path, right):
+    with deployment(secured, tmp_path, (RDKAFKA, PYTHON)[RIGHTS.index(right) % 2]) as service:
+        kafka = login(secured, service, [other for other in RIGHTS if other != right])
+        service.create_topics()
+        worker = service.start(ready=False, kafka=kafka)
+
+        def complaints():
+            return re.findall(r"(?:error: |warning: Cannot write a checkpoint).*", worker.log)
+
+        work(service, lambda: complaints() or has_trimmed(service))
+        if right == ("Topic", "-checkpoints", "Read"):
+            worker.stop()
+            worker = service.start("empty", ready=False, kafka=kafka)
+            worker.wait()
+        assert service.name + right[1].removesuffix("*") in complaints()[0]
+        assert worker.code is None if right[1:] in ONLY_WARNED_OF else worker.wait(10) != 0
