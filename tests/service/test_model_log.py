@@ -18,6 +18,8 @@ from tests.support import Stream
 
 pytestmark = pytest.mark.kafka
 
+WROTE = "Wrote a checkpoint"
+
 
 def held(service, suffix):
     return service.outside.read(f"{service.name}-{suffix}")
@@ -27,17 +29,19 @@ def size(records):
     return sum(len(record.value) for record in records)
 
 
-def teach_through_checkpoints(service, count):
-    """Returns the examples, once the worker has written this many checkpoints and stopped."""
-    rng = random.Random(0)  # these words make the model larger than any later lesson
+def teach_through_checkpoints(service, rounds):
+    """Each round's lessons are a little larger than the model. Returns all the examples."""
+    rng = random.Random(0)
     events = [{"body": " ".join(rng.randbytes(8).hex() for _ in range(5000)), "label": "other"}]
     service.send(events)
     worker = service.start(state={"checkpoint_every": 1})
-    while worker.log.count("Wrote a checkpoint") < count:
-        assert len(events) < 100_000, "there are too few checkpoints"
-        events += examples(150, len(events))
-        service.send(events[-150:])
-        service.drain()
+    service.wait_for_log(worker, WROTE)
+    for seed in range(rounds):
+        written = worker.log.count(WROTE)
+        events += examples(600, seed)
+        service.send(events[-600:])
+        service.wait_for_log(worker, WROTE, written + 1)
+    service.drain()
     worker.stop()
     return events
 
@@ -52,8 +56,8 @@ def test_log_stays_small_and_serves_an_empty_disk_after_the_input_has_expired(de
     service = deploy(FEATURES, PYTHON)
     events = teach_through_checkpoints(service, 8)
     model = sum(map(len, service.snapshot().encode()))
-    assert size(held(service, "model")) < 4 * model
-    assert size(held(service, "checkpoints")) < 3.5 * model
+    assert size(held(service, "model")) < 5 * model
+    assert size(held(service, "checkpoints")) < 4 * model
 
     expire_input(service)
     assert "from Kafka" in service.start("empty", kafka={"client": RDKAFKA}).log

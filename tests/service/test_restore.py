@@ -110,7 +110,7 @@ def test_correction_after_a_rollback_subtracts_only_what_the_model_holds(deploy)
 
     worker.stop()
     service.start("empty")
-    service.send(junk[:200] + labels[:200])
+    service.send(junk[:200] + labels[:200], partition=0)
     assert_taught(probe(service), truth[:200])
 
 
