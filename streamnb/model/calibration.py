@@ -12,6 +12,7 @@ TEMPERATURES = 2.0 ** (np.arange(-STEPS, 29 - STEPS) / STEPS)
 RAW = STEPS  # the index of temperature 1
 LOSS_CAP = 20.0
 DECAY = 0.999
+_BLOCK = 16_384  # so many scores at a time stay in the CPU's cache
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
 
@@ -24,8 +25,14 @@ def gaps_of(scores: Floats) -> Singles:
 
 def losses_of(gaps: Singles, classes: Ints) -> Singles:
     """(n, 29) The log loss at each temperature. NaN where no probability was given."""
-    losses = np.full((len(gaps), len(TEMPERATURES)), np.nan, np.float32)
-    _losses(gaps, classes, TEMPERATURES, losses)
+    losses = np.empty((len(gaps), len(TEMPERATURES)), np.float32)
+    step = max(_BLOCK // max(gaps.shape[1], len(TEMPERATURES)), 16)
+    for start in range(0, len(gaps), step):
+        rows = slice(start, start + step)
+        # Halving the temperature squares a term of the softmax, so only the hottest need an exp.
+        exponents = _exponents(gaps[rows], TEMPERATURES[: -STEPS - 1 : -1].copy())
+        totals = _totals(np.exp(exponents, out=exponents), len(TEMPERATURES))
+        _losses(gaps[rows], classes[rows], TEMPERATURES, np.log(totals, out=totals), losses[rows])
     return losses
 
 
@@ -55,24 +62,43 @@ def _gaps(scores: Floats, gaps: Singles) -> None:
 
 
 @kernel
-def _losses(gaps: Singles, classes: Ints, temperatures: Floats, losses: Singles) -> None:
-    """Halving the temperature squares a term of the softmax, so only the hottest need an exp."""
-    last = len(temperatures) - 1
-    terms = np.empty((STEPS, gaps.shape[1]))
-    for i in range(len(gaps)):
-        known = 0
+def _exponents(gaps: Singles, temperatures: Floats) -> Floats:
+    """(temperature, class, row): the rows lie side by side, for the CPU's vector units."""
+    exponents = np.empty((len(temperatures), gaps.shape[1], len(gaps)))
+    for t in range(len(temperatures)):
+        inverse = 1.0 / temperatures[t]
         for c in range(gaps.shape[1]):
-            if gaps[i, c] > -np.inf:
-                for step in range(STEPS):
-                    terms[step, known] = math.exp(gaps[i, c] / temperatures[last - step])
-                known += 1
-        for t in range(last if known > 1 else -1, -1, -1):
-            step, total = (last - t) % STEPS, 0.0
-            for c in range(known):
-                total += terms[step, c]
-            for c in range(known):
-                terms[step, c] = max(terms[step, c], _NEGLIGIBLE) ** 2
-            losses[i, t] = min(math.log(total) - gaps[i, classes[i]] / temperatures[t], LOSS_CAP)
+            for i in range(len(gaps)):
+                exponents[t, c, i] = max(gaps[i, c] * inverse, math.log(_NEGLIGIBLE))
+    return exponents
+
+
+@kernel
+def _totals(terms: Floats, temperatures: int) -> Floats:
+    """(temperature, row): the softmax's denominators, from its terms at the hottest few."""
+    totals = np.zeros((temperatures, terms.shape[2]))
+    for step in range(STEPS):
+        for c in range(terms.shape[1]):
+            term = terms[step, c]
+            for t in range(temperatures - 1 - step, -1, -STEPS):
+                total = totals[t]
+                for i in range(len(term)):
+                    total[i] += term[i]
+                    term[i] = max(term[i] * term[i], _NEGLIGIBLE)
+    return totals
+
+
+@kernel
+def _losses(
+    gaps: Singles, classes: Ints, temperatures: Floats, log_totals: Floats, losses: Singles
+) -> None:
+    for i in range(len(gaps)):
+        known, gap = 0, gaps[i, classes[i]]
+        for c in range(gaps.shape[1]):
+            known += gaps[i, c] > -np.inf
+        for t in range(len(temperatures)):
+            loss = min(log_totals[t, i] - gap / temperatures[t], LOSS_CAP)
+            losses[i, t] = loss if known > 1 else np.nan
 
 
 @inlined

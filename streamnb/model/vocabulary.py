@@ -22,6 +22,7 @@ EMPTY = -1
 # tokens from piling up in one place.
 SEED = np.uint64(secrets.randbits(64))
 
+_ZERO = np.uint64(0)
 _PADDING = np.uint64(0xFFFF_FFFF_FFFF_FFFF)
 _MARKER = np.uint64(0xFE << 56)
 _GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
@@ -44,6 +45,11 @@ def spell(key: Keys) -> str:
 @inlined
 def _word(text: Bytes, start: int, stop: int) -> np.uint64:
     """Up to eight bytes as a little-endian number, padded."""
+    if start < stop and start + 8 <= len(text):  # this compiles to one load, and no branch
+        word = _ZERO
+        for k in range(8):
+            word |= np.uint64(text[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+        return word | (_PADDING << np.uint64(8 * (stop - start)) if stop - start < 8 else _ZERO)
     word = _PADDING
     for place in range(min(stop, start + 8) - 1, start - 1, -1):
         word = (word << np.uint64(8)) | np.uint64(text[place])
@@ -58,6 +64,8 @@ def _mix(state: np.uint64, word: np.uint64) -> np.uint64:
 
 @inlined
 def key_of(text: Bytes, start: int, stop: int) -> Key:
+    if stop - start <= 8:
+        return _word(text, start, stop), _PADDING, _PADDING, _PADDING
     first, second = _word(text, start, stop), _word(text, start + 8, stop)
     third, fourth = _word(text, start + 16, stop), _word(text, start + 24, stop)
     if stop - start > 8 * KEY_WORDS:
