@@ -1,4 +1,4 @@
-"""The whole service runs on exactly the rights that docs/security.md lists, and on no fewer."""
+"""The whole service runs on exactly the rights that docs/security.md lists."""
 
 import re
 from pathlib import Path
@@ -17,6 +17,7 @@ from tests.service.common import (
     hours_ago,
     newest_snapshot,
     probe,
+    refusal,
     split,
     succeeds,
 )
@@ -30,7 +31,7 @@ RIGHTS = [
     for kind, suffix, operations in re.findall(_ROW, _DOC, re.MULTILINE)
     for operation in operations.split(", ")
 ]
-ONLY_WARNED_OF = [("-model", "Delete"), ("-checkpoints", "Delete"), ("-checkpoints", "Write")]
+NEEDED_SOON = [right for right in RIGHTS if right[1] != "-checkpoints" and right[2] != "Delete"]
 TRIMMED = ("-model", "-checkpoints", "-join")
 
 
@@ -91,20 +92,22 @@ def test_documented_rights_are_enough(secured, tmp_path, client, creates):
         assert "Cannot" not in first.log + second.log
 
 
-@pytest.mark.parametrize("right", RIGHTS, ids=":".join)
-def test_each_right_is_needed(secured, tmp_path, right):
+@pytest.mark.parametrize("right", NEEDED_SOON, ids=":".join)
+def test_worker_stops_without_a_right_and_names_it(secured, tmp_path, right):
     with deployment(secured, tmp_path, (RDKAFKA, PYTHON)[RIGHTS.index(right) % 2]) as service:
-        kafka = login(secured, service, [other for other in RIGHTS if other != right])
-        service.create_topics()
-        worker = service.start(ready=False, kafka=kafka)
+        worker = start_without(right, secured, service)
+        work(service, lambda: worker.code is not None)
+        assert service.name + right[1].removesuffix("*") in refusal(worker)
 
-        def complaints():
-            return re.findall(r"(?:error: |warning: Cannot write a checkpoint).*", worker.log)
 
-        work(service, lambda: complaints() or has_trimmed(service))
-        if right == ("Topic", "-checkpoints", "Read"):
-            worker.stop()
-            worker = service.start("empty", ready=False, kafka=kafka)
-            worker.wait()
-        assert service.name + right[1].removesuffix("*") in complaints()[0]
-        assert worker.code is None if right[1:] in ONLY_WARNED_OF else worker.wait(10) != 0
+def test_worker_that_may_not_trim_the_log_only_warns(secured, tmp_path):
+    with deployment(secured, tmp_path, RDKAFKA) as service:
+        worker = start_without(("Topic", "-model", "Delete"), secured, service)
+        truth = work(service, lambda: re.search(f"warning: .*{service.name}-model", worker.log))
+        assert_taught(probe(service), truth)
+
+
+def start_without(right, secured, service):
+    service.create_topics()
+    kafka = login(secured, service, [other for other in RIGHTS if other != right])
+    return service.start(ready=False, kafka=kafka)

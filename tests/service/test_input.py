@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from streamnb.service.log_records import lesson_piece
 from tests.service.common import (
     FEATURES,
     LABELS,
@@ -110,12 +111,9 @@ def test_lesson_larger_than_a_record(deploy):
     worker = service.start()
     service.drain()
     worker.stop()
-    assert any(r.key.endswith(b":1:2") or b":2:" in r.key for r in log_of(service))
+    _, *lessons = service.outside.read(f"{service.name}-model")
+    assert max(lesson_piece(record.key)[2] for record in lessons) > 1
 
     service.start("b")
     event = {"body": " ".join(words[::5001])}
     assert_taught(probe(service, event), events, event=event)
-
-
-def log_of(service):
-    return service.outside.read(f"{service.name}-model")

@@ -34,7 +34,7 @@ def test_unmatched_label_is_a_dead_letter_once_its_window_ends(deploy):
     service.send([PROBE])
     service.wait_for(lambda: len(service.dead_letters()) >= 2, "the windows to end")
     assert probe(service)["model"] == {"examples": 0}
-    lost, late = service.dead_letters()
+    late, lost = sorted(service.dead_letters(), key=lambda letter: letter.json["id"])
     assert (lost.key, lost.value, late.json["id"]) == (b"k", label, "early")
     facts = {"reason": "unmatched_label", "topic": service.input, "partition": "0", "offset": "1"}
     headers |= {f"streamnb.error.{name}": fact.encode() for name, fact in facts.items()}
