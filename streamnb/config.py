@@ -55,6 +55,8 @@ class Section(BaseModel):
     def _no_unknown_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
             if key not in cls.model_fields:
+                if home := _section_of(key):
+                    raise ValueError(f"unknown key {key!r}; it belongs under [{home}]")
                 nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1, cutoff=0)
                 raise ValueError(f"unknown key {key!r}; the nearest known one is {nearest[0]!r}")
         return table
@@ -183,10 +185,10 @@ class StateSection(Section):
 class HttpSection(Section):
     listen: str | None = None
 
-    @field_validator("listen")
+    @field_validator("listen", mode="before")
     @classmethod
-    def _host_and_port(cls, listen: str | None) -> str | None:
-        match = re.fullmatch(r".*:(\d{1,5})", listen or ":0")
+    def _host_and_port(cls, listen: object) -> object:
+        match = re.fullmatch(r".*:(\d{1,5})", str(listen or ":0"))
         if match is None or int(match[1]) > 65535:
             raise ValueError(f'expected a host and port such as "127.0.0.1:9464", got {listen!r}')
         return listen
@@ -238,6 +240,13 @@ class Config(Section):
         return self
 
 
+def _section_of(key: str) -> str | None:
+    sections = {name: field.annotation for name, field in Config.model_fields.items()}
+    return next(
+        (n for n, kind in sections.items() if key in getattr(kind, "model_fields", ())), None
+    )
+
+
 def _is_feature(item: tuple[str, Any]) -> bool:
     key, value = item
     return isinstance(value, dict) or (
@@ -285,6 +294,8 @@ def load_config(path: Path) -> Config:
         ) from None
     except ValidationError as error:
         raise Fatal("\n".join(f"{path}: {_describe(e)}" for e in error.errors())) from None
+    except RecursionError:
+        raise Fatal(f"{path}: it is nested too deeply to be a config") from None
     except (OSError, ValueError) as error:
         raise Fatal(f"{path}: {error}") from None
     config._folder = path.parent
@@ -298,4 +309,11 @@ def _describe(error: ErrorDetails) -> str:
     message = error["msg"].removeprefix("Value error, ")
     if error["type"].startswith("union_tag"):
         message = f"type must be one of {', '.join(_TYPES)}"
+    elif place == ["features"] and error["type"] == "too_short":
+        message = 'name at least one, such as body = { type = "text" }'
+    elif place[:1] == ["features"] and error["type"] == "model_attributes_type":
+        home = _section_of(place[-1])
+        message = (
+            f"it belongs under [{home}]" if home else 'expected a table like { type = "text" }'
+        )
     return f"{'.'.join(place)}: {message}" if place else message

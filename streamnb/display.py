@@ -1,7 +1,7 @@
 """Users' text and the figures of quality, as people read them on a terminal or a page."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 _JOINERS = "\u200c\u200d"  # part of the spelling of Persian, Indic scripts and emoji
@@ -27,6 +27,19 @@ def percent(share: float | None) -> str:
 
 def decimal(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def counted(n: int, noun: str, plural: str = "s") -> str:
+    return f"{n:,} {noun}{'' if n == 1 else plural}"
+
+
+def twins(labels: Iterable[str]) -> Iterator[str]:
+    """A warning for each label that differs from an earlier one only by marks at its ends."""
+    first: dict[str, str] = {}
+    for label in labels:
+        other = first.setdefault(label.strip(" .,;:'\"").casefold(), label)
+        if other != label:
+            yield f"`{visible(other)}` and `{visible(label)}` are separate classes. Should they be?"
 
 
 def headlines(quality: Mapping[str, Any]) -> list[Headline]:

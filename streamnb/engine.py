@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Engine:
         self.model = model or Model(Settings.of(config))
         self.learn = learn
         listed = filter(None, map(read.scalar, config.model.classes or ()))
-        self._allowed = {fold(label, config.model.case_sensitive) for label in listed}
+        self._allowed = {fold(label, config.model.case_sensitive): label for label in listed}
         default = read.scalar(config.labels.default)
         if default and not self._is_allowed(default):
             raise Fatal(f"labels.default is {default!r}, which model.classes lacks.")
@@ -66,6 +67,8 @@ class Engine:
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """Check each event whole. `timestamps` stand in where an event has no time."""
         events = decode(self.config, values)
+        if self._allowed:  # the config is where a listed class was first spelled
+            events.labels = list(map(cache(self._as_listed), events.labels))
         if timestamps is not None:
             events.times = np.where(np.isnan(events.times), timestamps, events.times)
         return events
@@ -111,6 +114,9 @@ class Engine:
         if refused:
             events.faults |= {row: refused[x] for row, x in enumerate(labels) if x in refused}
         return np.fromiter(map(slots.__getitem__, labels), np.int64, len(labels))
+
+    def _as_listed(self, label: str | None) -> str | None:
+        return label and self._allowed.get(fold(label, self.config.model.case_sensitive), label)
 
     def _is_allowed(self, label: str) -> bool:
         return not self._allowed or fold(label, self.config.model.case_sensitive) in self._allowed

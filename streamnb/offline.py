@@ -1,5 +1,6 @@
 """The engine on rows from files, with the state folder but without a broker."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ from streamnb.model.settings import Settings
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store, publish
+
+log = logging.getLogger(__name__)
 
 _SOURCE = "files"
 
@@ -115,7 +118,16 @@ def restored(config: Config, store: Store) -> tuple[Engine, Ledger]:
         if store.paths():
             raise Fatal(f"Every snapshot in {store.folder} is damaged. `run --fresh` starts anew.")
         return Engine(config), Ledger()
-    return Engine(config, found[1].model(Settings.of(config))), found[1].ledger
+    path, snapshot = found
+    dropped = [name for name in snapshot.settings.features if name not in config.features]
+    if len(dropped) == len(snapshot.settings.features):
+        raise Fatal(
+            f"{path} has none of this config's features, but {', '.join(map(repr, dropped))}. "
+            "Mend their names, or start a new model with `run --fresh`."
+        )
+    for name in dropped:
+        log.warning("Feature %r is not in the config, so it is dropped. %s has it.", name, path)
+    return Engine(config, snapshot.model(Settings.of(config))), snapshot.ledger
 
 
 @contextmanager
@@ -133,4 +145,9 @@ def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Offl
                 pending.clear()
                 pending.note(place=place)
             engine, ledger = (Engine(config), None) if fresh else restored(config, store)
+            if ledger and ledger.log:
+                log.warning(
+                    "This is a service's state folder. Once files are learned here, `serve` takes "
+                    "the result only through `streamnb restore`."
+                )
             yield Offline(engine, ledger, pending)

@@ -28,7 +28,9 @@ def evaluate(
     config_path: ConfigPath = DEFAULT_CONFIG,
     columns: Columns = None,
     encoding: Encoding = None,
-    snapshot: Annotated[Path | None, typer.Option(help="Test this model, frozen.")] = None,
+    snapshot: Annotated[
+        Path | None, typer.Option(help="Test this snapshot, or a state folder's newest, frozen.")
+    ] = None,
     as_json: AsJson = False,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page with plots.")] = None,
 ) -> None:
@@ -39,10 +41,10 @@ def evaluate(
 
     from streamnb.evaluation import terminal, wording
     from streamnb.evaluation.run import Evaluation
-    from streamnb.state.snapshot import Snapshot
+    from streamnb.state.find import find_snapshot
 
     names = ["stdin" if path == Path("-") else str(path) for path in files]
-    evaluation = Evaluation(config, names, Snapshot.read(snapshot) if snapshot else None)
+    evaluation = Evaluation(config, names, find_snapshot(snapshot)[1] if snapshot else None)
     with closing(terminal.read_with_bar(files, config, column_names(columns), encoding)) as batches:
         for file, rows in batches:
             evaluation.feed(file, rows)
@@ -64,7 +66,7 @@ def evaluate(
 def _check_report(report: Path, inputs: list[Path]) -> None:
     """Fail before a long run, not after it."""
     if find_spec("matplotlib") is None:
-        raise Fatal("--report needs matplotlib: pip install 'streamnb[report]'")
+        raise Fatal('--report needs matplotlib. In your clone, run: pip install ".[report]"')
     if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
         raise Fatal(f"The report would overwrite {report}, which is an input. Name another file.")
     if report.is_dir():

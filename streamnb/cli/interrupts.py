@@ -15,7 +15,7 @@ class Interrupts:
     def __init__(self, graceful: bool) -> None:
         self._signals = _SIGNALS if graceful else ()
         self._asked = self._waiting = False
-        self._chore: Callable[[], None] | None = None
+        self._chore: Callable[[], object] | None = None
 
     def __enter__(self) -> Self:
         self._before = {number: signal.signal(number, self._stop) for number in self._signals}
@@ -25,7 +25,7 @@ class Interrupts:
         for number, handler in self._before.items():
             signal.signal(number, handler)
 
-    def repeat(self, chore: Callable[[], None], seconds: float) -> None:
+    def repeat(self, chore: Callable[[], object], seconds: float) -> None:
         """Do a chore this often between items, also while none comes."""
         self._chore, self._period, self._due = chore, seconds, time.monotonic() + seconds
         self._before[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._wake)

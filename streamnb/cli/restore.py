@@ -6,6 +6,7 @@ import typer
 
 from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
 from streamnb.config import load_config
+from streamnb.errors import Fatal
 
 
 def restore(
@@ -14,16 +15,22 @@ def restore(
 ) -> None:
     """Make a snapshot the model of the whole group, running or not."""
     from streamnb.kafka.connect import connect
+    from streamnb.model.settings import Settings
     from streamnb.service import rollback, topics
     from streamnb.service.link import Link
     from streamnb.state.snapshot import Snapshot
 
     config, chosen = load_config(config_path), Snapshot.read(snapshot)
+    shared = Settings.of(config).features.keys() & chosen.settings.features.keys()
+    if not shared:
+        raise Fatal(f"{snapshot} has none of this config's features. Is it another model's?")
     with closing(connect(config)) as client:
         restored = rollback.restore(Link(client, topics.prepare(client, config)), chosen)
     print(
         f"The model of {config.name!r} is now that of {snapshot}: {restored.examples:,} examples."
     )
+    if empty := [name for name in config.features if name not in shared]:
+        print(f"It lacks these features, which start empty: {', '.join(empty)}")
     if restored.missing:
         print("Missing from it are the labels in these offsets, which will not be read again:")
     for partition, (start, stop) in restored.missing.items():

@@ -11,6 +11,7 @@ import typer
 
 from streamnb.cli.options import DEFAULT_CONFIG, Columns, ConfigPath, Encoding, Files, column_names
 from streamnb.config import load_config
+from streamnb.display import counted, twins
 from streamnb.errors import Fatal
 from streamnb.files import Rows, read_file
 
@@ -58,24 +59,46 @@ def run(
         try:
             for path, rows in interrupts.between(batches()):
                 _print(offline, path, rows, tally)
-        except (Fatal, BrokenPipeError):
+        except KeyboardInterrupt:
+            log.warning("Interrupted. The state is as it was.")
+            raise
+        except (Fatal, OSError) as error:
             if streaming:
                 _save(offline, store)
-            raise
+            if isinstance(error, Fatal):
+                raise
+            kept = " Nothing was saved." if learn and not streaming else ""
+            raise Fatal(f"The run was cut short: {error.strerror}.{kept}") from None
         if not tally["usable"]:
             raise Fatal("No row was usable." if tally["rows"] else "The input has no rows.")
-        if offline.unsaved or (learn and fresh):
-            log.info("Saved %s", offline.save(store))
+        offline.unsaved |= learn and fresh
+        if saved := _save(offline, store):
+            log.info("Saved %s", saved)
+    _summarise(offline, tally)
+
+
+def _save(offline: "Offline", store: "Store") -> Path | None:
+    try:
+        return offline.save(store) if offline.unsaved else None
+    except OSError as error:
+        problem = f"Cannot save a snapshot in {store.folder}: {error.strerror}."
+        raise Fatal(f"{problem} The state is as it was.") from None
+
+
+def _summarise(offline: "Offline", tally: Counter[str]) -> None:
+    config, bayes = offline.engine.config, offline.engine.model.bayes
     log.info(
-        f"Read {tally['rows']:,} rows: {tally['predictions']:,} predictions, "
-        f"{tally['dead letters']:,} dead letters. "
-        f"The model holds {offline.engine.model.bayes.examples:,} examples."
+        f"Read {counted(tally['rows'], 'row')}: {counted(tally['predictions'], 'prediction')}, "
+        f"{counted(tally['dead letters'], 'dead letter')}. "
+        f"The model holds {counted(bayes.examples, 'example')}."
     )
-
-
-def _save(offline: "Offline", store: "Store") -> None:
-    if offline.unsaved:
-        offline.save(store)
+    for warning in twins(bayes.classes.weights(1.0)):
+        log.warning("%s", warning)
+    if offline.engine.learn and config.events.time is None:
+        if isinstance(config.model.half_life, str):
+            log.warning("Without events.time, no time passes in a file, so nothing was forgotten.")
+        if config.labels.default is not None:
+            log.warning("Without events.time, no window ends, so no row with an id was learned.")
 
 
 def _print(offline: "Offline", path: Path, rows: Rows, tally: Counter[str]) -> None:

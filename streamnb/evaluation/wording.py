@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from streamnb.display import counted, twins
 from streamnb.events.values import shown
 
 Result = dict[str, Any]
@@ -22,8 +23,8 @@ def summary(result: Result) -> str:
     method = "scored by the frozen snapshot" if result["frozen"] else "each scored, then learned"
     classes = sum(row["examples"] > 0 for row in result["classes"].values())
     return (
-        f"{_count(result['examples'], 'example')} of {_count(classes, 'class', 'es')} "
-        f"in {_count(result['rows'], 'row')}, {method}."
+        f"{counted(result['examples'], 'example')} of {counted(classes, 'class', 'es')} "
+        f"in {counted(result['rows'], 'row')}, {method}."
     )
 
 
@@ -31,6 +32,11 @@ def warnings(result: Result) -> Iterator[str]:
     if result["sorted_by_class"]:
         effect = _SORTED_FROZEN if result["frozen"] else _SORTED_LEARNING
         yield f"The input is sorted by class. {effect}"
+    elif not result["frozen"] and (result["previous_label_baseline"] or 0) > max(
+        result["accuracy"] or 0, (result["majority_baseline"] or 0) + 0.05
+    ):
+        yield "Repeating the previous label does better, so the labels drift. Try model.half_life."
+    yield from twins(result["classes"])
     lacks = result.get("snapshot_lacks", {})
     if lacks.get("classes"):
         yield f"The snapshot lacks these classes, so it misses them: {listed(lacks['classes'])}."
@@ -49,8 +55,4 @@ def dead_letter_line(dead_letter: dict[str, Any]) -> str:
 def dead_letters(result: Result) -> str:
     dead = result["dead_letters"]
     reasons = ", ".join(f"{n:,} {reason}" for reason, n in dead["reasons"].items())
-    return f"{_count(dead['total'], 'dead letter')}, not in the figures: {reasons}."
-
-
-def _count(n: int, noun: str, plural: str = "s") -> str:
-    return f"{n:,} {noun}{'' if n == 1 else plural}"
+    return f"{counted(dead['total'], 'dead letter')}, not in the figures: {reasons}."

@@ -1,6 +1,7 @@
 """A record's value as a JSON object."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from streamnb.events.values import wrong
 LARGEST_EVENT = 8 << 20
 DEEPEST = 200  # the parser's own limit
 _REGISTRY_HEADER = 5  # Schema Registry framing: a zero byte, then the schema's id
+# An escaped backslash, a whole surrogate pair, or half of one.
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 Value = bytes | Document | BadEvent | None
 """A record's value, a row of a table, the fault of an unreadable row, or a null value."""
@@ -49,7 +52,7 @@ def parse(value: Value) -> Document:
     framed = value.startswith(b"\0")
     value = value[_REGISTRY_HEADER:] if framed else value.removeprefix(codecs.BOM_UTF8)
     try:
-        document = from_json(value)
+        document = _from_json(value)
     except ValueError as error:
         fault = _diagnose(value, str(error))
         if framed:
@@ -58,6 +61,14 @@ def parse(value: Value) -> Document:
     if not isinstance(document, dict):
         raise wrong("the event to be a JSON object", document)
     return document
+
+
+def _from_json(value: bytes) -> Any:
+    """JavaScript writes half a surrogate pair where a text was cut inside an emoji."""
+    try:
+        return from_json(value)
+    except ValueError:
+        return from_json(_ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], value))
 
 
 def _diagnose(value: bytes, complaint: str) -> BadEvent:

@@ -77,4 +77,4 @@ def try_rivals(choices: dict[str, Choice], documents: list[Document], labels: La
             swapped = others + trial.scores({name: options})
             if (rival := trial.marks(swapped)).beats(marks):
                 choice.options, total, marks = options, swapped, rival
-                choice.why = f"{why}; {description} did better on the sample"
+                choice.why = f"{why}; on the sample, the best was: {description}"

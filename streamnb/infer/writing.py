@@ -45,7 +45,7 @@ def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterat
         yield 'window = "30d"  # some labels come in rows of their own; set their longest delay'
     else:
         yield '# window = "24h"  # to join labels that arrive later, by id'
-    yield '\n[kafka]\nbootstrap_servers = "localhost:9092"'
+    yield '\n# [kafka]\n# bootstrap_servers = "localhost:9092"'
 
 
 def _features(proposal: Proposal) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 import unicodedata
 
 import numpy as np
@@ -13,11 +14,16 @@ from streamnb.model.forgetting import shrink
 from streamnb.model.sums import add, new_sums, weight_of
 
 DIGEST_BYTES = 8
+_MAYBE_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 _LEAST_WEIGHT = 1e-300  # a class may fade, but its log score stays finite
 
 
 def fold(text: str, case_sensitive: bool) -> str:
     """The form in which labels, categories and tokens are compared."""
+    if len(text) > 512:
+        # Normalising sorts each run of combining marks, in quadratic time. As in Unicode's
+        # stream-safe format, a grapheme joiner breaks up runs that no language has.
+        text = _MAYBE_MARKS.sub("\\g<0>\u034f", text)
     text = unicodedata.normalize("NFKC", text)
     return text if case_sensitive else text.casefold()
 
@@ -47,9 +53,9 @@ class Classes:
 
     @property
     def ranks(self) -> Ints:
-        """Each slot's place among the sorted labels, which breaks ties."""
+        """Each slot's place among the labels, sorted as they compare, which breaks ties."""
         if len(self._ranks) != len(self):
-            self._ranks = np.argsort(sorted(range(len(self)), key=self.labels.__getitem__))
+            self._ranks = np.argsort([slot for _, slot in sorted(self._slots.items())])
         return self._ranks
 
     def weights(self, scale: float) -> dict[str, float]:

@@ -18,10 +18,16 @@ def definition(feature: Feature) -> dict[str, Any]:
 class Settings(BaseModel):
     features: dict[str, Feature]
     model: ModelSection
+    window: float | None = None
+    default: str | None = None
 
     @staticmethod
     def of(config: Config) -> "Settings":
-        return Settings(features=config.features, model=config.model)
+        window, default = config.labels.window, config.labels.default
+        default = None if default is None else str(default)
+        return Settings(
+            features=config.features, model=config.model, window=window, default=default
+        )
 
     def learning(self) -> dict[str, Any]:
         """All that shapes the tables, on which every worker must agree. The rest only scores."""
@@ -31,6 +37,7 @@ class Settings(BaseModel):
                 for name, feature in self.features.items()
             },
             "model": self.model.model_dump(include={"half_life", "case_sensitive", "max_memory"}),
+            "labels": [self.window, self.default],
         }
 
     def shared_with(self, other: "Settings") -> list[str]:

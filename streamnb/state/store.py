@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import re
 import socket
 import time
 import uuid
@@ -18,6 +19,7 @@ from streamnb.state.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 KEEP_NEWEST, KEEP_HOURS, KEEP_DAYS = 3, 24, 7
+_NAME = re.compile(r"\d{10}-\d{8}T\d{6}Z\.snapshot")
 
 
 def write_beside(path: Path, snapshot: Snapshot) -> Path:
@@ -80,7 +82,11 @@ class Store:
 
     def paths(self) -> list[Path]:
         """Newest first."""
-        return sorted(self.folder.glob("[0-9]" * 10 + "-*Z.snapshot"), reverse=True)
+        try:  # not by glob, which takes a folder that it may not read for an empty one
+            paths = [path for path in self.folder.iterdir() if _NAME.fullmatch(path.name)]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(paths, reverse=True)
 
     def newest(self) -> tuple[Path, Snapshot] | None:
         """The newest snapshot that is whole."""

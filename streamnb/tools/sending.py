@@ -56,6 +56,8 @@ class Sender:
                 records.append(self._record(line, event))
             except BadEvent as fault:
                 faults.append((line, fault))
+        if self._key and records and not self.sent and all(map(_is_keyless, records)):
+            raise Fatal(f"No row at the start has the key {self._key!r}. Nothing was sent.")
         for batch in self._batches(records):
             # One call either names the partition or goes by the keys.
             for keyless, group in groupby(sorted(batch, key=_is_keyless), _is_keyless):

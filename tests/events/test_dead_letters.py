@@ -17,7 +17,6 @@ def event(**fields):
 BAD = [
     (b'{"body": "cut', "invalid_json", "not valid JSON"),
     (b"", "invalid_json", "not valid JSON"),
-    (b'{"body": "\\ud800"}', "invalid_json", "not valid JSON"),
     (b"\0\0\0\0\x07\x06ant", "invalid_json", "Avro and Protobuf are not read"),
     (b'{"body": "caf\xe9"}', "invalid_utf8", "byte 0xe9 at offset 13"),
     (b'{"body": ' + b"[" * 100_000, "too_deep", "nested more than 200 levels"),

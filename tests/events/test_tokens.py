@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamnb.events.tokens import tokenise
+from streamnb.model.classes import fold
 from tests.model.streams import quick
 from tests.support import Stream
 
@@ -76,3 +77,15 @@ def test_long_tokens_that_differ_only_at_the_end_stay_apart(length):
     stream.feed([{"t": "x" * (length - 1) + end, "label": end} for end in "ab"])
     predictions = stream.feed([{"t": "x" * (length - 1) + end} for end in "abc"])
     assert [(p["prediction"], p["evidence"]) for p in predictions] == [("a", 1), ("b", 1), ("a", 0)]
+
+
+def test_endless_combining_marks_are_broken_into_runs_that_normalise_quickly():
+    folded = fold("a" + "\u0315\u0301" * 5000, case_sensitive=False)
+    assert max(map(len, folded.split("\u034f"))) <= 31
+
+
+def test_half_a_surrogate_pair_costs_only_that_character():
+    stream = Stream({"t": "category"})
+    stream.feed([rb'{"t": "cut \ud83d", "x": "\udc00\\ud83d", "label": "\ud83d\ude00"}'])
+    prediction = stream.predict({"t": "cut \ufffd"})
+    assert (prediction["prediction"], prediction["evidence"]) == ("😀", 1)
