@@ -58,6 +58,9 @@ class Sender:
         turn = self._turns[topic] = (self._turns.get(topic, random.randrange(count)) + 1) % count
         return repeat(turn) if keys is None else [turn if k is None else _BY_KEY for k in keys]
 
+    def _action(self, error: KafkaError, topic: str | None) -> str:
+        return f"write to topic {topic!r}"
+
     def _flush(self) -> None:
         deadline = time.monotonic() + self._settings.write_timeout
         waiting = True
@@ -66,7 +69,7 @@ class Sender:
             self._errors.check()
             for message in self._failures:
                 error = cast(KafkaError, message.error())
-                raise self._errors.translate(error, f"write to topic {message.topic()!r}")
+                raise self._errors.translate(error, self._action(error, message.topic()))
             if waiting and time.monotonic() > deadline:
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
@@ -161,13 +164,16 @@ class LibrdkafkaTransactor(Sender):
             return
         self._topics.add(topic)
         columns = (values, keys or repeat(None), self._partitions(topic, keys, partition))
-        with self._errors.trying_to(f"write to topic {topic!r}"):
+        try:
             try:
                 self._produce(topic, zip(*columns, headers or repeat(None), strict=False))
             except KafkaException as exception:
                 if exception.args[0].code() == KafkaError._STATE:
                     self._raise_cause()
                 raise
+        except KafkaException as exception:
+            error = exception.args[0]
+            raise self._errors.translate(error, self._action(error, topic)) from None
 
     def commit(self, offsets: Mapping[Partition, Offset], ticket: object) -> None:
         timeout = self._settings.write_timeout
@@ -187,6 +193,12 @@ class LibrdkafkaTransactor(Sender):
                 produce(topic, value, key, partition, headers=list(headers))
             else:
                 produce(topic, value, key, partition)
+
+    def _action(self, error: KafkaError, topic: str | None) -> str:
+        """One denied topic fails the records of all the others with the same error."""
+        if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED and len(self._topics) > 1:
+            return f"write to one of the topics {sorted(self._topics)}"
+        return super()._action(error, topic)
 
     def _raise_cause(self) -> None:
         """After a failure, producing says only "erroneous state". These calls say why."""
