@@ -72,7 +72,8 @@ class KafkaPythonClient:
             if time.monotonic() > deadline:
                 raise Transient(f"Could not {action}: a transaction that holds them stays open.")
             time.sleep(0.02)
-        return offsets
+        # confluent-kafka, which any worker may have used, commits each note with a NUL at its end.
+        return {p: Offset(at, note.removesuffix("\0")) for p, (at, note) in offsets.items()}
 
     def members(self) -> int:
         attempt = partial(group_requests.members, self._asker, self._group)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from streamnb.config import Config
 from streamnb.errors import Transient
-from streamnb.kafka.client import Member, Offset, Partition, Reader, Transactor
+from streamnb.kafka.client import Member, Reader, Transactor
 from streamnb.kafka.kafka_python import KafkaPythonClient
 from streamnb.kafka.librdkafka.closing import close_all
 from streamnb.kafka.librdkafka.consumers import Fetcher, LibrdkafkaMember, LibrdkafkaReader
@@ -27,11 +27,6 @@ class LibrdkafkaClient(KafkaPythonClient):
         self._handles: list[Fetcher | Sender] = []
         self._plain_producer: Appender | None = None
         self._counts: dict[str, tuple[int, float]] = {}
-
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Offset]:
-        # confluent-kafka commits each note with a NUL at its end.
-        found = super().committed(partitions)
-        return {p: Offset(offset, note.removesuffix("\0")) for p, (offset, note) in found.items()}
 
     def append(
         self,
