@@ -23,7 +23,7 @@ class Bench:
 
     def __init__(self, address: str, folder: Path) -> None:
         self.address, self.folder = address, folder
-        self.admin = AdminClient({"bootstrap.servers": address})
+        self.admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
 
     def topic(self, suffix: str) -> str:
         name = f"bench{next(_numbers)}-{suffix}"
@@ -31,7 +31,9 @@ class Bench:
         return name
 
     def producer(self) -> Producer:
-        return Producer({"bootstrap.servers": self.address, "linger.ms": 1, "acks": 1})
+        return Producer(
+            {"bootstrap.servers": self.address, "linger.ms": 1, "acks": 1, "log_level": 0}
+        )
 
     def consumer(self, group: str, topic: str | None = None) -> Consumer:
         settings = {

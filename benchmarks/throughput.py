@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 
 from benchmarks import streams
 from benchmarks.bench_broker import Bench
@@ -62,7 +62,10 @@ def _measure(bench: Bench, kind: str, client: str, source: str) -> tuple[float, 
 
 def _committed(bench: Bench, group: str, source: str) -> int:
     request = ConsumerGroupTopicPartitions(group, [TopicPartition(source, 0)])
-    answer = bench.admin.list_consumer_group_offsets([request])[group].result()
+    try:
+        answer = bench.admin.list_consumer_group_offsets([request])[group].result()
+    except KafkaException:  # the group's coordinator is still loading
+        return 0
     return int(answer.topic_partitions[0].offset)
 
 

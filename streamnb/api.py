@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 import numpy as np
-from msgspec import UNSET
 
 from streamnb.config import Config, LabelsSection, load_config
 from streamnb.engine import BATCH_ROWS, Engine
@@ -109,7 +108,7 @@ class Classifier:
         predictions: list[Prediction] = []
         for number, part in enumerate(self._read(events)):
             _refuse_faults(events, number, part)
-            messages = self._scorer.encode(self._scorer.process(part), [UNSET] * len(part))
+            messages = self._scorer.encode(self._scorer.process(part))
             predictions += map(Prediction.model_validate_json, messages)
         return predictions[0] if isinstance(events, Mapping) else predictions
 

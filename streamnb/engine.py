@@ -12,8 +12,9 @@ from streamnb.config import Config
 from streamnb.errors import BadEvent, Fatal, Reason
 from streamnb.events import values as read
 from streamnb.events.decode import Events, decode
-from streamnb.events.encode import Sources, encode
+from streamnb.events.encode import encode
 from streamnb.events.parse import Value
+from streamnb.events.sources import Sources
 from streamnb.model.batch import Batch, Bools, Floats, Ints
 from streamnb.model.classes import fold
 from streamnb.model.model import Model, Scores
@@ -61,7 +62,7 @@ class Engine:
             raise Fatal(f"labels.default is {default!r}, which model.classes lacks.")
 
     @gc_paused()
-    def classify(self, values: Sequence[Value], sources: Sources) -> list[bytes]:
+    def classify(self, values: Sequence[Value], sources: Sources | None = None) -> list[bytes]:
         return self.encode(self.process(self.read(values)), sources)
 
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
@@ -90,8 +91,8 @@ class Engine:
         rows = np.flatnonzero(published)
         return Outcome(events, batch, scores, rows, rows)
 
-    def encode(self, outcome: Outcome, sources: Sources) -> list[bytes]:
-        """A prediction for each published row. `sources` has an item for each event."""
+    def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
+        """A prediction for each published row."""
         classes, events, rows = self.model.bayes.classes, outcome.events, outcome.published
         return encode(self.config, classes, events, rows, outcome.scores, outcome.scored, sources)
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from streamnb.config import Config
 from streamnb.engine import Engine, Outcome, gc_paused
 from streamnb.errors import BadEvent, Fatal
-from streamnb.events.encode import Line
 from streamnb.events.parse import Value
+from streamnb.events.sources import Sources
 from streamnb.labels.arrivals import unmatched
 from streamnb.labels.clock import FileClock
 from streamnb.labels.inline import InlineJoin
@@ -88,10 +88,11 @@ class Offline:
 
     @gc_paused()
     def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
-        sources, predictions = list(map(Line, lines)), []
+        predictions = []
         faults: dict[int, BadEvent] = {}
         for first, outcome in self.outcomes(values, lines, file):
-            predictions += self.engine.encode(outcome, sources[first : first + len(outcome.events)])
+            sources = Sources.lines(lines[first : first + len(outcome.events)])
+            predictions += self.engine.encode(outcome, sources)
             faults |= {first + row: fault for row, fault in outcome.events.faults.items()}
         dead_letters = [(lines[row], faults[row]) for row in sorted(faults)]
         return Result(predictions, dead_letters + self.unmatched(), len(values) - len(faults))

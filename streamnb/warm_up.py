@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from streamnb.config import Config
 from streamnb.engine import Engine
-from streamnb.events.encode import Line
 
 _FEATURES = {
     "text": ({"type": "text", "ngrams": 2, "max_values": 1}, "two words"),
@@ -19,7 +18,7 @@ def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
         settings = {"name": "warm-up", "features": {name: feature}, "model": {"half_life": 1}}
         engine = Engine(Config.model_validate(settings))
         events = [{name: value, "label": "a"}] * 130 + [{name: value}]  # enough for a new epoch
-        engine.classify(events, [Line(1)] * len(events))
+        engine.classify(events)
         _ = engine.model.temperature
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from operator import is_
 from types import NoneType
 from typing import Any
 
@@ -64,7 +62,7 @@ def decode(config: Config, values: Sequence[Value]) -> Events:
     events = Events(
         documents=documents,
         faults=faults,
-        null=np.fromiter(map(is_, values, repeat(None)), np.bool_, n),
+        null=np.zeros(n, np.bool_),
         columns=columns,
         present=present,
         featured=np.logical_or.reduce(list(present.values())),
@@ -87,7 +85,9 @@ def decode(config: Config, values: Sequence[Value]) -> Events:
     if names.time:
         events.times[:] = Field(names.time, documents, faults).read(read.time)
     for row in np.flatnonzero(events.usable & ~events.featured).tolist():
-        if fault := _featureless(config, events, row):
+        if values[row] is None:
+            events.null[row] = True
+        elif fault := _featureless(config, events, row):
             faults[row] = fault
     return events
 

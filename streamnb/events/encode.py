@@ -2,34 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import repeat
-from operator import is_not
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, Struct, UnsetType
 
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.events.explanation import readable
+from streamnb.events.sources import Sources
 from streamnb.events.template import NOTHING, Template
 from streamnb.model.batch import Ints
 from streamnb.model.classes import Classes
 from streamnb.model.model import Scores
 from streamnb.model.ranking import NONE
-
-
-class Line(Struct, gc=False):
-    line: int
-
-
-class Place(Struct, gc=False):
-    topic: str
-    partition: int
-    offset: int
-
-
-Sources = Sequence[Line | Place | UnsetType]
 
 
 def pick(items: Sequence[Any], rows: Ints) -> Sequence[Any]:
@@ -44,7 +30,7 @@ def encode(
     rows: Ints,
     scores: Scores,
     scored: Ints,
-    sources: Sources,
+    sources: Sources | None,
 ) -> list[bytes]:
     """The predictions for `rows` of the events, whose scores are in the rows `scored`."""
     if len(rows) == 0:
@@ -78,22 +64,22 @@ def encode(
         *('},"probabilities":{', mapping(shares)),
         *('},"evidence":', out.json(scores.log.evidence[scored].tolist())),
         *(',"model":{"examples":', out.json(scores.log.examples[scored].tolist()), "}"),
-        _optional(out, "source", pick(sources, rows)),
+        *(_source(out, sources, rows) if sources else ()),
         _labels(out, classes, pick(events.labels, rows)),
     ]
     if config.output.explain:
         explanations = list(map(scores.log.explanations.get, scored.tolist()))
         terms = list(map(readable, repeat(config), pick(events.documents, rows), explanations))
-        priors = [UNSET if found is None else found.prior for found in explanations]
-        parts += [',"explanation":', out.json(terms), _optional(out, "prior_weight", priors)]
+        priors = out.json([found and found.prior for found in explanations])
+        prior = np.column_stack([np.full(len(rows), out.text(',"prior_weight":')), priors])
+        prior[[found is None for found in explanations]] = NOTHING
+        parts += [',"explanation":', out.json(terms), prior]
     return out.render(len(rows), [*parts, "}"])
 
 
-def _optional(out: Template, key: str, values: Sequence[Any]) -> Ints:
-    given = np.flatnonzero(np.fromiter(map(is_not, values, repeat(UNSET)), np.bool_, len(values)))
-    pieces = np.zeros((len(values), 2), np.int64)
-    pieces[given, 0], pieces[given, 1] = out.text(f',"{key}":'), out.json(pick(values, given))
-    return pieces
+def _source(out: Template, sources: Sources, rows: Ints) -> list[str | Ints]:
+    heads = np.array([out.text(f',"source":{head}') for head in sources.heads])
+    return [heads[sources.which[rows]], out.json(pick(sources.numbers, rows)), "}"]
 
 
 def _labels(out: Template, classes: Classes, labels: Sequence[str | None]) -> Ints:

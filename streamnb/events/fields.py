@@ -1,6 +1,7 @@
 """One field of every event in a batch, and the faults found in reading it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import repeat
 from types import NoneType
@@ -52,13 +53,17 @@ class Field:
 
     def read_repeating(self, reader: Callable[[Any], T]) -> list[T]:
         """As `read`, for a field with few distinct values."""
+        if self.types <= {str, NoneType}:
+            with suppress(BadEvent):
+                meanings = {value: reader(value) for value in set(self.values)}
+                return list(map(meanings.__getitem__, self.values))
         hashable = self.types.isdisjoint((list, dict))
         return self.read(lru_cache(maxsize=None, typed=True)(reader) if hashable else reader)
 
     def numbers(self, low: float, high: float) -> Floats:
         if self.types <= {float, int, NoneType}:
             try:
-                numbers = np.array(self.values, np.float64)
+                numbers = np.fromiter(self.values, np.float64, len(self.values))
             except OverflowError:
                 pass
             else:

@@ -3,8 +3,11 @@
 import codecs
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+import msgspec
+import numpy as np
 from pydantic_core import from_json
 
 from streamnb.errors import BadEvent, Reason
@@ -16,6 +19,7 @@ DEEPEST = 200  # the parser's own limit
 _REGISTRY_HEADER = 5  # Schema Registry framing: a zero byte, then the schema's id
 # An escaped backslash, a whole surrogate pair, or half of one.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_strict_object = msgspec.json.Decoder(dict).decode
 
 Value = bytes | Document | BadEvent | None
 """A record's value, a row of a table, the fault of an unreadable row, or a null value."""
@@ -23,14 +27,8 @@ Value = bytes | Document | BadEvent | None
 
 def parse_all(values: Sequence[Value], faults: Faults) -> list[Document]:
     """One document for each value: an empty one for a null or bad value, whose fault is noted."""
-    plain: Sequence[Any] = values
-    try:
-        if max(map(len, plain), default=0) <= LARGEST_EVENT:
-            documents = list(map(from_json, plain))
-            if set(map(type, documents)) <= {dict}:
-                return documents
-    except (TypeError, ValueError):
-        pass
+    with suppress(TypeError, ValueError, msgspec.DecodeError):
+        return _parse_plain(values)
     documents = []
     for row, value in enumerate(values):
         try:
@@ -39,6 +37,18 @@ def parse_all(values: Sequence[Value], faults: Faults) -> list[Document]:
             faults[row] = BadEvent(error.reason, error.message)
             documents.append({})
     return documents
+
+
+def _parse_plain(values: Sequence[Any]) -> list[Document]:
+    """The quick way, for a batch of strict JSON objects that are well within the limits."""
+    lengths = np.fromiter(map(len, values), np.int64, len(values))
+    for row in np.flatnonzero(lengths > DEEPEST).tolist():
+        value = values[row]
+        if not isinstance(value, bytes) or len(value) > LARGEST_EVENT:
+            raise ValueError
+        if value.count(b"[") + value.count(b"{") > DEEPEST:
+            raise ValueError
+    return list(map(_strict_object, values))
 
 
 def parse(value: Value) -> Document:

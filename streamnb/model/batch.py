@@ -1,7 +1,7 @@
 """Events in columns, as the model reads them. `n` is the number of rows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+T = TypeVar("T", bound=np.generic)
 
 
 def bounds_of(lengths: Ints) -> Ints:
@@ -20,11 +21,18 @@ def bounds_of(lengths: Ints) -> Ints:
     return bounds
 
 
-def _gather(bounds: Ints, pieces: Ints) -> tuple[Ints, Ints]:
-    """The bounds of the chosen pieces laid end to end, and the old place of each element."""
-    lengths = bounds[pieces + 1] - bounds[pieces]
-    new = bounds_of(lengths)
-    return new, np.arange(new[-1]) + np.repeat(bounds[pieces] - new[:-1], lengths)
+def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> NDArray[T]:
+    """The elements of these pieces, which ascend, laid end to end."""
+    if len(pieces) == 0:
+        return elements[:0]
+    span = bounds[pieces[0] : pieces[-1] + 2]
+    chosen = np.zeros(len(span) - 1, np.bool_)
+    chosen[pieces - pieces[0]] = True
+    return elements[span[0] : span[-1]][np.repeat(chosen, np.diff(span))]
+
+
+def _rebound(bounds: Ints, pieces: Ints) -> Ints:
+    return bounds_of(bounds[pieces + 1] - bounds[pieces])
 
 
 class Numbers(NamedTuple):
@@ -47,8 +55,11 @@ class Flags(NamedTuple):
     counts: Floats
 
     def take(self, rows: Ints) -> "Flags":
-        bounds, entries = _gather(self.bounds, rows)
-        return Flags(bounds, self.cells[entries], self.counts[entries])
+        cells, counts = (
+            _gather(self.bounds, rows, self.cells),
+            _gather(self.bounds, rows, self.counts),
+        )
+        return Flags(_rebound(self.bounds, rows), cells, counts)
 
     def split(self) -> tuple["Flags", Ints]:
         return self._replace(bounds=np.arange(len(self.counts) + 1)), _owners(self.bounds)
@@ -63,10 +74,10 @@ class Tokens(NamedTuple):
     counts: Floats
 
     def take(self, rows: Ints) -> "Tokens":
-        bounds, entries = _gather(self.bounds, rows)
-        spans = bounds_of(self.spans[entries + 1] - self.spans[entries])
-        _, places = _gather(self.spans[self.bounds], rows)
-        return Tokens(bounds, spans, self.text[places], self.counts[entries])
+        starts, ends = (_gather(self.bounds, rows, part) for part in (self.spans, self.spans[1:]))
+        text = _gather(self.spans[self.bounds], rows, self.text)
+        counts = _gather(self.bounds, rows, self.counts)
+        return Tokens(_rebound(self.bounds, rows), bounds_of(ends - starts), text, counts)
 
     def split(self) -> tuple["Tokens", Ints]:
         return self._replace(bounds=np.arange(len(self.counts) + 1)), _owners(self.bounds)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from functools import reduce
+from itertools import repeat
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,13 @@ import numpy as np
 from streamnb.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
-from streamnb.events.encode import Place, pick
-from streamnb.kafka.client import Headers, Records
+from streamnb.events.encode import pick
+from streamnb.events.sources import Sources
+from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.labels.arrivals import arrivals_of
 from streamnb.labels.records import Arrival, Original
 from streamnb.labels.teach import keep_opinions
-from streamnb.model.batch import Floats
+from streamnb.model.batch import Floats, Ints
 from streamnb.service import join_records
 from streamnb.service.joiner import Joiner
 from streamnb.service.outbox import Outbox, Send, size_of
@@ -30,7 +33,10 @@ _BATCH_BYTES = 16 << 20
 class Inputs:
     """Records of any partitions, in the order in which they were read."""
 
-    places: list[Place]
+    partitions: list[Partition]
+    which: Ints
+    """For each record, its place in `partitions`."""
+    offsets: list[int]
     times: Floats
     """Timestamps in seconds; NaN for none."""
     keys: list[bytes | None]
@@ -38,28 +44,34 @@ class Inputs:
     headers: list[Headers | None]
 
     def original(self, row: int) -> Original:
-        place, headers = self.places[row], list(self.headers[row] or ())
-        key, value = self.keys[row], self.values[row]
-        return Original(place.topic, place.partition, place.offset, key, value, headers)
+        (topic, number), headers = self.partitions[self.which[row]], list(self.headers[row] or ())
+        return Original(topic, number, self.offsets[row], self.keys[row], self.values[row], headers)
 
 
 def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
     def joined(part: str) -> list[Any]:
-        return list(chain.from_iterable(getattr(records, part) for records in polled))
+        return reduce(iadd, (getattr(records, part) for records in polled), [])
 
-    places: list[Place] = []
-    for records in polled:
-        places += map(Place, *map(repeat, records.partition), records.offsets)
+    partitions, offsets = [records.partition for records in polled], joined("offsets")
+    which = np.repeat(np.arange(len(polled)), [len(records.offsets) for records in polled])
     timestamps = np.array(joined("timestamps"), np.float64)
     times = np.where(timestamps < 0, np.nan, timestamps / 1000)
     keys, values, headers = joined("keys"), joined("values"), joined("headers")
     start = 0
-    while start < len(places):
+    while start < len(offsets):
         rows = BATCH_ROWS
         while rows > 1 and sum(map(len, filter(None, values[start : start + rows]))) > _BATCH_BYTES:
             rows //= 2
         part, start = slice(start, start + rows), start + rows
-        yield Inputs(places[part], times[part], keys[part], values[part], headers[part])
+        yield Inputs(
+            partitions,
+            which[part],
+            offsets[part],
+            times[part],
+            keys[part],
+            values[part],
+            headers[part],
+        )
 
 
 def take_in(engine: Engine, inputs: Inputs, outbox: Outbox, joiner: Joiner) -> None:
@@ -75,10 +87,8 @@ def take_in(engine: Engine, inputs: Inputs, outbox: Outbox, joiner: Joiner) -> N
     outbox.lesson += parts_of(engine.model, batch, outcome.scores.verdicts)
     if len(rows := outcome.published):
         keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(events) else None
-        predictions, headers = (
-            engine.encode(outcome, inputs.places),
-            tracing and pick(tracing, rows),
-        )
+        sources = Sources.records(inputs.partitions, inputs.which, inputs.offsets)
+        predictions, headers = engine.encode(outcome, sources), tracing and pick(tracing, rows)
         outbox.sends.append(Send(config.kafka.output_topic, predictions, keys, headers))
         outbox.tally.timestamps.append(inputs.times[rows])
     if admitted := [arrival for row, arrival in arrivals.items() if row not in events.faults]:

@@ -128,12 +128,12 @@ class Worker:
         self, outbox: Outbox, offsets: dict[Partition, int], progress: Progress, ticket: object
     ) -> None:
         topics, ledger, id = self._link.topics, self._replica.ledger, uuid.uuid4().hex
-        lesson = Lesson(ledger.era, progress, outbox.lesson).encode()
-        keys, values = zip(*split_lesson(id, lesson, topics.piece(topics.log.topic)), strict=True)
         # 1. Write the outputs and the lesson. No reader sees them yet.
         self._transactor.begin()
         for send in outbox.sends:
             self._transactor.send(*send)
+        lesson = Lesson(ledger.era, progress, outbox.lesson).encode()  # while those travel
+        keys, values = zip(*split_lesson(id, lesson, topics.piece(topics.log.topic)), strict=True)
         self._transactor.send(topics.log.topic, values, keys, partition=0)
         # 2. Commit them with the offsets. The broker refuses a worker that has lost its partitions.
         note = note_for(ledger)

@@ -10,7 +10,7 @@ import pytest
 
 from streamnb.config import load_config
 from streamnb.engine import Engine
-from streamnb.events.encode import Line
+from streamnb.events.sources import Sources
 from streamnb.kafka.client import NewTopic, Partition, Records
 from streamnb.tools import following
 from streamnb.tools.lines import lines_of
@@ -78,7 +78,9 @@ def test_a_table_is_read_as_run_reads_it(command, bench, config, tmp_path):
     code, _, err = command("send", table, "-c", config)
     assert code == 0 and "table.csv: line 4: invalid_row" in err and "1 could not be sent" in err
     values = [value for _, _, value in stored(bench)]
-    (through_kafka,) = Engine(load_config(config)).classify(values, [Line(6)] * len(values))
+    (through_kafka,) = Engine(load_config(config)).classify(
+        values, Sources.lines([6] * len(values))
+    )
     assert json.loads(through_kafka) == json.loads(command("run", table, "-c", config)[1])
 
 
