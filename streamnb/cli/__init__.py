@@ -71,6 +71,6 @@ def main() -> None:
     logs.configure()
     try:
         app(prog_name="streamnb")
-    except (Fatal, Transient, OSError, sqlite3.OperationalError) as error:
+    except (Fatal, Transient, OSError, sqlite3.DatabaseError) as error:
         logging.getLogger(__name__).error("%s", error)
         sys.exit(1)

@@ -44,7 +44,10 @@ class Pending:
         if id in self._changed:
             return self._changed[id]
         row = self._db.execute("SELECT entry FROM entries WHERE id = ?", (id,)).fetchone()
-        return _decode(row[0]) if row else None
+        try:
+            return _decode(row[0]) if row else None
+        except (msgspec.DecodeError, UnicodeError):
+            raise sqlite3.DatabaseError("the index of pending events is damaged") from None
 
     def put(self, id: str, entry: Entry | None) -> None:
         self._changed[id] = entry

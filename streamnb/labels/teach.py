@@ -42,7 +42,8 @@ def batch_of(engine: Engine, items: Sequence[Step | Document], batch: Batch | No
         if sign > 0:
             taught.stamp = stamps[row]
         else:
-            mixed.times[row] = taught.stamp
+            # If what is left of its weight is unknown, take none: it may be other examples'.
+            mixed.times[row] = taught.stamp if taught.generation >= bayes.retuned else -np.inf
     return mixed
 
 

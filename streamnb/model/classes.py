@@ -58,6 +58,10 @@ class Classes:
             self._ranks = np.argsort([slot for _, slot in sorted(self._slots.items())])
         return self._ranks
 
+    @property
+    def keys(self) -> list[str]:
+        return list(self._slots)
+
     def weights(self, scale: float) -> dict[str, float]:
         return {
             self.labels[slot]: max(float(self._weights[slot].sum()), 0.0) * scale

@@ -17,6 +17,7 @@ from streamnb.model.batch import Floats, Ints
 EPOCH = 128
 LEAP_HALF_LIVES = 16
 LEAP_SECONDS = 10 * 365 * 86400.0
+_GONE = 2000  # half-lives after which no double is left of any weight
 
 # The clock's state. A time is in seconds, or in examples learned.
 _POSITION = 0
@@ -57,12 +58,17 @@ class Clock:
         if half_life != self.half_life:
             self.half_life = half_life
             self.values[[_NOW, _LEAP, _WITNESSES]] = np.nan, np.nan, 0
+            self.values[_BASE] = self.values[_POSITION]
 
     def advance(self, weights: Floats, times: Floats) -> Ageing:
         return self._run(self.values, weights, times)
 
     def stamps(self, weights: Floats, times: Floats) -> Floats:
-        """The position at which each row would be learned. It takes this to take the row back."""
+        """When each row would be learned, which it takes to take the row back.
+
+        That is a time as the clock counts it, or NaN while it stands still. A position would not
+        do: each worker counts those from the first example that it happened to learn.
+        """
         return self._run(self.values.copy(), weights, times).stamps
 
     def _run(self, state: Floats, weights: Floats, times: Floats) -> Ageing:
@@ -100,20 +106,28 @@ def _believed(state: Floats, half_life: float, time: float) -> float:
 
 
 @inlined
+def _position(state: Floats, half_life: float, stamp: float) -> float:
+    position = state[_BASE] + (stamp - state[_ANCHOR]) / half_life if half_life else np.nan
+    if stamp == -np.inf or position < state[_POSITION] - _GONE:
+        return float(state[_POSITION] - _GONE)
+    return float(position if stamp <= state[_NOW] else state[_BASE])
+
+
+@inlined
 def _tick(state: Floats, half_life: float, timed: bool, time: float) -> float:
-    """Move the clock for one learned example, and return the example's own position."""
+    """Move the clock for one learned example, and return its stamp."""
     if half_life == 0 or (timed and math.isnan(time)):
-        return float(state[_POSITION])
+        return float(state[_NOW])
     if timed:
         time = _believed(state, half_life, time)
     else:
         if math.isnan(state[_NOW]):
-            state[_NOW], state[_ANCHOR], state[_BASE] = 0.0, 0.0, state[_POSITION]
+            state[_NOW] = state[_ANCHOR] = 0.0
         time = state[_NOW] + 1
-    position = float(state[_BASE] + (time - state[_ANCHOR]) / half_life)
     if time > state[_NOW]:
-        state[_NOW], state[_POSITION] = time, position
-    return position
+        state[_NOW] = time
+        state[_POSITION] = _position(state, half_life, time)
+    return time
 
 
 @kernel
@@ -123,13 +137,9 @@ def _advance(
     stamps, gains, scales, epochs = ageing
     for i in range(len(weights)):
         scales[i] = 2.0 ** -(state[_POSITION] % EPOCH)
-        stamp = state[_POSITION]
-        if weights[i] > 0:
-            stamp = _tick(state, half_life, timed, times[i])
-        elif weights[i] < 0 and times[i] < stamp:
-            stamp = times[i]
-        stamps[i], epochs[i] = stamp, int(state[_POSITION] // EPOCH)
+        stamps[i] = _tick(state, half_life, timed, times[i]) if weights[i] > 0 else times[i]
+        epochs[i] = int(state[_POSITION] // EPOCH)
+        position = _position(state, half_life, stamps[i])
         # Whole half-lives go into the exponent, so a retraction subtracts the very same double.
-        whole = math.floor(stamp)
-        exponent = max(whole - EPOCH * epochs[i], -2000)
-        gains[i] = math.ldexp(weights[i] * 2.0 ** (stamp - whole), exponent)
+        whole = math.floor(position)
+        gains[i] = math.ldexp(weights[i] * 2.0 ** (position - whole), whole - EPOCH * epochs[i])

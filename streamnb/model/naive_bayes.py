@@ -38,9 +38,12 @@ class NaiveBayes:
             self.clock.retune(settings.model.half_life)
             self._width, stored = state["width"], state["features"]
         self.generation: int = state["generation"] if state else 0
-        """Goes up whenever a model that has classes gains a feature."""
-        if len(self.classes) and not settings.features.keys() <= stored.keys():
+        """Goes up whenever a model that has classes gains a feature or leaves a half-life."""
+        retuned = bool(state and state["half_life"] not in (None, settings.model.half_life))
+        if len(self.classes) and (retuned or not settings.features.keys() <= stored.keys()):
             self.generation += 1
+        self.retuned: int = state["retuned"] if state and not retuned else self.generation
+        """The generation before which stamps are those of another clock."""
         self.begun: dict[str, int] = {
             name: state["begun"][name] if state and name in stored else self.generation
             for name in settings.features
@@ -138,6 +141,7 @@ class NaiveBayes:
             "clock": self.clock.values.copy(),
             "width": self._width,
             "generation": self.generation,
+            "retuned": self.retuned,
             "begun": dict(self.begun),
             "features": {name: family.state() for name, family in self.families.items()},
         }

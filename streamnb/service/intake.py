@@ -1,5 +1,6 @@
 """Input records to predictions, dead letters, a lesson, and arrivals for the join."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -20,7 +21,7 @@ from streamnb.labels.records import Arrival, Original
 from streamnb.labels.teach import keep_opinions
 from streamnb.model.batch import Floats, Ints
 from streamnb.service import join_records
-from streamnb.service.joiner import Joiner
+from streamnb.service.joiner import Joiner, latest_credible
 from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
 from streamnb.state.lesson import parts_of
@@ -117,8 +118,10 @@ def _tracing(inputs: Inputs, events: Events, room: int) -> list[Headers | None] 
 def _arrivals(
     engine: Engine, inputs: Inputs, events: Events, outbox: Outbox, newest: float
 ) -> dict[int, Arrival]:
-    """`newest` stands in where a record has no timestamp."""
-    clock = np.nan_to_num(inputs.times, nan=newest).tolist()
+    """`newest` stands in where a record has no credible timestamp."""
+    clock = np.where(
+        inputs.times <= latest_credible(), inputs.times, newest or time.time()
+    ).tolist()
     arrivals = arrivals_of(engine.config, events, clock, inputs.original)
     room = join_records.room(outbox.topics)
     for row, arrival in arrivals.items():

@@ -14,6 +14,12 @@ from streamnb.state.ledger import Position
 
 FOLDER = "join"
 _TICK_EVERY = 0.5
+_CLOCK_SKEW = 3600.0
+
+
+def latest_credible() -> float:
+    """A timestamp beyond this would end every window, and its own would never end."""
+    return time.time() + _CLOCK_SKEW
 
 
 class Joiner:

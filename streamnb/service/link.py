@@ -1,5 +1,6 @@
 """One connection to the cluster, from the moment that its topics are ready."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -9,7 +10,39 @@ from streamnb.errors import Transient
 from streamnb.kafka.client import Client, Partition, Reader, Records
 from streamnb.service.topics import Topics
 
-_PATIENCE = 60.0  # longer than a dead worker's transaction can stay open
+log = logging.getLogger(__name__)
+
+LOOK_AFTER = 10.0
+PATIENCE = 60.0  # longer than a dead worker's transaction can stay open
+
+
+class Stall:
+    """Notices a reader that stands still short of its partition's end, and says why."""
+
+    def __init__(self, client: Client, partition: Partition) -> None:
+        self._client, self._partition = client, partition
+        self._position: int | None = None
+        self._since = self._looked = 0.0
+        self._readable = False
+
+    def check(self, position: int, end: int) -> None:
+        now, where = time.monotonic(), f"Reading {self._partition} is held up at offset {position}"
+        if position != self._position or position >= end:
+            self._position, self._since, self._looked = (
+                position if position < end else None,
+                now,
+                now,
+            )
+            self._readable = False
+        elif now - self._looked > LOOK_AFTER:
+            if self._readable:
+                raise Transient(f"{where}, though the broker has more.")
+            stable = self._client.ends([self._partition], stable=True)[self._partition]
+            self._readable, self._looked = position < stable, now
+            if not self._readable and now - self._since > PATIENCE:
+                advice = "`kafka-transactions.sh find-hanging` looks for one that never ends."
+                raise Transient(f"{where} by an open transaction. {advice}")
+            log.info("%s%s", where, "" if self._readable else " by an open transaction")
 
 
 @dataclass
@@ -27,17 +60,11 @@ class Link:
 
     def read_on(self, reader: Reader, partition: Partition, end: int) -> Iterator[Records]:
         """All that is committed from the reader's position up to `end`, and perhaps more."""
-        position, moved = reader.position(partition), time.monotonic()
-        while position < end:
+        stall = Stall(self.client, partition)
+        while (position := reader.position(partition)) < end:
             self.pulse()
+            stall.check(position, end)
             yield from reader.poll(0.05, 1000)
-            if reader.position(partition) > position:
-                position, moved = reader.position(partition), time.monotonic()
-            elif time.monotonic() - moved > _PATIENCE:
-                raise Transient(
-                    f"Reading {partition} is held up at offset {position}, most likely by an "
-                    "open transaction. `kafka-transactions.sh find-hanging` looks for one."
-                )
 
     def read(
         self, partition: Partition, start: int, end: int

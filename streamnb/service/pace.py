@@ -13,5 +13,10 @@ class Pace:
         strain = max(work / _WORK_SECONDS, commit / _COMMIT_SECONDS)
         if strain > 1 and records > _FEWEST:
             self.limit = max(min(self.limit, records) * 2 // 3, _FEWEST)
-        elif strain < 0.5 and records >= self.limit:
+        elif (strain < 0.5 or (strain < 1 and self.limit < _FEWEST)) and records >= self.limit:
             self.limit = min(2 * self.limit, _MOST)
+
+    def failed(self, records: int) -> None:
+        """The batch may have been too large for the link, and would then fail again for ever."""
+        if records:
+            self.limit = max(min(self.limit, 2 * records) // 2, 1)

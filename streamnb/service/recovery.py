@@ -1,15 +1,15 @@
 """The one restart path: a snapshot or a checkpoint, then the rest of the model log."""
 
 import logging
-import time
+from contextlib import closing
 from pathlib import Path
 
 from streamnb.errors import Fatal
-from streamnb.kafka.properties import resolve
 from streamnb.model.settings import Settings
 from streamnb.service import checkpoints
+from streamnb.service.agreement import agree
 from streamnb.service.link import Link
-from streamnb.service.log_records import SEED, SETTINGS, encode_settings, fingerprint, mark_of
+from streamnb.service.log_records import SEED, mark_of
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.replica import Replica
 from streamnb.service.rollback import reset
@@ -24,20 +24,61 @@ _AHEAD = "is ahead of {!r}, which has lost its newest records"
 def recover(link: Link, store: Store) -> Replica:
     """A replica that has caught up with the log, under this worker's settings."""
     path, snapshot = store.newest() or (store.folder, None)
-    mismatch = snapshot and _mismatch(link, snapshot)
-    replica = _continued(link, snapshot) if snapshot and not mismatch else None
-    if replica and replica.ledger.ahead:  # lessons that were committed, and never came
-        replica.close()
-        replica, mismatch = None, _AHEAD.format(link.topics.log.topic)
-    source = str(path) if replica else "Kafka"
-    if replica is None:
-        replica = Replica(link, checkpoints.newest(link))
-        replica.catch_up()
-    orphaned = bool(logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces})
-    if snapshot and not (snapshot.ledger.log or orphaned or replica.ledger.settings_number):
+    replica, continued, mismatch = _load(link, snapshot)
+    source = str(path) if continued else "Kafka"
+    if snapshot and _seeds(link, snapshot, replica):
         reset(link, snapshot, replica, SEED)
         replica.catch_up()
         source = f"{path}, which seeds the service"
+    _refuse_foreign(link, replica, path, snapshot, mismatch)
+    agree(link, replica)
+    if examples := replica.model.bayes.examples:
+        log.info("Restored a model of %s examples from %s", f"{examples:,}", source)
+    elif snapshot is None and store.paths():
+        log.warning("No snapshot in %s is whole, and the model log is empty", path)
+    else:
+        log.info("Starting with an empty model")
+    return replica
+
+
+def rehearse(link: Link, store: Store) -> None:
+    """Raise the `Fatal` that `recover` would for state that does not fit. It writes nothing."""
+    path, snapshot = store.newest() or (store.folder, None)
+    replica, _, mismatch = _load(link, snapshot)
+    with closing(replica):
+        if not (snapshot and _seeds(link, snapshot, replica)):
+            _refuse_foreign(link, replica, path, snapshot, mismatch)
+        Settings.of(link.topics.config).check_follows(
+            replica.model.settings, replica.model.bayes.examples > 0
+        )
+
+
+def _load(link: Link, snapshot: Snapshot | None) -> tuple[Replica, bool, str | None]:
+    """The group's model, whether it came by way of the snapshot, and why that does not fit."""
+    mismatch = _mismatch(link, snapshot) if snapshot else None
+    if snapshot and not mismatch and (replica := _continued(link, snapshot)):
+        if not replica.ledger.ahead:
+            return replica, True, None
+        replica.close()  # it has lessons that were committed, and never came
+        mismatch = _AHEAD.format(link.topics.log.topic)
+    replica = Replica(link, checkpoints.newest(link))
+    replica.catch_up()
+    return replica, False, mismatch
+
+
+def _orphaned(link: Link, replica: Replica) -> bool:
+    """Whether the group's offsets belong to a log that is lost."""
+    return bool(logs_behind_offsets(link) - {link.topics.log_id, *replica.ledger.replaces})
+
+
+def _seeds(link: Link, snapshot: Snapshot, replica: Replica) -> bool:
+    return not (snapshot.ledger.log or replica.ledger.settings_number or _orphaned(link, replica))
+
+
+def _refuse_foreign(
+    link: Link, replica: Replica, path: Path, snapshot: Snapshot | None, mismatch: str | None
+) -> None:
+    orphaned = _orphaned(link, replica)
     if snapshot and mismatch and not _given_up(snapshot, replica):
         raise _refusal(link, path, mismatch, orphaned)
     if orphaned:
@@ -47,14 +88,6 @@ def recover(link: Link, store: Store) -> Replica:
             "`streamnb restore SNAPSHOT`. To learn anew from the start of the input instead, "
             "delete the consumer group, or choose another `name`."
         )
-    _agree(link, replica)
-    if examples := replica.model.bayes.examples:
-        log.info("Restored a model of %s examples from %s", f"{examples:,}", source)
-    elif path == store.folder and store.paths():
-        log.warning("No snapshot in %s is whole, and the model log is empty", path)
-    else:
-        log.info("Starting with an empty model")
-    return replica
 
 
 def _continued(link: Link, snapshot: Snapshot) -> Replica | None:
@@ -102,55 +135,3 @@ def _refusal(link: Link, path: Path, mismatch: str, orphaned: bool) -> Fatal:
         f"The snapshot {path} {mismatch}. To make it the model of {link.topics.config.name!r}, run "
         f"`streamnb restore {path}`. To go on without it, move {path.parent} away{also}."
     )
-
-
-def _agree(link: Link, replica: Replica) -> None:
-    """Make this worker's settings the group's, if they are not."""
-    mine, topics = Settings.of(link.topics.config), link.topics
-    join = {
-        topic.id: topic.partitions for name, topic in topics.found.items() if name == topics.join
-    }
-    while not (
-        replica.agrees
-        and replica.ledger.settings_number
-        and join.keys() <= replica.ledger.join_partitions.keys()
-    ):
-        theirs, number = replica.model.settings, replica.ledger.settings_number + 1
-        conflict = len(mine.shared_with(theirs)) < len(
-            mine.features.keys() & theirs.features.keys()
-        )
-        learned = replica.model.bayes.examples > 0
-        mine.check_follows(theirs, learned or (conflict and _others_run(link)))
-        outdated = not replica.agrees and fingerprint(mine) in replica.ledger.superseded
-        if outdated and _others_run(link):
-            raise Fatal(
-                "The running workers have moved on from this config's features or learning "
-                "settings. Start this worker with their config. To go back to this one, stop "
-                "them all first."
-            )
-        link.client.append(topics.log.topic, [encode_settings(number, mine, join)], [SETTINGS], 0)
-        replica.catch_up()
-        if replica.agrees and fingerprint(theirs) != fingerprint(mine):
-            log.info("%s", _changes(theirs, mine))
-
-
-def _others_run(link: Link) -> bool:
-    """A worker that was killed counts as a member of the group until its session times out."""
-    session = int(resolve(link.topics.config).get("session.timeout.ms", 10_000)) / 1000
-    deadline = time.monotonic() + 1.5 * session
-    while link.client.members():
-        if time.monotonic() > deadline:
-            return True
-        link.pulse()
-        time.sleep(0.25)
-    return False
-
-
-def _changes(old: Settings, new: Settings) -> str:
-    added = "".join(
-        f"; added feature {name!r}" for name in new.features if name not in old.features
-    )
-    gone = "".join(
-        f"; dropped feature {name!r}" for name in old.features if name not in new.features
-    )
-    return f"The learning settings have changed, and the model is kept{added}{gone}"

@@ -1,6 +1,5 @@
 """A copy of the group's model, kept up to date from the model log."""
 
-import logging
 import time
 
 from streamnb.errors import Fatal
@@ -26,8 +25,6 @@ from streamnb.state.ledger import Ledger, Pointer
 from streamnb.state.lesson import Lesson, Progress
 from streamnb.state.snapshot import Snapshot
 
-log = logging.getLogger(__name__)
-
 # A small record takes about as long to replay as one of this size, and the log's growth
 # stands for the time that a restart takes.
 _LEAST_COST = 4096
@@ -35,6 +32,10 @@ _LONGEST_FOLLOW = 1.0
 
 
 class Replica:
+    model: Model
+    agrees: bool
+    """Whether the log's settings are this worker's, but for those that only score."""
+
     def __init__(self, link: Link, snapshot: Snapshot | None) -> None:
         self._link, topics = link, link.topics
         self._mine = Settings.of(topics.config)
@@ -75,7 +76,6 @@ class Replica:
 
     def _adopt(self, model: Model) -> None:
         self.agrees = fingerprint(model.settings) == fingerprint(self._mine)
-        """Whether the log's settings are this worker's, but for those that only score."""
         self.model = model.under(self._mine) if self.agrees else model
 
     def _apply_all(self, records: Records) -> None:
@@ -115,10 +115,16 @@ class Replica:
         self._pieces[id].append(piece)
         if index == count - 1:
             data = b"".join(self._pieces.pop(id))
-            if id in self.ledger.ahead:
-                self.ledger.ahead.remove(id)
-            else:
-                Lesson.decode(data).teach(self.model, self.ledger)
+            self._whole_lesson(id, data)
+
+    def _whole_lesson(self, id: str, data: bytes) -> None:
+        own = id in self.ledger.ahead
+        self.ledger.ahead.discard(id)
+        if not own or len(self.ledger.named) < len(self.model.bayes.classes):
+            lesson = Lesson.decode(data)
+            if not own:
+                lesson.teach(self.model, self.ledger)
+            lesson.settle_spellings(self.model, self.ledger)
 
     def _settings(self, number: int, settings: Settings, join: dict[str, int]) -> None:
         """The first record of each number wins."""
@@ -140,9 +146,6 @@ class Replica:
                 self.ledger.positions[partition] = position
         self._pieces.clear()
         self._adopt(snapshot.model())
-        log.info(
-            "The model is reset to a snapshot of %s examples", f"{self.model.bayes.examples:,}"
-        )
 
     def require_agreement(self) -> None:
         if not self.agrees:

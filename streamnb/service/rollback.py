@@ -59,8 +59,10 @@ def reset(link: Link, snapshot: Snapshot, replica: Replica | None, kind: bytes =
         positions=positions | read,
         join_partitions=old.join_partitions | now.join_partitions,
         joined=old.joined,
+        named=set(model.bayes.classes.keys),
     )
     checkpoints.write(link, Snapshot.of(model, ledger), kind)
+    read |= _positions(link, now)  # running workers have gone on meanwhile
     starts = {name: position.offset for name, position in positions.items()}
     missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
     missing = {name: span for name, span in sorted(missing.items()) if span[0] < span[1]}

@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.connect import connect
 from streamnb.service import joiner, topics, watchdog
 from streamnb.service.keeper import Keeper
 from streamnb.service.link import Link
+from streamnb.service.pace import Pace
 from streamnb.service.recovery import recover
 from streamnb.service.shutdown import Stopped
 from streamnb.service.status import Status, Tally
@@ -35,12 +34,8 @@ class Service:
     def __init__(
         self, config: Config, status: Status, stop: threading.Event, accept_loss: bool = False
     ) -> None:
-        self._config, self._status, self._stop, self._accept_loss = (
-            config,
-            status,
-            stop,
-            accept_loss,
-        )
+        self._config, self._status, self._stop = config, status, stop
+        self._accept_loss, self._pace = accept_loss, Pace()
         self._store = Store(config.state_dir)
         self._keeper = Keeper(self._store, config.state.snapshot_every, status)
         self._reported, self._next_report = Tally(), 0.0
@@ -81,7 +76,7 @@ class Service:
             )
             replica = recover(link, store)
             worker = Worker(
-                link, transactor, replica, self._keeper, self._status, self._accept_loss
+                link, transactor, replica, self._keeper, self._status, self._pace, self._accept_loss
             )
             with closing(worker):
                 self._loop(worker)
@@ -122,7 +117,7 @@ class Service:
 def _disk_failures(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+    except (OSError, sqlite3.Error) as error:
         if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK:
             raise Fatal(
                 f"Cannot use the state folder {folder}: {error}. Nothing is lost. "

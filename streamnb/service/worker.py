@@ -5,11 +5,12 @@ import time
 import uuid
 
 from streamnb.engine import Engine, gc_paused
+from streamnb.errors import Transient
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
 from streamnb.service import intake
-from streamnb.service.joiner import Joiner
+from streamnb.service.joiner import Joiner, latest_credible
 from streamnb.service.keeper import Keeper
-from streamnb.service.link import Link
+from streamnb.service.link import Link, Stall
 from streamnb.service.log_records import split_lesson
 from streamnb.service.outbox import Outbox
 from streamnb.service.pace import Pace
@@ -22,8 +23,7 @@ from streamnb.state.lesson import Lesson, Progress
 log = logging.getLogger(__name__)
 
 _IDLE_WAIT = 0.25
-_PROBE_EVERY = 5.0
-_CLOCK_SKEW = 3600.0  # a timestamp further ahead than this ends no window
+PROBE_EVERY = 5.0
 
 
 class Worker:
@@ -36,6 +36,7 @@ class Worker:
         replica: Replica,
         keeper: Keeper,
         status: Status,
+        pace: Pace,
         accept_loss: bool,
     ) -> None:
         self._link, self._transactor, self._replica = link, transactor, replica
@@ -45,7 +46,8 @@ class Worker:
         self._member = link.client.member(link.topics.consumed)
         self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
         self._unrecorded: set[Partition] = set()  # those of which the log or the group is unaware
-        self._pace = Pace()
+        self._pace = pace
+        self._following = Stall(link.client, link.topics.log)
         self._next_probe = 0.0
 
     @gc_paused()
@@ -67,6 +69,8 @@ class Worker:
         self._replica.follow()
         if self._replica.ledger.era != era:  # a reset lacks what was read while it was written
             self._unrecorded = set(self._offsets)
+            examples = self._replica.model.bayes.examples
+            log.info("The model is reset to a snapshot of %s examples", f"{examples:,}")
         self._replica.require_agreement()
         self._engine.model = self._replica.model
 
@@ -101,22 +105,25 @@ class Worker:
             intake.take_in(self._engine, batch, outbox, self._joiner)
         self._joiner.process(self._engine, polled, outbox)
         offsets = positions | {p: self._offsets[p] for p in self._joiner.rebuilding}
-        worked = time.monotonic()
+        worked, count = time.monotonic(), sum(len(records.offsets) for records in polled)
         if outbox.sends or self._unrecorded or offsets != self._offsets:
-            self._commit(outbox, offsets, self._progress(inputs, offsets), ticket)
+            try:
+                self._commit(outbox, offsets, self._progress(inputs, offsets), ticket)
+            except Transient:
+                self._pace.failed(count)
+                raise
         if self._joiner.rebuild(polled, positions):
             self._member.resume(self._offsets | self._joiner.rebuilding)
-        count = sum(len(records.offsets) for records in polled)
         self._pace.note(count, worked - began, time.monotonic() - worked)
 
     def _progress(self, inputs: list[Records], offsets: dict[Partition, int]) -> Progress:
-        latest, positions = time.time() + _CLOCK_SKEW, {}
-        times = {records.partition: records.timestamps[-1] / 1000 for records in inputs}
+        last = {records.partition: records.timestamps[-1] / 1000 for records in inputs}
+        times = {partition: at for partition, at in last.items() if 0 < at <= latest_credible()}
+        positions = {}
         for partition, offset in offsets.items():
             if offset != self._offsets[partition] or partition in self._unrecorded:
                 before = self._replica.ledger.positions.get(str(partition))
-                read = times.get(partition, 0)
-                reached = read if 0 < read <= latest else before.time if before else None
+                reached = times.get(partition, before.time if before else None)
                 topic_id = self._link.topics.found[partition.topic].id
                 positions[str(partition)] = Position(topic_id, offset, reached)
         joined = {part.source: (part.offset, offsets[part.partition]) for part in self._joiner.live}
@@ -157,10 +164,11 @@ class Worker:
             self._keeper.checkpoint(topics, self._replica)
 
     def _probe(self) -> None:
-        """Even while idle, notice a broker or a topic that is gone."""
-        self._next_probe = time.monotonic() + _PROBE_EVERY
+        """Even while idle, notice a broker or a topic that is gone, or a log that is held up."""
+        self._next_probe = time.monotonic() + PROBE_EVERY
         self._link.topics.refresh(self._link.client)
-        ends = self._link.client.ends(list(self._offsets), stable=True) if self._offsets else {}
+        ends = self._link.client.ends([*self._offsets, self._link.topics.log])
+        self._following.check(self._replica.ledger.offset, ends.pop(self._link.topics.log))
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
         self._status.describe(self._replica.model)
 

@@ -52,6 +52,8 @@ class Ledger(Struct):
     """By the join topic's id, how many partitions it had when it was first used."""
     joined: dict[str, list[tuple[int, int]]] = {}
     """For each input of the join, the ranges of places whose teaching the model holds."""
+    named: set[str] = set()
+    """The classes whose spelling the log has settled, in the form in which labels compare."""
     last: tuple[int, int] | None = None
     """The offset and CRC-32 of the last record applied, to know a log that was cut and regrew."""
 

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from streamnb.model.batch import Batch, Column, Flags, Numbers, Tokens
+from streamnb.model.classes import fold
 from streamnb.model.family import State
 from streamnb.model.model import Model, Verdicts
 from streamnb.model.ranking import NONE
@@ -51,6 +52,15 @@ class Lesson:
                 # What a worker took back before it heard of a reset, the model may no longer hold.
                 _replay(model, part, retractions=self.era == ledger.era)
         self.progress.note_in(ledger)
+
+    def settle_spellings(self, model: Model, ledger: Ledger) -> None:
+        """Two workers may first meet a class in two spellings. The first in the log holds."""
+        classes = model.bayes.classes
+        for label in (label for part in self.parts for label in part.get("labels", ())):
+            key = fold(label, classes.case_sensitive)
+            if key not in ledger.named:
+                ledger.named.add(key)
+                classes.labels[classes.register(label)] = label
 
 
 def parts_of(model: Model, batch: Batch, verdicts: Verdicts) -> list[State]:

@@ -7,12 +7,15 @@ from contextlib import closing
 from typing import Literal, NamedTuple
 
 from streamnb.config import Config
+from streamnb.display import counted
 from streamnb.engine import Engine
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Client, Partition
 from streamnb.kafka.connect import connect
 from streamnb.model.settings import Settings
-from streamnb.service.topics import check_settings, wanted
+from streamnb.service.link import Link
+from streamnb.service.recovery import rehearse
+from streamnb.service.topics import Topics, check_settings, wanted
 from streamnb.state.ledger import Ledger
 from streamnb.state.store import Store
 
@@ -26,10 +29,6 @@ class Finding(NamedTuple):
     subject: str
     verdict: Verdict
     text: str
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Checks:
@@ -74,7 +73,7 @@ class Checks:
 
     def _settings(self) -> Remarks:
         Engine(self._config)
-        yield "ok", f"{self._config.name}, with {_some(len(self._config.features), 'feature')}"
+        yield "ok", f"{self._config.name}, with {counted(len(self._config.features), 'feature')}"
 
     def _folder(self) -> Remarks:
         folder = self._config.state_dir
@@ -89,14 +88,14 @@ class Checks:
             path, snapshot = found
             self._ledger = snapshot.ledger
             examples = snapshot.model(Settings.of(self._config)).bayes.examples
-            yield "ok", f"{path.name} fits the config, and holds {_some(examples, 'example')}"
+            yield "ok", f"{path.name} fits the config, and holds {counted(examples, 'example')}"
         elif store.paths():
             yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."
 
     def _connection(self) -> Remarks:
         servers = ", ".join(self._config.kafka.bootstrap_servers)
         brokers, cluster = self._kafka.brokers(), self._kafka.cluster_id()
-        yield "ok", f"{servers}: cluster {cluster}, {_some(brokers, 'broker')}"
+        yield "ok", f"{servers}: cluster {cluster}, {counted(brokers, 'broker')}"
 
     def _topics(self) -> Remarks:
         topics = wanted(self._config, self._kafka.brokers())
@@ -109,7 +108,7 @@ class Checks:
             except Fatal as error:
                 yield "FAILED", str(error)
             else:
-                yield "ok", f"{topic.name}, {_some(found[topic.name].partitions, 'partition')}"
+                yield "ok", f"{topic.name}, {counted(found[topic.name].partitions, 'partition')}"
         if missing := [topic.name for topic in topics if topic.name not in found]:
             yield "note", f"`serve` will create {', '.join(missing)}"
 
@@ -126,20 +125,18 @@ class Checks:
             yield "ok", ", ".join(name for name in names if name in found)
 
     def _group(self) -> Remarks:
-        yield "ok", f"{self._config.name}, with {_some(self._kafka.members(), 'worker')} running"
+        yield "ok", f"{self._config.name}, with {counted(self._kafka.members(), 'worker')} running"
 
     def _lineage(self) -> Remarks:
-        """Whether the model log is the one that the snapshot follows."""
-        name = f"{self._config.name}-model"
-        if not self._ledger.log:
-            return
-        log = self._kafka.describe([name]).get(name)
-        if log and log.id == self._ledger.log:
-            yield "ok", f"{name} is the one that the snapshot follows"
-            return
-        # Only the log's own records could tell whether a `restore` has since replaced the old one.
-        yield (
-            "note" if log else "FAILED",
-            f"The snapshot follows another {name}: one on another cluster, or one since deleted. "
-            "`serve` refuses it until `streamnb restore` has run, or the folder is moved away.",
-        )
+        """Whether the model log, the group's offsets and the snapshot belong together."""
+        client, names = self._kafka, [topic.name for topic in wanted(self._config, 1)]
+        topics = Topics(self._config, client.cluster_id(), client.describe(names), limits={})
+        if len(topics.found) == len(names):
+            rehearse(Link(client, topics), Store(self._config.state_dir))
+            yield "ok", f"{topics.log.topic} fits the config and the state folder"
+        elif self._ledger.log and topics.log.topic not in topics.found:
+            raise Fatal(
+                f"The snapshot follows another {topics.log.topic}: one on another cluster, or one "
+                "since deleted. `serve` refuses it until `streamnb restore` has run, or the folder "
+                "is moved away."
+            )

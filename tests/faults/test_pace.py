@@ -23,3 +23,13 @@ def test_one_stalled_commit_of_a_few_records_changes_nothing():
     pace = Pace()
     pace.note(10, 0.001, 8)
     assert pace.limit == Pace().limit
+
+
+def test_batches_that_keep_failing_shrink_to_one_record_and_grow_again():
+    pace = Pace()
+    for _ in range(12):
+        pace.failed(pace.limit)
+    assert pace.limit == 1
+    for _ in range(10):
+        pace.note(pace.limit, 0.01, 0.01)
+    assert pace.limit > 1000

@@ -54,9 +54,9 @@ def raw_loss(prediction):
         ("elec2", 10, 0.90),
     ],
 )
-def test_accuracy(name, half_life, floor, record_property):
+def test_accuracy(name, half_life, floor):
     figures = replayed(name, half_life)[1]
-    record_property("figures", figures)
+    print(figures)
     assert figures["accuracy"] >= floor
 
 
@@ -71,10 +71,10 @@ def test_tempering_costs_at_most_two_percent_of_log_loss(name):
     assert figures["loss"] <= 1.02 * figures["raw loss"]
 
 
-def test_banking77_loses_under_a_point_at_half_its_vocabulary(record_property):
+def test_banking77_loses_under_a_point_at_half_its_vocabulary():
     model, whole = replayed("banking77", None)
     vocabulary = model.bayes.families["text"].size
     model, halved = replayed("banking77", max_values=vocabulary // 2)
-    record_property("figures", (vocabulary, halved["accuracy"]))
+    print((vocabulary, halved["accuracy"]))
     assert model.bayes.families["text"].size <= vocabulary // 2
     assert halved["accuracy"] > whole["accuracy"] - 0.01

@@ -27,10 +27,10 @@ def average_precision(events, **merchant):
     return average_precision_score([p["label"] == "fraud" for p in later], odds)
 
 
-def test_pooled_smoothing_restores_what_an_irrelevant_id_costs(record_property):
+def test_pooled_smoothing_restores_what_an_irrelevant_id_costs():
     events = payments()
     without = average_precision(events)
     uniform, pooled = (average_precision(events, smoothing=s) for s in ("uniform", "pooled"))
-    record_property("figures", (without, uniform, pooled))
+    print((without, uniform, pooled))
     assert uniform < 0.8 * without
     assert pooled > 0.97 * without

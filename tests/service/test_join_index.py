@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from streamnb.kafka.client import NewTopic
+from streamnb.kafka.connect import connect
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -57,3 +59,18 @@ def test_index_is_rebuilt_from_the_trimmed_join_topic(deploy, client, harm):
     service.start()
     assert_taught(probe(service), truth)
     assert len(service.predictions()) == 100 + len(events) + 1
+
+
+def test_an_event_dated_far_ahead_does_not_keep_the_join_topic_from_being_trimmed(deploy):
+    service = deploy(FEATURES, RDKAFKA, labels=WINDOW, state=OFTEN)
+    lenient = {"message.timestamp.after.max.ms": str(2**62)}  # as before Kafka 4.0
+    with closing(connect(service.config)) as client:
+        client.create([NewTopic(service.input, 1, 1, lenient)])
+    (old, ahead, new), _ = split(examples(3))
+    service.start()
+    for event, age in (old, 5), (ahead, -1e6):
+        service.send([event], timestamp=hours_ago(age))
+        service.drain()
+    ((_, held),) = service.outside.spans(join := f"{service.name}-join")
+    service.send([new])
+    service.wait_for(lambda: service.outside.spans(join)[0][0] >= held, "trimming", 15)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from streamnb.service import link, worker
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -67,3 +68,39 @@ def test_late_labels_join_across_topics_partitions_workers_and_rebalances(deploy
     assert service.dead_letters() == []
     for partition in partitions:
         assert_taught(probe(service, partition=partition), truth)
+
+
+def test_corrections_under_forgetting_in_event_time_agree_across_workers_and_a_crash(deploy):
+    timed = {"events": {"time": "at"}, "model": {"half_life": "1h"}}
+    service = deploy(FEATURES, partitions=2, labels={"window": "1h"}, state=OFTEN, **timed)
+    truth = [event | {"at": 60 * row} for row, event in enumerate(examples(300))]
+    events, labels = split(truth)
+    first, second = service.start("a"), service.start("b", kafka={"client": RDKAFKA})
+    await_shares(service, [first, second], 2)
+    service.send(events, partition=[row // 150 for row in range(300)])
+    service.send([label | {"label": "mistake"} for label in labels])
+    service.drain()
+    first.kill()
+    service.send(labels)
+    service.drain()
+    first = service.start("a")
+    for partition in await_shares(service, [first, second], 2):
+        assert_taught(probe(service, partition=partition), truth, **timed)
+
+
+def impatient():
+    link.LOOK_AFTER = link.PATIENCE = worker.PROBE_EVERY = 0.2
+
+
+def test_a_running_worker_says_when_the_model_log_is_held_up(deploy):
+    service = deploy(FEATURES)
+    process = service.launch("serve", prelude=f"{__name__}:impatient")
+    service.wait_for_log(process, "info: Reading ")
+    stranger = service.outside.producer(**{"transactional.id": f"{service.name}-stranger"})
+    stranger.begin_transaction()
+    stranger.produce(f"{service.name}-model", b"never committed")
+    stranger.flush()
+    service.send(truth := examples(20))
+    service.wait_for_log(process, "find-hanging")
+    stranger.abort_transaction()
+    assert_taught(probe(service), truth)

@@ -14,7 +14,8 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition, errors
 
 from streamnb.kafka.client import Partition, Records
-from streamnb.kafka.kafka_python.network import Fuse, Network, outcome, quietly
+from streamnb.kafka.closing import close_all, quietly
+from streamnb.kafka.kafka_python.network import Fuse, Network, outcome
 from streamnb.kafka.kafka_python.unpacking import TolerantRecords
 
 _RETRY = 0.02
@@ -111,7 +112,7 @@ class Consumer:
     def close(self) -> None:
         if self._close in self._network.closers:
             self._network.closers.remove(self._close)
-            self._close()
+            close_all([self._close])
 
     def _close(self) -> None:
         quietly(lambda: self.library.close(autocommit=False, timeout_ms=_LEAVE_TIMEOUT_MS))

@@ -2,20 +2,19 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from kafka.errors import KafkaTimeoutError, RetriableError
 
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
+from streamnb.kafka.closing import close_all
 from streamnb.kafka.kafka_python.connections import bootstrapped
 from streamnb.kafka.kafka_python.errors import translate
 from streamnb.kafka.properties import for_kafka_python
 
-_CLOSE_TIMEOUT = 1.8
 _DEFAULTS: dict[str, Any] = {
     "client_id": "streamnb",
     "request_timeout_ms": 10_000,
@@ -68,14 +67,8 @@ class Network:
             raise translated from error
 
     def close(self) -> None:
-        """Close all at once, and leave behind what a silent broker holds up."""
         closers, self.closers = self.closers, []
-        threads = [threading.Thread(target=quietly, args=[c], daemon=True) for c in closers]
-        deadline = time.monotonic() + _CLOSE_TIMEOUT
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        close_all(closers)
 
 
 class Fuse:
@@ -95,11 +88,6 @@ class Fuse:
         except (Fatal, Transient) as error:
             self._error = error
             raise
-
-
-def quietly(close: Callable[[], object]) -> None:
-    with suppress(Exception):
-        close()
 
 
 def outcome(future: Any, timeout: float) -> Any:

@@ -11,7 +11,8 @@ from typing import Any
 from kafka import KafkaProducer, TopicPartition, errors
 from kafka.partitioner import murmur2
 
-from streamnb.kafka.kafka_python.network import Network, outcome, quietly
+from streamnb.kafka.closing import quietly
+from streamnb.kafka.kafka_python.network import Network, outcome
 
 _LARGEST_REQUEST = 17 << 20
 LARGEST_BATCH = 1_000_000

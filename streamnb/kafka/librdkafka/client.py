@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from streamnb.config import Config
 from streamnb.errors import Transient
 from streamnb.kafka.client import Member, Reader, Transactor
+from streamnb.kafka.closing import close_all
 from streamnb.kafka.kafka_python import KafkaPythonClient
-from streamnb.kafka.librdkafka.closing import close_all
 from streamnb.kafka.librdkafka.consumers import Fetcher, LibrdkafkaMember, LibrdkafkaReader
 from streamnb.kafka.librdkafka.producers import Appender, LibrdkafkaTransactor, Sender
 from streamnb.kafka.librdkafka.settings import Settings

@@ -7,7 +7,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamnb.errors import Transient
 from streamnb.kafka.client import Partition, Records
-from streamnb.kafka.librdkafka.closing import close_all
+from streamnb.kafka.closing import close_all
 from streamnb.kafka.librdkafka.errors import Errors
 from streamnb.kafka.librdkafka.records import by_partition
 from streamnb.kafka.librdkafka.settings import Settings
