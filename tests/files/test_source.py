@@ -120,7 +120,7 @@ def test_a_file_with_no_rows_yields_nothing(save, content):
     [
         (b"PK\x03\x04\x14\0\0\0", {}, "spreadsheet.*as CSV"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "spreadsheet.*as CSV"),
-        (gzip.compress(b"text\nhello\n")[:-6], {}, "cut short"),
+        (gzip.compress(b"text\nhello\n", mtime=0)[:-6], {}, "cut short"),
         (b"text\n", {"encoding": "klingon"}, "'klingon' is not an encoding"),
         (b"text\n", {"encoding": "hex"}, "'hex' is not an encoding"),
     ],
