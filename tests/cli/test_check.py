@@ -56,7 +56,7 @@ def test_a_service_that_has_run(command, bench, config):
     with Store(load_config(config).state_dir).locked():
         code, out, _ = command("check", "-c", config)
     assert (code, failures(out)) == (0, [])
-    assert "holds 1 example" in out and "the one that the snapshot follows" in out
+    assert "holds 1 example" in out and "fits the config and the state folder" in out
 
 
 @pytest.mark.kafka

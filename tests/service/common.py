@@ -71,7 +71,7 @@ def teach(service, events, **sections):
     return prediction
 
 
-def assert_taught(prediction, events, features=FEATURES, event=PROBE, **sections):
+def assert_taught(prediction, events, /, features=FEATURES, event=PROBE, **sections):
     """It is the prediction of a model that has seen just these events."""
     stream = Stream(features, **sections)
     stream.feed(events)
