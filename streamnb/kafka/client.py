@@ -70,7 +70,10 @@ class Reader(Protocol):
         """Read just these partitions, from these offsets."""
 
     def poll(self, timeout: float, limit: int) -> list[Records]:
-        """Up to `limit` records. Waits up to `timeout` seconds, but only while there are none."""
+        """Up to `limit` records. Waits up to `timeout` seconds for the first.
+
+        A partition may come more than once, in order.
+        """
 
     def position(self, partition: Partition) -> int:
         """The offset after all that `poll` has returned or stepped over.

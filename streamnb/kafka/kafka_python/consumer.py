@@ -19,6 +19,8 @@ from streamnb.kafka.kafka_python.network import Fuse, Network, outcome
 from streamnb.kafka.kafka_python.unpacking import TolerantRecords
 
 _RETRY = 0.02
+_TOP_UP = 0.002
+_FEW = 1000
 _LEAVE_TIMEOUT_MS = 1000
 
 
@@ -57,20 +59,26 @@ class Consumer:
         return int(self.library._subscription.assignment[partition].position.offset)
 
     def fetch(self, timeout: float, limit: int) -> list[Records]:
-        """What has arrived or, failing that, what one wait of up to `timeout` brings."""
+        """What has arrived and, if that is little, what one wait of up to `timeout` brings.
+
+        What has arrived was fetched as the last call ended. Without a brief wait for the next
+        answer, all that came since would be late by a whole transaction.
+        """
         self._answered.clear()
         fetched = self._take(limit)
-        if not fetched and timeout > 0:
+        count = sum(len(records.offsets) for records in fetched)
+        if timeout > 0 and count < min(limit, _FEW):
             waiting = self._fetcher.in_flight_fetches() or not self.library.assignment()
-            self._answered.wait(min(timeout, 0.5 if waiting else _RETRY))
-            fetched = self._take(limit)
-        return [_columns(Partition(*where), records) for where, records in fetched.items()]
+            longest = _TOP_UP if fetched else 0.5 if waiting else _RETRY
+            self._answered.wait(min(timeout, longest))
+            fetched += self._take(limit - count)
+        return fetched
 
     def require_access(self) -> None:
         if denied := self.library._cluster.unauthorized_topics:
             raise errors.TopicAuthorizationFailedError(", ".join(sorted(denied)))
 
-    def _take(self, limit: int) -> dict[Any, list[Any]]:
+    def _take(self, limit: int) -> list[Records]:
         self._fetcher.maybe_validate_positions()
         self._fetcher.validate_offsets_if_needed()
         fetched: dict[Any, list[Any]] = self._fetcher.fetched_records(limit)[0]
@@ -79,7 +87,7 @@ class Consumer:
             leaders = set(map(self.library._cluster.leader_for_partition, partitions))
             if not leaders <= self._fetcher._nodes_with_pending_fetch_requests:
                 self._on_io_thread(self._send_fetches)
-        return fetched
+        return [_columns(Partition(*where), records) for where, records in fetched.items()]
 
     def _drained(self) -> bool:
         return not (self._fetcher._completed_fetches or self._fetcher._next_partition_records)
