@@ -10,6 +10,7 @@ from streamnb.model.batch import Bytes, Ints, Tokens, bounds_of
 from streamnb.model.classes import fold
 
 _GAP, _SPACED, _UNSPACED, _MARK = range(4)
+_LOWER_CASE = 0x20  # the bit that ASCII's small letters have, as do its digits
 _UNSPACED_SCRIPTS = (
     (0x0E00, 0x0EFF),  # Thai, Lao
     (0x1000, 0x109F),  # Myanmar
@@ -52,9 +53,8 @@ def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1
             _classify(text)
         return text
 
-    plain = str if case_sensitive else str.lower
-    starts, source = pack([(plain(t) if t.isascii() else normal(t)).encode() for t in texts])
-    bounds, spans, text = _split(source, starts, _kinds)
+    starts, source = pack([(t if t.isascii() else normal(t)).encode() for t in texts])
+    bounds, spans, text = _split(source, starts, _kinds, 0 if case_sensitive else _LOWER_CASE)
     if ngrams == 2:
         bounds, spans, text = _with_pairs(bounds, spans, text)
     return Tokens(bounds, spans, text, np.ones(len(spans) - 1))
@@ -81,8 +81,17 @@ def _character(source: Bytes, place: int) -> tuple[int, int]:
     return code, place + length
 
 
+@inlined
+def _is_ascii(source: Bytes, start: int, stop: int) -> bool:
+    bits = 0
+    for place in range(start, stop):
+        bits |= source[np.uint64(place)]
+    return bits < 0x80
+
+
 @kernel
-def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes]:
+def _split(source: Bytes, starts: Ints, kinds: Bytes, case: int) -> tuple[Ints, Ints, Bytes]:
+    """`case` is set in each byte of an ASCII row's tokens. Other rows come folded."""
     bounds = np.zeros(len(starts), np.int64)
     spans = np.empty(len(source) // 2 + len(starts), np.int64)
     text = np.empty(2 * len(source), np.uint8)
@@ -92,8 +101,18 @@ def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes
         spans[token + 1] = copy(source, start, stop, text, spans[token])
         return token + 1
 
-    for row in range(len(starts) - 1):
-        place, end = starts[row], starts[row + 1]
+    def split_ascii(start: int, end: int, token: int) -> int:
+        """With no branch, since the CPU cannot guess where a word ends."""
+        size, before = spans[token], _GAP
+        for place in range(start, end):
+            byte = source[np.uint64(place)]
+            kind = int(kinds[byte])  # _GAP is 0, and _SPACED is 1
+            text[np.uint64(size)] = byte | case
+            size, token, before = size + kind, token + (kind > before), kind
+            spans[np.uint64(token)] = size
+        return token
+
+    def split_any(place: int, end: int, token: int) -> int:
         # The run's kind and start, the start of its last character, and whether it gave a pair.
         run, start, last, paired = _GAP, place, place, False
         while place < end:
@@ -103,13 +122,18 @@ def _split(source: Bytes, starts: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bytes
                 kind = run
             if kind != run:
                 if run and not paired:
-                    tokens = emit(start, place, tokens)
+                    token = emit(start, place, token)
                 run, start, paired = kind, place, False
             elif kind == _UNSPACED:
-                tokens, paired = emit(last, after, tokens), True
+                token, paired = emit(last, after, token), True
             last, place = place, after
-        if run and not paired:
-            tokens = emit(start, end, tokens)
+        return emit(start, end, token) if run and not paired else token
+
+    for row in range(len(starts) - 1):
+        if _is_ascii(source, starts[row], starts[row + 1]):
+            tokens = split_ascii(starts[row], starts[row + 1], tokens)
+        else:
+            tokens = split_any(starts[row], starts[row + 1], tokens)
         bounds[row + 1] = tokens
     return bounds, spans[: tokens + 1], text[: spans[tokens]]
 

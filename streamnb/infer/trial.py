@@ -55,7 +55,8 @@ class _Trial:
     def marks(self, scores: Floats) -> _Marks:
         """The first tenth is left out: it says more about starting cold than about a type."""
         scores, classes = scores[len(scores) // 10 :], self._classes[len(scores) // 10 :]
-        losses = np.nan_to_num(losses_of(gaps_of(scores), classes)).astype(np.float64)
+        gaps = gaps_of(scores, np.arange(len(scores)))
+        losses = np.nan_to_num(losses_of(gaps, classes)).astype(np.float64)
         best = losses[:, losses.sum(axis=0).argmin()]
         return _Marks(best, float((scores.argmax(axis=1) == classes).mean()))
 

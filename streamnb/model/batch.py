@@ -14,6 +14,12 @@ Bytes = NDArray[np.uint8]
 T = TypeVar("T", bound=np.generic)
 
 
+def blocks(rows: int, width: int) -> list[slice]:
+    """Runs of rows that are short enough to stay in the CPU's cache."""
+    step = max(16_384 // max(width, 1), 16)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
 def bounds_of(lengths: Ints) -> Ints:
     """Where each of these consecutive pieces starts, and where the last one ends."""
     bounds = np.zeros(len(lengths) + 1, np.int64)

@@ -5,30 +5,27 @@ import math
 import numpy as np
 
 from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Bools, Floats, Ints, Singles
+from streamnb.model.batch import Bools, Floats, Ints, Singles, blocks
 
 STEPS = 3  # temperatures per doubling
 TEMPERATURES = 2.0 ** (np.arange(-STEPS, 29 - STEPS) / STEPS)
 RAW = STEPS  # the index of temperature 1
 LOSS_CAP = 20.0
 DECAY = 0.999
-_BLOCK = 16_384  # so many scores at a time stay in the CPU's cache
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
 
-def gaps_of(scores: Floats) -> Singles:
-    """Log scores less the best of their row, which is all that a loss depends on."""
-    gaps = np.empty(scores.shape, np.float32)
-    _gaps(scores, gaps)
+def gaps_of(scores: Floats, rows: Ints) -> Singles:
+    """These rows' log scores less the best of each, which is all that a loss depends on."""
+    gaps = np.empty((len(rows), scores.shape[1]), np.float32)
+    _gaps(scores, rows, gaps)
     return gaps
 
 
 def losses_of(gaps: Singles, classes: Ints) -> Singles:
     """(n, 29) The log loss at each temperature. NaN where no probability was given."""
     losses = np.empty((len(gaps), len(TEMPERATURES)), np.float32)
-    step = max(_BLOCK // max(gaps.shape[1], len(TEMPERATURES)), 16)
-    for start in range(0, len(gaps), step):
-        rows = slice(start, start + step)
+    for rows in blocks(len(gaps), max(gaps.shape[1], len(TEMPERATURES))):
         # Halving the temperature squares a term of the softmax, so only the hottest need an exp.
         exponents = _exponents(gaps[rows], TEMPERATURES[: -STEPS - 1 : -1].copy())
         totals = _totals(np.exp(exponents, out=exponents), len(TEMPERATURES))
@@ -52,13 +49,13 @@ class Calibrator:
 
 
 @kernel
-def _gaps(scores: Floats, gaps: Singles) -> None:
-    for i in range(len(scores)):
-        top = -np.inf
+def _gaps(scores: Floats, rows: Ints, gaps: Singles) -> None:
+    for i in range(len(rows)):
+        row, top = rows[i], -np.inf
         for c in range(scores.shape[1]):
-            top = max(top, scores[i, c])
+            top = max(top, scores[row, c])
         for c in range(scores.shape[1]):
-            gaps[i, c] = max(scores[i, c] - top, -1e30) if scores[i, c] > -np.inf else -np.inf
+            gaps[i, c] = max(scores[row, c] - top, -1e30) if scores[row, c] > -np.inf else -np.inf
 
 
 @kernel

@@ -105,7 +105,7 @@ class Model:
                 origins[place] = opinion
             else:
                 kept[place] = opinion
-        gaps = gaps_of(log.scores[origins])
+        gaps = gaps_of(log.scores, origins)
         recalled = self._recall(kept, gaps)
         losses = losses_of(gaps, batch.classes[taught])
         choices = self.calibrator.fold(losses, batch.weights[taught] > 0)
@@ -129,7 +129,7 @@ class Model:
 
     def opinions(self, scores: Scores, rows: list[int]) -> list[Opinion]:
         """The predictions of these rows, to be judged when their labels come."""
-        gaps = gaps_of(scores.log.scores[rows]).astype("<f4")
+        gaps = gaps_of(scores.log.scores, np.array(rows, np.int64)).astype("<f4")
         classes = b"".join(self.bayes.classes.digests)[: gaps.shape[1] * DIGEST_BYTES]
         given = zip(
             gaps, scores.predicted[rows].tolist(), scores.temperatures[rows].tolist(), strict=True

@@ -1,13 +1,12 @@
 """From log scores to the best classes and their probabilities."""
 
-import math
-
 import numpy as np
 
 from streamnb.jit import kernel
-from streamnb.model.batch import Floats, Ints
+from streamnb.model.batch import Floats, Ints, blocks
 
 NONE = -1
+_LOWEST = np.finfo(np.float64).min
 
 
 def best(scores: Floats, ranks: Ints, k: int) -> Ints:
@@ -20,7 +19,9 @@ def best(scores: Floats, ranks: Ints, k: int) -> Ints:
 def probabilities(scores: Floats, temperatures: Floats, top: Ints) -> Floats:
     """(n, k) The tempered softmax over all classes, for those in `top`; 0 for padding."""
     shares = np.zeros(top.shape)
-    _softmax(scores, temperatures, top, shares)
+    for rows in blocks(*scores.shape):  # numpy's exp is vectorised, and numba's is not
+        exponents = _exponents(scores[rows], temperatures[rows], top[rows])
+        _normalise(np.exp(exponents, out=exponents), top[rows], shares[rows])
     return shares
 
 
@@ -28,10 +29,10 @@ def probabilities(scores: Floats, temperatures: Floats, top: Ints) -> Floats:
 def _best(scores: Floats, ranks: Ints, top: Ints) -> None:
     k = top.shape[1]
     for i in range(len(scores)):
-        found = 0
+        found, least = 0, _LOWEST
         for c in range(scores.shape[1]):
             score, place = scores[i, c], found
-            if score == -np.inf:
+            if score < least:
                 continue
             while place:
                 rival = top[i, place - 1]
@@ -45,18 +46,25 @@ def _best(scores: Floats, ranks: Ints, top: Ints) -> None:
             if place < k:
                 top[i, place] = c
                 found = min(found + 1, k)
+                least = scores[i, top[i, k - 1]] if found == k else least
 
 
 @kernel
-def _softmax(scores: Floats, temperatures: Floats, top: Ints, shares: Floats) -> None:
-    terms = np.empty(scores.shape[1])
+def _exponents(scores: Floats, temperatures: Floats, top: Ints) -> Floats:
+    exponents = np.empty(scores.shape)
     for i in range(len(scores)):
-        if top[i, 0] == NONE:
-            continue
+        highest = 0.0 if top[i, 0] == NONE else scores[i, top[i, 0]]
+        for c in range(scores.shape[1]):
+            exponents[i, c] = (scores[i, c] - highest) / temperatures[i]
+    return exponents
+
+
+@kernel
+def _normalise(terms: Floats, top: Ints, shares: Floats) -> None:
+    for i in range(len(terms)):
         total = 0.0
-        for c in range(len(terms)):
-            terms[c] = math.exp((scores[i, c] - scores[i, top[i, 0]]) / temperatures[i])
-            total += terms[c]
+        for c in range(terms.shape[1]):  # in order, so that empty slots cannot change the rounding
+            total += terms[i, c]
         for place in range(top.shape[1]):
             if top[i, place] != NONE:
-                shares[i, place] = terms[top[i, place]] / total
+                shares[i, place] = terms[i, top[i, place]] / total
