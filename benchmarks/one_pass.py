@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+LEAST_SECONDS = 1.0
+
 
 def streamnb(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
     from benchmarks.streams import offline_for
@@ -34,11 +36,12 @@ def main(name: str, path: str) -> None:
     labels = [json.loads(value)["label"] for value in values]
     classes = sorted(set(labels))
     list(classify(values[:1200], classes))  # imports and compiled code, on a model of its own
-    began = time.process_time()
-    predictions = list(classify(values, classes))
-    spent = time.process_time() - began
+    began, spent, events = time.process_time(), 0.0, 0
+    while spent < LEAST_SECONDS:  # each pass starts with an empty model
+        predictions = list(classify(values, classes))
+        spent, events = time.process_time() - began, events + len(values)
     right = sum(json.loads(p)["prediction"] == y for p, y in zip(predictions, labels, strict=True))
-    print(json.dumps({"micros": spent / len(values) * 1e6, "accuracy": right / len(values)}))
+    print(json.dumps({"micros": spent / events * 1e6, "accuracy": right / len(values)}))
 
 
 if __name__ == "__main__":
