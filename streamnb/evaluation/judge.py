@@ -44,7 +44,7 @@ class JudgedModel(Model):
 def _forecasts(scores: Scores, rows: Ints, earlier: Mapping[int, Opinion | int]) -> Forecasts:
     """What was predicted for these rows: just now, or for a late label, when its event came."""
     opinions = [earlier.get(row, row) for row in rows.tolist()]
-    origins = [opinion if isinstance(opinion, int) else 0 for opinion in opinions]
+    origins = np.array([each if isinstance(each, int) else 0 for each in opinions], np.int64)
     gaps = gaps_of(scores.log.scores, origins)
     predicted, temperatures = scores.predicted[origins], scores.temperatures[origins]
     for place, opinion in enumerate(opinions):
