@@ -71,6 +71,13 @@ def test_examples(text, options, expected):
     assert tokens_of([text], **options) == [expected]
 
 
+@pytest.mark.parametrize("case_sensitive", [False, True])
+def test_ascii_splits_the_same_alone_and_beside_other_text(case_sensitive):
+    texts = [f"{chr(code)}Ab{chr(code)}9{chr(code)}" for code in range(128)]
+    beside = tokens_of([text + " 😀" for text in texts], case_sensitive=case_sensitive)
+    assert tokens_of(texts, case_sensitive=case_sensitive) == beside
+
+
 @pytest.mark.parametrize("length", [7, 8, 23, 24, 31, 32, 33, 1000])
 def test_long_tokens_that_differ_only_at_the_end_stay_apart(length):
     stream = Stream({"t": "text"})
