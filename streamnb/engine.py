@@ -21,7 +21,7 @@ from streamnb.model.model import Model, Scores
 from streamnb.model.ranking import NONE
 from streamnb.model.settings import Settings
 
-BATCH_ROWS = 4096
+BATCH_ROWS = 2048
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
 _EMPTIED_CLASSES = 1000  # an emptied class keeps its slot, so their number needs a bound too
 
