@@ -1,5 +1,7 @@
 """Many workers, one model."""
 
+from collections import Counter
+
 import pytest
 
 from streamnb.service import link, worker
@@ -86,6 +88,33 @@ def test_corrections_under_forgetting_in_event_time_agree_across_workers_and_a_c
     first = service.start("a")
     for partition in await_shares(service, [first, second], 2):
         assert_taught(probe(service, partition=partition), truth, **timed)
+
+
+def two_models(service, events):
+    """Those of two workers, each of which has read half of the events."""
+    workers = service.start("a"), service.start("b", kafka={"client": RDKAFKA})
+    partitions = await_shares(service, workers, 2)
+    service.send(events, partition=[partitions[row % 2] for row in range(len(events))])
+    await_examples(service, len(events), "ab")
+    return [service.snapshot(name).model().bayes for name in "ab"]
+
+
+def test_forgetting_by_examples_leaves_workers_with_the_same_examples_and_total_weight(deploy):
+    service = deploy(FEATURES, partitions=2, state=OFTEN, model={"half_life": 100})
+    events = examples(600)
+    for bayes in two_models(service, events):
+        support = dict(zip(bayes.classes.labels, bayes.classes.support, strict=True))
+        assert support == Counter(event["label"] for event in events)
+        total = sum(bayes.classes.weights(bayes.clock.scale).values())
+        assert total == pytest.approx(sum(2 ** (-age / 100) for age in range(600)), rel=1e-9)
+
+
+def test_eviction_leaves_workers_with_the_same_class_weights(deploy):
+    service = deploy({"body": {"type": "text", "max_values": 16}}, partitions=2, state=OFTEN)
+    events = examples(600)
+    for bayes in two_models(service, events):
+        assert bayes.classes.weights(1.0) == Counter(event["label"] for event in events)
+        assert 0 < bayes.families["body"].size <= 16
 
 
 def impatient():
