@@ -48,6 +48,21 @@ def test_polls_that_never_wait_make_progress_and_keep_to_the_limit(bench, client
     assert seen == numbered(100)
 
 
+def test_polls_that_span_fetches_keep_to_the_order_and_the_limit(bench, client):
+    [partition] = bench.topic()
+    reader, values = bench.reader(partition), numbered(100)
+    for start in range(0, 100, 10):
+        client.append(partition.topic, values[start : start + 5])  # answers the waiting fetch
+        client.append(partition.topic, values[start + 5 : start + 10])
+        seen = []
+        while len(seen) < 10:
+            polled = [value for records in reader.poll(30, 7) for value in records.values]
+            seen += polled
+            assert 0 < len(polled) <= 7
+            assert reader.position(partition) == start + len(seen)
+        assert seen == values[start : start + 10]
+
+
 def test_seek_replaces_the_partitions_and_drops_what_was_fetched(bench, client):
     first, second = bench.topic(2)
     client.append(first.topic, numbered(10), partition=0)
