@@ -138,8 +138,8 @@ class Transactor(Protocol):
         """
 
 
-class Client(Protocol):
-    """A connection to one cluster, on behalf of one consumer group."""
+class Admin(Protocol):
+    """Requests about the cluster, its topics and one consumer group. None carries records."""
 
     def cluster_id(self) -> str: ...
 
@@ -169,16 +169,24 @@ class Client(Protocol):
     def members(self) -> int:
         """How many members the group has."""
 
+    def close(self) -> None: ...
+
+
+class Adapter(Protocol):
+    """Reading and writing records, through one client library."""
+
     def append(
         self,
         topic: str,
         values: Sequence[bytes | None],
         keys: Sequence[bytes | None] | None = None,
         partition: int | None = None,
+        timestamps: Sequence[int] | None = None,
     ) -> list[int]:
         """Write records outside any transaction, idempotently; returns their offsets once stored.
 
-        Partitions are picked as in `Transactor.send`.
+        Partitions are picked as in `Transactor.send`. `timestamps` are epoch milliseconds, from 1
+        up; without them, each record has the present time.
         """
 
     def reader(self) -> Reader: ...
@@ -192,6 +200,12 @@ class Client(Protocol):
         `record_limit` is the least `max.message.bytes` of the topics to be written: no batch of
         several records may pass it. A single record of up to 16 MiB is left to its topic to judge.
         """
+
+    def close(self) -> None: ...
+
+
+class Client(Admin, Adapter, Protocol):
+    """A connection to one cluster, on behalf of one consumer group."""
 
     def close(self) -> None:
         """Close all that this client made. Never raises, and takes two seconds at most."""

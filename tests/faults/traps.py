@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-from streamnb.kafka.kafka_python import KafkaPythonClient
+from streamnb.kafka.admin import AdminClient
 from streamnb.kafka.librdkafka import producers
 from streamnb.service import topics
 from streamnb.state import store
@@ -52,8 +52,8 @@ def install():
     for where, name, before, after in _WRAPPED:
         owner = pkgutil.resolve_name(where)
         setattr(owner, name, _between(before, getattr(owner, name), after))
-    write, delete = store.write_beside, KafkaPythonClient.delete_before
-    KafkaPythonClient.delete_before = lambda client, partition, offset: _between(
+    write, delete = store.write_beside, AdminClient.delete_before
+    AdminClient.delete_before = lambda client, partition, offset: _between(
         None, delete, "log trimmed" if partition.topic.endswith("-model") else None
     )(client, partition, offset)
     store.write_beside = lambda path, snapshot: write(path, _interrupted(snapshot))

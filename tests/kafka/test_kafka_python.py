@@ -10,7 +10,7 @@ from kafka.net.transport import KafkaTCPTransport
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Offset
-from streamnb.kafka.kafka_python.connections import _last_words_first
+from streamnb.kafka.kafka_python.bootstrap import _data_before_hang_up
 from tests.kafka.bench import LIMIT, numbered, take, until, wait_for
 
 pytestmark = pytest.mark.kafka
@@ -99,5 +99,5 @@ def test_an_answer_is_delivered_before_the_hang_up_that_came_with_it():
         brokers.sendall(b"wrong password")
         brokers.close()
         receive = KafkaTCPTransport(None, ours)._sock_recv
-        assert _last_words_first(receive) == (b"wrong password", None)
-        assert isinstance(_last_words_first(receive)[1], KafkaConnectionError)
+        assert _data_before_hang_up(receive) == (b"wrong password", None)
+        assert isinstance(_data_before_hang_up(receive)[1], KafkaConnectionError)

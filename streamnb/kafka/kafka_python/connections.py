@@ -1,78 +1,103 @@
-"""The library's connections, as its consumer and producer take them through `kafka_client`."""
+"""What the admin, the consumers and the producers of one client share."""
 
-from collections.abc import Callable
-from functools import partial
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from kafka.errors import KafkaConnectionError
-from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
-from kafka.net.selector import NetworkSelector
+from kafka.errors import KafkaTimeoutError, RetriableError
 
-from streamnb.errors import Fatal
+from streamnb.config import Config
+from streamnb.errors import Fatal, Transient
+from streamnb.kafka.closing import close_all
+from streamnb.kafka.kafka_python.bootstrap import bootstrapped
 from streamnb.kafka.kafka_python.errors import translate
+from streamnb.kafka.properties import for_kafka_python
 
-Note = Callable[[Exception | None], None]
-
-
-def bootstrapped(options: dict[str, Any], note: Note) -> Any:
-    """Connect. `note` hears how each attempt ends, now and later."""
-    selector = NetworkSelector(**options)
-    manager = _Manager(selector, options, note)
-    client = _Client(selector, manager)
-    timeout_ms = options["bootstrap_timeout_ms"]
-    try:
-        # Bounded twice, since the TLS handshake ignores the inner timeout.
-        manager.run(manager.wait_for, manager.bootstrap_async(timeout_ms), timeout_ms)
-    except BaseException:
-        client.close()
-        raise
-    return client
+_DEFAULTS: dict[str, Any] = {
+    "client_id": "streamnb",
+    "request_timeout_ms": 10_000,
+    "session_timeout_ms": 10_000,
+    "transaction_timeout_ms": 10_000,
+    "max_poll_interval_ms": 300_000,
+    "metadata_max_age_ms": 10_000,
+    "reconnect_backoff_max_ms": 1000,
+    "metrics_enabled": False,
+}
 
 
-class _Client(KafkaNetClient):  # type: ignore[misc]
-    def await_ready(self, node_id: object, timeout_ms: float) -> bool:
-        # On False the producer looks for its coordinator anew and tries again. On the error, it
-        # drops the request, so that every restart of a broker would cost a transaction.
+class Connections:
+    """The options, the error handling, and the list of what there is to close."""
+
+    def __init__(self, config: Config) -> None:
+        # It logs every retry as an error, and whole requests when debugging. What matters is
+        # raised, and reported by the caller.
+        logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+        self.group = config.name
+        self.options: dict[str, Any] = _DEFAULTS | for_kafka_python(config)
+        self.options["bootstrap_timeout_ms"] = min(4500, self.options["request_timeout_ms"])
+        self.request_timeout: float = self.options["request_timeout_ms"] / 1000
+        """How many seconds a call goes on trying."""
+        self.failure: Exception | None = None
+        """Why the latest attempt to connect failed, if it did."""
+        self.closers: list[Callable[[], None]] = []
+
+    def make(self, kind: Any, **settings: Any) -> Any:
+        """A connected `KafkaConsumer` or `KafkaProducer`. The user's options beat `settings`."""
+        options = {k: v for k, v in self.options.items() if k in kind.DEFAULT_CONFIG}
+        return kind(**settings | options, kafka_client=self.connect)
+
+    def connect(self, **options: Any) -> Any:
+        return bootstrapped(options, self._note)
+
+    def _note(self, failure: Exception | None) -> None:
+        self.failure = failure
+
+    @contextmanager
+    def guard(self, action: str, operation: str = "Describe") -> Iterator[None]:
+        """Let no error of the library out. See `translate` for the arguments."""
         try:
-            return bool(super().await_ready(node_id, timeout_ms))
-        except KafkaConnectionError:
-            return False
+            yield
+        except RetriableError as error:
+            raise translate(self.failure or error, action, operation, self.group) from error
+        except Exception as error:
+            if (translated := translate(error, action, operation, self.group)) is error:
+                raise
+            raise translated from error
+
+    def close(self) -> None:
+        closers, self.closers = self.closers, []
+        close_all(closers)
 
 
-class _Manager(KafkaConnectionManager):  # type: ignore[misc]
-    """Tells why a connection failed. The library would retry, and then report a timeout."""
+class StickyGuard:
+    """A guard that lets nothing more through after an error, but raises that again."""
 
-    def __init__(self, selector: Any, options: dict[str, Any], note: Note) -> None:
-        super().__init__(selector, **options)
-        self._note = note
-        self._refusal: Exception | None = None
-        # The constructors accept both options, but do not pass them on to here.
-        self.cluster.config.update(allow_auto_create_topics=False, retry_backoff_ms=25)
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+        self._error: Fatal | Transient | None = None
 
-    async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
-        conn.init_future.add_callback(lambda _: self._note(None))
-        conn.init_future.add_errback(self._failed)
-        await super()._connect(node, conn, **options)
-
-    async def _build_transport(self, node: Any, **options: Any) -> Any:
-        transport = await super()._build_transport(node, **options)
-        transport._sock_recv = partial(_last_words_first, transport._sock_recv)
-        return transport
-
-    def _failed(self, failure: Exception) -> None:
-        self._note(failure)
-        if isinstance(translate(failure, "", "", ""), Fatal):
-            self._refusal = failure
-
-    def maybe_raise_auth_failure(self, node_id: object) -> None:
-        if self._refusal is not None and not self.bootstrapped:
-            raise self._refusal
-        super().maybe_raise_auth_failure(node_id)
+    @contextmanager
+    def guard(self, action: str, operation: str) -> Iterator[None]:
+        if self._error is not None:
+            raise self._error
+        try:
+            with self._connections.guard(action, operation):
+                yield
+        except (Fatal, Transient) as error:
+            self._error = error
+            raise
 
 
-def _last_words_first(receive: Callable[[], tuple[bytes, object]]) -> tuple[bytes, object]:
-    """A broker says "wrong password" and hangs up. Reading both at once, the library keeps only
-    the hang-up. The next read finds that again."""
-    data, error = receive()
-    return data, None if data else error
+def result_of(future: Any, timeout: float) -> Any:
+    """The value or error of one of the library's futures, which cannot be waited on by itself."""
+    if future.succeeded():
+        return future.value
+    done = threading.Event()
+    future.add_both(lambda _: done.set())
+    if not done.wait(timeout):
+        raise KafkaTimeoutError("no answer in time")
+    if future.exception is not None:
+        raise future.exception
+    return future.value

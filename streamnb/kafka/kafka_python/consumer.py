@@ -15,39 +15,41 @@ from kafka import KafkaConsumer, TopicPartition, errors
 
 from streamnb.kafka.client import Partition, Records
 from streamnb.kafka.closing import close_all, quietly
-from streamnb.kafka.kafka_python.network import Fuse, Network, outcome
+from streamnb.kafka.kafka_python.connections import Connections, StickyGuard, result_of
 from streamnb.kafka.kafka_python.unpacking import TolerantRecords
 
 _RETRY = 0.02
+_LONGEST_WAIT = 0.5
 _TOP_UP = 0.002
 _FEW = 1000
 _LEAVE_TIMEOUT_MS = 1000
 
 
 class Consumer:
-    def __init__(self, network: Network, action: str, **settings: Any) -> None:
-        self._network = network
+    def __init__(self, connections: Connections, action: str, **settings: Any) -> None:
+        self._connections = connections
         self.action = action
-        self._fuse = Fuse(network)  # after an error in unpacking, a fetch would never return
+        # After an error in unpacking, a fetch would never return.
+        self._sticky = StickyGuard(connections)
         with self.guard():
-            self.library = network.make(
+            self.library = connections.make(
                 KafkaConsumer,
                 enable_auto_commit=False,
                 auto_offset_reset="none",
                 isolation_level="read_committed",
-                fetch_max_wait_ms=min(500, int(network.patience * 500)),
+                fetch_max_wait_ms=min(500, int(connections.request_timeout * 500)),
                 fetch_max_bytes=16 << 20,
                 max_partition_fetch_bytes=2 << 20,
                 **settings,
             )
-        network.closers.append(self._close)
+        connections.closers.append(self._close)
         self._fetcher = self.library._fetcher
         self._fetcher.PartitionRecords = TolerantRecords
         self._answered = threading.Event()
         self._silent_since: float | None = None
 
     def guard(self) -> AbstractContextManager[None]:
-        return self._fuse.guard(self.action, "Read")
+        return self._sticky.guard(self.action, "Read")
 
     def seek(self, offsets: Mapping[Partition, int]) -> None:
         self._on_io_thread(self._cancel_fetches)
@@ -68,11 +70,15 @@ class Consumer:
         fetched = self._take(limit)
         count = sum(len(records.offsets) for records in fetched)
         if timeout > 0 and count < min(limit, _FEW):
-            waiting = self._fetcher.in_flight_fetches() or not self.library.assignment()
-            longest = _TOP_UP if fetched else 0.5 if waiting else _RETRY
-            self._answered.wait(min(timeout, longest))
+            self._answered.wait(min(timeout, _TOP_UP if fetched else self._idle_wait()))
             fetched += self._take(limit - count)
         return fetched
+
+    def _idle_wait(self) -> float:
+        """Short if a fetch is due but could not be sent, since no answer would end the wait."""
+        if self.library.assignment() and not self._fetcher.in_flight_fetches():
+            return _RETRY
+        return _LONGEST_WAIT
 
     def require_access(self) -> None:
         if denied := self.library._cluster.unauthorized_topics:
@@ -95,11 +101,11 @@ class Consumer:
     def _require_answers(self) -> None:
         self.require_access()
         since = self._silent_since
-        if since is not None and time.monotonic() - since > self._network.patience:
+        if since is not None and time.monotonic() - since > self._connections.request_timeout:
             raise errors.KafkaTimeoutError("the topic is gone, or no broker answers for it")
 
     def _on_io_thread(self, call: Any) -> None:
-        outcome(self.library._manager.call_soon(call), self._network.patience)
+        result_of(self.library._manager.call_soon(call), self._connections.request_timeout)
 
     async def _send_fetches(self) -> None:
         if self._drained():  # an answer may have come meanwhile
@@ -118,8 +124,8 @@ class Consumer:
             self.library._manager.close(broker)
 
     def close(self) -> None:
-        if self._close in self._network.closers:
-            self._network.closers.remove(self._close)
+        if self._close in self._connections.closers:
+            self._connections.closers.remove(self._close)
             close_all([self._close])
 
     def _close(self) -> None:

@@ -11,6 +11,7 @@ from streamnb.kafka.client import OutOfRange, Partition
 _CREDENTIALS = "Check sasl.mechanism and the credentials in [kafka.properties]."
 _TOO_LARGE = "Raise the topic's max.message.bytes."
 _TOO_OLD = "The broker is too old, or this port is not one for clients."
+_CLOCK = "Check this machine's clock, and the topic's message.timestamp.* limits."
 _TOPIC = "Create the topic by hand, with settings that the cluster accepts."
 _RECORD = "Check the topic's settings: a compacted one, for instance, takes only keyed records."
 
@@ -26,7 +27,7 @@ _ADVICE = {
     "MessageSizeTooLargeError": _TOO_LARGE,
     "RecordListTooLargeError": _TOO_LARGE,
     "InvalidRecordError": _RECORD,
-    "InvalidTimestampError": "Check this machine's clock.",
+    "InvalidTimestampError": _CLOCK,
     "InvalidTopicError": _TOPIC,
     "InvalidPartitionsError": _TOPIC,
     "InvalidReplicationFactorError": _TOPIC,

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from kafka import errors
 
 from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.kafka_python.connections import Connections, result_of
 from streamnb.kafka.kafka_python.consumer import Consumer
-from streamnb.kafka.kafka_python.network import Network, outcome
 
 
 class _Joined(NamedTuple):
@@ -24,14 +24,14 @@ class _Joined(NamedTuple):
 
 
 class GroupMember:
-    def __init__(self, network: Network, topics: Sequence[str]) -> None:
-        self._network = network
+    def __init__(self, connections: Connections, topics: Sequence[str]) -> None:
+        self._connections = connections
         self._topics = topics
         self._consumer = Consumer(
-            network,
-            f"read {', '.join(topics)} in group {network.group}",
-            group_id=network.group,
-            heartbeat_interval_ms=min(1000, network.options["session_timeout_ms"] // 4),
+            connections,
+            f"read {', '.join(topics)} in group {connections.group}",
+            group_id=connections.group,
+            heartbeat_interval_ms=min(1000, connections.options["session_timeout_ms"] // 4),
         )
         self._coordinator = self._consumer.library._coordinator
         self._joining: Any = None
@@ -106,14 +106,15 @@ class GroupMember:
 
     def _await_join(self, timeout: float) -> None:
         if self._join_ended.wait(timeout):
-            self._unreported, self._joining = outcome(self._joining, 0), None
+            self._unreported = result_of(self._joining, 0)
+            self._joining = None
             return
         now = time.monotonic()
         if self._consumer.library._client.connected(self._coordinator.coordinator_id):
             self._in_touch = now
-        if now - self._in_touch > self._network.patience:
+        if now - self._in_touch > self._connections.request_timeout:
             raise errors.KafkaTimeoutError("a topic or the group's coordinator cannot be found")
         # The coordinator waits this long for the slowest of the other members.
-        longest = self._network.options["max_poll_interval_ms"] / 1000
-        if now - self._join_began > longest + self._network.patience:
+        longest = self._connections.options["max_poll_interval_ms"] / 1000
+        if now - self._join_began > longest + self._connections.request_timeout:
             raise errors.KafkaTimeoutError("the group's rebalance does not end")

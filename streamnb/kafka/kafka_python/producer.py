@@ -4,7 +4,6 @@
 deliver: one with a null header value, or with neither key nor value.
 """
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,17 +11,22 @@ from kafka import KafkaProducer, TopicPartition, errors
 from kafka.partitioner import murmur2
 
 from streamnb.kafka.closing import quietly
-from streamnb.kafka.kafka_python.network import Network, outcome
+from streamnb.kafka.kafka_python.connections import Connections, result_of
+from streamnb.kafka.rotation import Rotation
 
 _LARGEST_REQUEST = 17 << 20
 LARGEST_BATCH = 1_000_000
 _ABORT_TIMEOUT_MS = 1000
 
 
+def partition_of(key: bytes, count: int) -> int:
+    return int(murmur2(key) & 0x7FFFFFFF) % count
+
+
 class Producer:
-    def __init__(self, network: Network, **settings: Any) -> None:
-        timeout_ms = network.options["request_timeout_ms"]
-        self.library = network.make(
+    def __init__(self, connections: Connections, **settings: Any) -> None:
+        timeout_ms = connections.options["request_timeout_ms"]
+        self.library = connections.make(
             KafkaProducer,
             enable_idempotence=True,
             max_request_size=_LARGEST_REQUEST,
@@ -33,9 +37,9 @@ class Producer:
             **settings,
         )
         self.library._accumulator.config["retry_backoff_ms"] = 100  # before resending a batch
-        network.closers.append(self._close)
+        connections.closers.append(self._close)
         self.transactions = self.library._transaction_manager
-        self._turns: dict[str, int] = {}
+        self._rotation = Rotation()
 
     def route(
         self, topic: str, size: int, keys: Sequence[bytes | None] | None, partition: int | None
@@ -46,12 +50,13 @@ class Producer:
             raise errors.UnknownTopicOrPartitionError(f"{topic}[{partition}]")
         if partition is not None:
             return {TopicPartition(topic, partition): range(size)}
-        turn = self._turns[topic] = (self._turns.get(topic, random.randrange(count)) + 1) % count
+        turn = self._rotation.next(topic, count)
         if keys is None or count == 1:
             return {TopicPartition(topic, turn): range(size)}
         rows: list[list[int]] = [[] for _ in range(count)]
         for row, key in enumerate(keys):
-            rows[turn if key is None else (murmur2(key) & 0x7FFFFFFF) % count].append(row)
+            number = turn if key is None else partition_of(key, count)
+            rows[number].append(row)
         return {TopicPartition(topic, n): some for n, some in enumerate(rows) if some}
 
     def wake(self) -> None:
@@ -73,10 +78,10 @@ class Producer:
 
 
 class Appender:
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        with network.guard("start a producer", "Write"):
-            self._producer = Producer(network, batch_size=LARGEST_BATCH // 4, linger_ms=1000)
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+        with connections.guard("start a producer", "Write"):
+            self._producer = Producer(connections, batch_size=LARGEST_BATCH // 4, linger_ms=1000)
 
     def append(
         self,
@@ -84,17 +89,20 @@ class Appender:
         values: Sequence[bytes | None],
         keys: Sequence[bytes | None] | None,
         partition: int | None,
+        timestamps: Sequence[int] | None,
     ) -> list[int]:
         queue = self._producer.library._accumulator
-        stored: list[Any] = [None] * len(values)
-        with self._network.guard(f"write to {topic}", "Write"):
-            for where, rows in self._producer.route(topic, len(values), keys, partition).items():
+        timeout = self._connections.request_timeout
+        futures: list[Any] = [None] * len(values)
+        with self._connections.guard(f"write to {topic}", "Write"):
+            routes = self._producer.route(topic, len(values), keys, partition)
+            for where, rows in routes.items():
                 for row in rows:
                     key = keys[row] if keys else None
-                    stored[row] = queue.append(where, None, key, values[row], [])[0]
+                    timestamp = timestamps[row] if timestamps else None
+                    futures[row] = queue.append(where, timestamp, key, values[row], [])[0]
             queue.begin_flush()
             self._producer.wake()
-            patience = self._network.patience
-            offsets = [(s.value if s.succeeded() else outcome(s, patience)).offset for s in stored]
-            queue.await_flush_completion(patience)
+            offsets = [result_of(future, timeout).offset for future in futures]
+            queue.await_flush_completion(timeout)
         return offsets

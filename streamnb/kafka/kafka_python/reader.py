@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from kafka import TopicPartition
 
 from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.kafka_python.connections import Connections
 from streamnb.kafka.kafka_python.consumer import Consumer
-from streamnb.kafka.kafka_python.network import Network
 
 
 class PartitionReader:
-    def __init__(self, network: Network) -> None:
-        self._consumer = Consumer(network, "start a reader")
+    def __init__(self, connections: Connections) -> None:
+        self._consumer = Consumer(connections, "start a reader")
 
     def seek(self, offsets: Mapping[Partition, int]) -> None:
         self._consumer.action = "read " + ", ".join(sorted({topic for topic, _ in offsets}))

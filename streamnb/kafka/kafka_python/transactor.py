@@ -13,21 +13,21 @@ from kafka.producer.producer_batch import ProducerBatch
 from kafka.record import MemoryRecordsBuilder
 
 from streamnb.kafka.client import Headers, Offset, Partition
-from streamnb.kafka.kafka_python.network import Fuse, Network, outcome
+from streamnb.kafka.kafka_python.connections import Connections, StickyGuard, result_of
 from streamnb.kafka.kafka_python.producer import LARGEST_BATCH, Producer
 
 _RECORD_FORMAT = 2
 
 
 class TransactionalProducer:
-    def __init__(self, network: Network, transactional_id: str, record_limit: int) -> None:
-        self._network = network
+    def __init__(self, connections: Connections, transactional_id: str, record_limit: int) -> None:
+        self._connections = connections
         self._batch_size = min(record_limit, LARGEST_BATCH)
         self._batches: dict[Any, list[Any]] = {}
         # After an error the producer is spent: it would commit the failed offsets next time.
-        self._guard = Fuse(network).guard
+        self._guard = StickyGuard(connections).guard
         with self._guard(f"start transactions as {transactional_id}", "Write"):
-            self._producer = Producer(network, transactional_id=transactional_id)
+            self._producer = Producer(connections, transactional_id=transactional_id)
             self._transactions = self._producer.transactions
             self._await(self._transactions.initialize_transactions())
 
@@ -47,11 +47,14 @@ class TransactionalProducer:
             return
         now = int(time.time() * 1000)
         with self._guard(f"write to {topic}", "Write"):
-            for where, rows in self._producer.route(topic, len(values), keys, partition).items():
+            routes = self._producer.route(topic, len(values), keys, partition)
+            for where, rows in routes.items():
                 batches = self._batches.get(where)
-                add = (batches[-1] if batches else self._new_batch(where)).records.append
+                batch = batches[-1] if batches else self._new_batch(where)
+                add = batch.records.append
                 for row in rows:
-                    key, extra = keys[row] if keys else None, headers[row] if headers else None
+                    key = keys[row] if keys else None
+                    extra = headers[row] if headers else None
                     if add(now, key, values[row], extra) is None:  # full
                         add = self._new_batch(where).records.append
                         add(now, key, values[row], extra)
@@ -60,7 +63,7 @@ class TransactionalProducer:
         # The library would commit though a batch had failed, so each is checked first.
         for batch in self._hand_over():
             with self._guard(f"write to {batch.topic_partition.topic}", "Write"):
-                *_, failure = outcome(batch.produce_future, self._network.patience)
+                *_, failure = result_of(batch.produce_future, self._connections.request_timeout)
                 if failure is not None:
                     raise self._transactions.last_error or failure(0)
         if offsets:
@@ -98,5 +101,5 @@ class TransactionalProducer:
     def _await(self, result: Any) -> None:
         """The producer's own transactional calls wait for ever."""
         self._producer.wake()
-        if not result.wait(self._network.patience * 1000):
+        if not result.wait(self._connections.request_timeout * 1000):
             raise self._transactions.last_error or errors.KafkaTimeoutError("no answer in time")

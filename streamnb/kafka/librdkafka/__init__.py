@@ -1,5 +1,5 @@
-"""The `Client` on confluent-kafka, which wraps librdkafka."""
+"""The `Adapter` on confluent-kafka, which wraps librdkafka."""
 
-from streamnb.kafka.librdkafka.client import LibrdkafkaClient
+from streamnb.kafka.librdkafka.adapter import LibrdkafkaAdapter
 
-__all__ = ["LibrdkafkaClient"]
+__all__ = ["LibrdkafkaAdapter"]

@@ -16,7 +16,7 @@ from streamnb.kafka.librdkafka.settings import Settings
 _SLICE = 0.05
 
 
-class Fetcher:
+class BaseConsumer:
     """What a reader and a member share: reading given partitions from given offsets."""
 
     def __init__(self, settings: Settings) -> None:
@@ -33,7 +33,7 @@ class Fetcher:
         with self._errors.trying_to("read"):
             messages = self._consumer.consume(limit, 0)
             moved = self._note_positions()
-            while not (messages or moved or self._has_news()):
+            while not (messages or moved or self._has_assignment()):
                 if (left := deadline - time.monotonic()) <= 0:
                     break
                 # Asked for more than one, the library would wait until it has them all.
@@ -90,14 +90,14 @@ class Fetcher:
         action = f"read topic {topic!r}" if topic else f"read in group {self._settings.group!r}"
         raise self._errors.translate(error, action)
 
-    def _has_news(self) -> bool:
+    def _has_assignment(self) -> bool:
         return False
 
     def _is_harmless(self, error: KafkaError) -> bool:
         return False
 
 
-class LibrdkafkaReader(Fetcher):
+class LibrdkafkaReader(BaseConsumer):
     def __init__(self, settings: Settings, look_up: Callable[[str], object]) -> None:
         super().__init__(settings)
         self._look_up = look_up
@@ -115,22 +115,22 @@ class LibrdkafkaReader(Fetcher):
         return error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED
 
 
-class LibrdkafkaMember(Fetcher):
+class LibrdkafkaMember(BaseConsumer):
     """Takes no partitions when the group hands them out, and assigns them only in `resume`."""
 
     def __init__(self, settings: Settings, topics: Sequence[str]) -> None:
         super().__init__(settings)
-        self._news: list[Partition] | None = None
+        self._unreported: list[Partition] | None = None
         self._may_resume = False
         self._ticket: object = None
         with self._errors.trying_to(f"join group {settings.group!r}"):
             self._consumer.subscribe(list(topics), self._on_assign, self._on_revoke)
 
     def rebalanced(self) -> list[Partition] | None:
-        news, self._news = self._news, None
-        if news is not None:
+        partitions, self._unreported = self._unreported, None
+        if partitions is not None:
             self._may_resume = True
-        return news
+        return partitions
 
     def resume(self, offsets: Mapping[Partition, int]) -> None:
         if self._may_resume:
@@ -144,8 +144,8 @@ class LibrdkafkaMember(Fetcher):
             raise Transient(f"This worker is not a member of group {self._settings.group!r}.")
         return self._ticket
 
-    def _has_news(self) -> bool:
-        return self._news is not None
+    def _has_assignment(self) -> bool:
+        return self._unreported is not None
 
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._on_revoke(consumer, partitions)
@@ -153,10 +153,10 @@ class LibrdkafkaMember(Fetcher):
         ticket = consumer.consumer_group_metadata()
         if consumer.memberid():
             self._ticket = ticket
-            self._news = sorted(Partition(p.topic, p.partition) for p in partitions)
+            self._unreported = sorted(Partition(p.topic, p.partition) for p in partitions)
         consumer.assign([])
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self._news = None
+        self._unreported = None
         self._may_resume = False
         self._positions = {}

@@ -17,6 +17,7 @@ _logger = logging.getLogger(__package__)
 _GRANT = "Access is denied; grant this user the ACL."
 _RAISE_LIMIT = "The record is too large; raise the topic's max.message.bytes."
 _CHECK_TOPIC = "Check the topic's name and settings."
+_CHECK_CLOCK = "Check this machine's clock, and the topic's message.timestamp.* limits."
 _ADVICE = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: _GRANT,
     KafkaError.GROUP_AUTHORIZATION_FAILED: _GRANT,
@@ -25,7 +26,7 @@ _ADVICE = {
     KafkaError.MSG_SIZE_TOO_LARGE: _RAISE_LIMIT,
     KafkaError.RECORD_LIST_TOO_LARGE: _RAISE_LIMIT,
     KafkaError.INVALID_RECORD: _CHECK_TOPIC,
-    KafkaError.INVALID_TIMESTAMP: _CHECK_TOPIC,
+    KafkaError.INVALID_TIMESTAMP: _CHECK_CLOCK,
     KafkaError.POLICY_VIOLATION: _CHECK_TOPIC,
     KafkaError.TOPIC_EXCEPTION: _CHECK_TOPIC,
     KafkaError.INVALID_SESSION_TIMEOUT: "Set a session.timeout.ms that the broker allows.",
@@ -56,7 +57,7 @@ class Errors:
         self._refusal: Fatal | None = None
         self._last = ""
         self._tokens: Tokens | None = options.get("oauth_cb")
-        self.callbacks: dict[str, Any] = {"error_cb": self._hear, "logger": self}
+        self.callbacks: dict[str, Any] = {"error_cb": self._on_error, "logger": self}
         if self._tokens:
             self.callbacks["oauth_cb"] = self._token
 
@@ -91,7 +92,7 @@ class Errors:
         """Take the library's log lines. What matters in them is raised, so they are for debug."""
         _logger.debug(message, *arguments)
 
-    def _hear(self, error: KafkaError) -> None:
+    def _on_error(self, error: KafkaError) -> None:
         code, text = error.code(), error.str()
         if code == KafkaError._ALL_BROKERS_DOWN:
             self.all_down = True

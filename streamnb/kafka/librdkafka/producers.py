@@ -1,6 +1,5 @@
 """The transactional producer, and the plain one."""
 
-import random
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
@@ -15,23 +14,25 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer, Topic
 from streamnb.kafka.client import Headers, Offset, Partition
 from streamnb.kafka.librdkafka.errors import Errors
 from streamnb.kafka.librdkafka.settings import Settings
+from streamnb.kafka.rotation import Rotation
 
 _BY_KEY = -1
+_NOW = 0
 _SLICE = 0.1  # seconds between looks at what the callbacks have heard
 _APPEND_BATCH_BYTES = 16 << 10  # small, since the topic's limit is not known
 
 
-class Sender:
+class BaseProducer:
     """What both producers share: picking partitions, and waiting until records are stored."""
 
     def __init__(self, settings: Settings, options: dict[str, Any], count: Callable[[str], int]):
         self._settings = settings
         self._errors = Errors(options)
         self._count = count
-        self._turns: dict[str, int] = {}
+        self._rotation = Rotation()
         self._failures: list[Message] = []
         self.closed = False
-        callbacks = self._errors.callbacks | {"on_delivery": partial(_keep, self._failures)}
+        callbacks = self._errors.callbacks | {"on_delivery": partial(_note_failure, self._failures)}
         with self._errors.trying_to("start a producer"):
             self._producer = Producer(options | callbacks)
 
@@ -40,11 +41,11 @@ class Sender:
         try:
             self._producer.purge(blocking=False)
             self._producer.poll(0)
-            self._abandon()
+            self._abort()
         finally:
             del self._producer  # Its own close() would wait for a lost broker without limit.
 
-    def _abandon(self) -> None:
+    def _abort(self) -> None:
         pass
 
     def _partitions(
@@ -55,8 +56,10 @@ class Sender:
             return repeat(partition)
         if keys is not None and None not in keys:
             return repeat(_BY_KEY)
-        turn = self._turns[topic] = (self._turns.get(topic, random.randrange(count)) + 1) % count
-        return repeat(turn) if keys is None else [turn if k is None else _BY_KEY for k in keys]
+        turn = self._rotation.next(topic, count)
+        if keys is None:
+            return repeat(turn)
+        return [turn if key is None else _BY_KEY for key in keys]
 
     def _action(self, error: KafkaError, topic: str | None) -> str:
         return f"write to topic {topic!r}"
@@ -74,7 +77,7 @@ class Sender:
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
 
-def _keep(failures: list[Message], error: KafkaError | None, message: Message) -> None:
+def _note_failure(failures: list[Message], error: KafkaError | None, message: Message) -> None:
     """Keep the first failure that is a cause: it has all records behind it purged."""
     if error is None:
         return
@@ -101,7 +104,7 @@ def _within(seconds: float, call: Callable[[], object]) -> None:
         raise KafkaException(KafkaError(KafkaError._TIMED_OUT)) from None
 
 
-class Appender(Sender):
+class Appender(BaseProducer):
     def __init__(self, settings: Settings, count: Callable[[str], int]) -> None:
         super().__init__(settings, settings.producer(_APPEND_BATCH_BYTES), count)
 
@@ -111,6 +114,7 @@ class Appender(Sender):
         values: Sequence[bytes | None],
         keys: Sequence[bytes | None] | None,
         partition: int | None,
+        timestamps: Sequence[int] | None,
     ) -> list[int]:
         offsets = [-1] * len(values)
         failures = self._failures
@@ -121,17 +125,17 @@ class Appender(Sender):
             elif not failures:
                 failures.append(message)
 
-        rows = zip(
-            values, keys or repeat(None), self._partitions(topic, keys, partition), strict=False
-        )
+        numbers = self._partitions(topic, keys, partition)
+        rows = zip(values, keys or repeat(None), numbers, timestamps or repeat(_NOW), strict=False)
         with self._errors.trying_to(f"write to topic {topic!r}"):
-            for index, row in enumerate(rows):
-                self._producer.produce(topic, *row, partial(stored, index))
+            for index, (value, key, number, timestamp) in enumerate(rows):
+                on_delivery = partial(stored, index)
+                self._producer.produce(topic, value, key, number, on_delivery, timestamp=timestamp)
             self._flush()
         return offsets
 
 
-class LibrdkafkaTransactor(Sender):
+class LibrdkafkaTransactor(BaseProducer):
     def __init__(
         self,
         settings: Settings,
@@ -205,7 +209,7 @@ class LibrdkafkaTransactor(Sender):
         self._flush()
         self._producer.begin_transaction()
 
-    def _abandon(self) -> None:
+    def _abort(self) -> None:
         """An open transaction would stall every reader until it timed out."""
         with suppress(KafkaException):
             self._producer.abort_transaction(1.5)

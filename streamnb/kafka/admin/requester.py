@@ -13,35 +13,35 @@ from kafka.protocol.metadata import FindCoordinatorRequest, MetadataRequest
 
 from streamnb.errors import Transient
 from streamnb.kafka.client import Partition
+from streamnb.kafka.kafka_python.connections import Connections, result_of
 from streamnb.kafka.kafka_python.errors import check
-from streamnb.kafka.kafka_python.network import Network, outcome
 
 T = TypeVar("T")
 
 
-class Asker:
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        servers = ", ".join(network.options["bootstrap_servers"])
+class Requester:
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+        servers = ", ".join(connections.options["bootstrap_servers"])
         try:
-            with network.guard(f"connect to Kafka at {servers}"):
-                client = network.connect(**network.options)
+            with connections.guard(f"connect to Kafka at {servers}"):
+                client = connections.connect(**connections.options)
         except Transient as error:
-            protocol = network.options.get("security_protocol", "PLAINTEXT")
+            protocol = connections.options.get("security_protocol", "PLAINTEXT")
             hint = f"Is a broker there, and is its security.protocol {protocol}?"
             raise Transient(f"{error} {hint}") from error
-        network.closers.append(client.close)
+        self.close = client.close
         self._manager = client._manager
         client._net.start()
         self._leaders: dict[Partition, int] = {}
         self._coordinator: int | None = None
         self._deadline = 0.0
 
-    def insist(self, attempt: Callable[[], T], action: str, operation: str = "Describe") -> T:
+    def retry(self, attempt: Callable[[], T], action: str, operation: str = "Describe") -> T:
         """Repeat `attempt`, which calls the other methods, until it succeeds or time is up."""
-        self._deadline = time.monotonic() + self._network.patience
+        self._deadline = time.monotonic() + self._connections.request_timeout
         pause = 0.01
-        with self._network.guard(action, operation):
+        with self._connections.guard(action, operation):
             while True:
                 try:
                     return attempt()
@@ -54,16 +54,16 @@ class Asker:
                 time.sleep(pause)
                 pause = min(2 * pause, 0.1)
 
-    def ask(self, request: Any, broker: int | None = None) -> Any:
+    def send(self, request: Any, broker: int | None = None) -> Any:
         answer = self._manager.call_soon(self._manager.send, request, broker)
-        return outcome(answer, self._deadline - time.monotonic())
+        return result_of(answer, self._deadline - time.monotonic())
 
     def metadata(self, topics: Iterable[str] = (), broker: int | None = None) -> Any:
         request = MetadataRequest(
             topics=[MetadataRequest.MetadataRequestTopic(name=topic) for topic in topics],
             allow_auto_topic_creation=False,
         )
-        return self.ask(request, broker)
+        return self.send(request, broker)
 
     def by_leader(self, partitions: Sequence[Partition]) -> dict[int, list[Partition]]:
         if unknown := {p.topic for p in partitions if p not in self._leaders}:
@@ -80,8 +80,8 @@ class Asker:
 
     def coordinator(self) -> int | None:
         if self._coordinator is None:
-            group = self._network.group
-            response = self.ask(FindCoordinatorRequest(key=group, coordinator_keys=[group]))
+            group = self._connections.group
+            response = self.send(FindCoordinatorRequest(key=group, coordinator_keys=[group]))
             found = response.coordinators[0] if response.coordinators else response
             check(found.error_code, group)
             self._coordinator = found.node_id

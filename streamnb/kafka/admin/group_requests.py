@@ -6,13 +6,13 @@ from kafka import errors
 from kafka.protocol.admin import DescribeGroupsRequest
 from kafka.protocol.consumer import OffsetFetchRequest
 
+from streamnb.kafka.admin.requester import Requester, by_topic
 from streamnb.kafka.client import Offset, Partition
-from streamnb.kafka.kafka_python.asking import Asker, by_topic
 from streamnb.kafka.kafka_python.errors import check
 
 
 def committed(
-    asker: Asker, group: str, partitions: Sequence[Partition]
+    requester: Requester, group: str, partitions: Sequence[Partition]
 ) -> dict[Partition, Offset] | None:
     """None while an open transaction holds any of the offsets.
 
@@ -21,7 +21,7 @@ def committed(
     request = OffsetFetchRequest(
         group_id=group, topics=by_topic(partitions), require_stable=True, version=7
     )
-    response = asker.ask(request, asker.coordinator())
+    response = requester.send(request, requester.coordinator())
     check(response.error_code, group)
     found = {}
     for topic in response.topics:
@@ -30,13 +30,16 @@ def committed(
                 return None
             check(each.error_code, topic.name)
             if each.committed_offset >= 0:
-                offset = Offset(each.committed_offset, each.metadata or "")
-                found[Partition(topic.name, each.partition_index)] = offset
+                # confluent-kafka, which any worker may have used, ends each note with a NUL.
+                note = (each.metadata or "").removesuffix("\0")
+                partition = Partition(topic.name, each.partition_index)
+                found[partition] = Offset(each.committed_offset, note)
     return found
 
 
-def members(asker: Asker, group: str) -> int:
-    [found] = asker.ask(DescribeGroupsRequest(groups=[group]), asker.coordinator()).groups
+def members(requester: Requester, group: str) -> int:
+    request = DescribeGroupsRequest(groups=[group])
+    [found] = requester.send(request, requester.coordinator()).groups
     if found.error_code != errors.GroupIdNotFoundError.errno:
         check(found.error_code, group)
     return len(found.members)
