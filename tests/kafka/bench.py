@@ -1,17 +1,20 @@
 """What the tests of the client interface share."""
 
+import base64
+import threading
 import time
 import uuid
 from contextlib import ExitStack, closing
 from functools import cached_property
 
-from kafka import KafkaAdminClient, KafkaProducer
+from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.protocol.consumer import FetchRequest
 from kafka.record import MemoryRecords
 
 from streamnb.config import Config
 from streamnb.kafka.client import NewTopic, Partition
 from streamnb.kafka.connect import connect
+from tests.kafka.memory import MemoryBroker
 
 QUICK = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 100}
 LIMIT = 1 << 20
@@ -62,21 +65,68 @@ class Bench(ExitStack):
             producer.init_transactions()
         return producer
 
+    def produce(self, partition, values, keys, headers, timestamps):
+        """Someone else's records, in one batch."""
+        producer = self.producer(linger_ms=1000)
+        for value, key, extra, timestamp in zip(values, keys, headers, timestamps, strict=True):
+            producer.send(partition.topic, value, key, extra, partition.number, timestamp)
+        producer.flush()
+
+    def transaction(self, transactional_id=None):
+        """Someone else's, left open."""
+        return _Transaction(self.producer(transactional_id=transactional_id or self.name()))
+
+    def soon(self, action):
+        """Act while the test's next call waits."""
+        timer = threading.Timer(0.4, action)
+        timer.start()
+        self.callback(timer.join)
+
+    def await_eviction(self, client):
+        """`client` has the group's only member, and a short session."""
+        wait_for(lambda: self.client.members() == 0)
+
+    def cluster(self):
+        """Its id, and how many brokers it has."""
+        found = self.admin.describe_cluster()
+        return found["cluster_id"], len(found["brokers"])
+
+    def topic_id(self, topic):
+        [found] = self.admin.describe_topics([topic])
+        raw = uuid.UUID(str(found["topic_id"])).bytes
+        return base64.urlsafe_b64encode(raw).decode().rstrip("=")
+
+    def grow(self, topic, partitions):
+        self.admin.create_partitions({topic: partitions})
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])
+        wait_for(lambda: not self.client.describe([topic]))
+
     def reader(self, *partitions):
         reader = self.client.reader()
         reader.seek(dict.fromkeys(partitions, 0))
         return reader
 
-    def read(self, *partitions):
-        """All committed records, as (partition number, key, value, headers)."""
+    def polled(self, *partitions):
+        """The `Records` of all that is committed."""
         ends = self.client.ends(partitions)
         found = []
         with closing(self.reader(*partitions)) as reader:
             for _ in until(lambda: all(reader.position(p) >= ends[p] for p in partitions)):
-                for got in reader.poll(0.02, 10_000):
-                    for key, value, headers in zip(got.keys, got.values, got.headers, strict=True):
-                        found.append((got.partition.number, key, value, list(headers or ())))
+                found += reader.poll(0.02, 10_000)
+        return found
+
+    def read(self, *partitions):
+        """All committed records, as (partition number, key, value, headers)."""
+        found = []
+        for got in self.polled(*partitions):
+            for key, value, headers in zip(got.keys, got.values, got.headers, strict=True):
+                found.append((got.partition.number, key, value, list(headers or ())))
         return sorted(found, key=lambda record: record[0])
+
+    def timestamps(self, partition):
+        return [timestamp for got in self.polled(partition) for timestamp in got.timestamps]
 
     def values(self, *partitions):
         return [value for _, _, value, _ in self.read(*partitions)]
@@ -103,6 +153,61 @@ class Bench(ExitStack):
         assert sorted(assignment(member)) == list(partitions)
         member.resume(dict.fromkeys(partitions, 0))
         return member
+
+
+class _Transaction:
+    def __init__(self, producer):
+        self._producer = producer
+        self.commit, self.abort = producer.commit_transaction, producer.abort_transaction
+        producer.begin_transaction()
+
+    def produce(self, topic, values):
+        for value in values:
+            self._producer.send(topic, value, partition=0).get(10)
+
+    def add_offsets(self, group, offsets):
+        places = {TopicPartition(*p): OffsetAndMetadata(*at, -1) for p, at in offsets.items()}
+        self._producer.send_offsets_to_transaction(places, group)
+
+
+class MemoryBench(Bench):
+    """The same on a `MemoryBroker`."""
+
+    def __init__(self):
+        super().__init__(None, "memory")
+        self.broker = MemoryBroker()
+
+    def connect(self, properties=None):
+        return self.broker.connect(Config(name=self.group, features={"text": "text"}))
+
+    def produce(self, partition, values, keys, headers, timestamps):
+        self.broker.produce(partition.topic, values, partition.number, timestamps, keys, headers)
+
+    def transaction(self, transactional_id=None):
+        transactor = self.connect().transactor(transactional_id or self.name(), LIMIT)
+        transactor.begin()
+        return transactor.transaction
+
+    def soon(self, action):
+        self.broker.while_waiting.append(action)
+
+    def await_eviction(self, client):
+        client.evict()
+
+    def cluster(self):
+        return self.broker.cluster_id, 1
+
+    def topic_id(self, topic):
+        return self.broker.topic(topic).id
+
+    def grow(self, topic, partitions):
+        self.broker.grow(topic, partitions)
+
+    def delete(self, topic):
+        self.broker.delete(topic)
+
+    def assigned(self):
+        return sum(map(len, self.broker.group(self.group).assignment.values()))
 
 
 def until(condition, seconds=20):

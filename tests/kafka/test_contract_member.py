@@ -7,8 +7,6 @@ import pytest
 from streamnb.kafka.client import OutOfRange, Partition
 from tests.kafka.bench import assignment, numbered, take, until, wait_for
 
-pytestmark = pytest.mark.kafka
-
 
 def test_reads_nothing_until_resumed_and_then_from_there(bench, client):
     [partition] = bench.topic()
@@ -84,7 +82,7 @@ def test_a_new_partition_is_noticed_and_a_stale_resume_is_ignored(bench, client)
     client.append(old.topic, [b"old"])
     member = bench.connect({"metadata.max.age.ms": 200}).member([old.topic])
     assert assignment(member) == [old]
-    bench.admin.create_partitions({old.topic: 2})
+    bench.grow(old.topic, 2)
     new = Partition(old.topic, 1)
     for _ in until(lambda: bench.assigned() == 2):
         member.poll(0.05, 10)
@@ -100,10 +98,9 @@ def test_a_new_partition_is_noticed_and_a_stale_resume_is_ignored(bench, client)
 def test_positions_pass_markers_and_aborted_records(bench):
     [partition] = bench.topic()
     member = bench.member(partition)
-    other = bench.producer(transactional_id=bench.name())
-    other.begin_transaction()
-    other.send(partition.topic, b"aborted").get(10)
-    other.abort_transaction()
+    other = bench.transaction()
+    other.produce(partition.topic, [b"aborted"])
+    other.abort()
     for _ in until(lambda: member.positions() == {partition: 2}):
         assert member.poll(0.02, 10) == []
 

@@ -10,6 +10,7 @@ from streamnb.errors import Transient
 from streamnb.kafka.client import Offset
 from tests.broker import free_port
 from tests.kafka.bench import LIMIT, Bench
+from tests.kafka.conftest import on_the_wire
 
 pytestmark = [pytest.mark.kafka, pytest.mark.timeout(120)]
 
@@ -47,6 +48,7 @@ def cluster(new_cluster):
         yield cluster
 
 
+@on_the_wire
 def test_no_topic_is_created_by_asking_for_it(cluster, library):
     with Bench(cluster.bootstrap, library, HASTY) as bench:
         name = bench.name()
@@ -74,6 +76,7 @@ def test_a_commit_rides_out_a_restart_of_its_coordinator(cluster, library):
         assert bench.values(partition) == [b"once"]
 
 
+@on_the_wire
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
 def test_calls_raise_transient_and_close_returns(cluster, library, fate):
     cluster.start()

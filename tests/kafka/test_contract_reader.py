@@ -7,18 +7,14 @@ import pytest
 
 from streamnb.kafka.client import OutOfRange
 from tests.kafka.bench import numbered, take, until
-
-pytestmark = pytest.mark.kafka
+from tests.kafka.conftest import on_the_wire
 
 
 def test_records_come_with_all_their_parts(bench):
     [partition] = bench.topic()
     now = int(time.time() * 1000)
-    other = bench.producer(linger_ms=1000)
-    other.send(partition.topic, b"v", b"k", [("a", b"1"), ("a", b"")], timestamp_ms=now)
-    other.send(partition.topic, None, b"", timestamp_ms=now + 1)
-    other.send(partition.topic, b"", None, timestamp_ms=now - 1)
-    other.flush()
+    headers = [[("a", b"1"), ("a", b"")], None, None]
+    bench.produce(partition, [b"v", None, b""], [b"k", b"", None], headers, [now, now + 1, now - 1])
     reader, polled = bench.reader(partition), []
     for _ in until(lambda: reader.position(partition) == 3):
         polled += reader.poll(5, 10)
@@ -80,15 +76,28 @@ def test_seek_replaces_the_partitions_and_drops_what_was_fetched(bench, client):
 
 def test_the_position_passes_markers_and_aborted_records_at_the_end(bench):
     [partition] = bench.topic()
-    other = bench.producer(transactional_id=bench.name())
     for value in (b"aborted", b"kept", b"aborted"):
-        other.begin_transaction()
-        other.send(partition.topic, value).get(10)
-        other.commit_transaction() if value == b"kept" else other.abort_transaction()
+        other = bench.transaction()
+        other.produce(partition.topic, [value])
+        other.commit() if value == b"kept" else other.abort()
     reader, seen = bench.reader(partition), []
     for _ in until(lambda: reader.position(partition) == 6):
         seen += [(r.offsets, r.values) for r in reader.poll(0.02, 10)]
     assert seen == [([2], [b"kept"])]
+
+
+def test_records_behind_an_open_transaction_wait_for_its_end(bench, client):
+    [partition] = bench.topic()
+    client.append(partition.topic, [b"before"])
+    other = bench.transaction()
+    other.produce(partition.topic, [b"held"])
+    client.append(partition.topic, [b"behind"])
+    reader = bench.reader(partition)
+    assert take(reader, 1) == [b"before"]
+    assert reader.poll(0.05, 10) == []
+    assert reader.position(partition) == 1
+    other.commit()
+    assert take(reader, 2) == [b"held", b"behind"]
 
 
 @pytest.mark.parametrize("offset", [1, 99], ids=["deleted", "beyond the end"])
@@ -102,6 +111,7 @@ def test_a_position_out_of_range_is_never_reset(bench, client, offset):
         take(reader, 1)
 
 
+@on_the_wire
 def test_all_four_codecs_are_read(bench, client):
     values = [b"compressible " * 50 + b"%d" % n for n in range(20)]
     codecs = ("gzip", "snappy", "lz4", "zstd")
@@ -121,6 +131,7 @@ def test_a_record_of_16_mib_is_written_and_read(bench, client):
     assert [hash(value) for value in bench.values(partition)] == [hash(v) for v in values]
 
 
+@on_the_wire
 def test_steps_over_the_empty_marker_that_compaction_leaves(bench, client):
     quick = {"segment.ms": "50", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
     [partition] = bench.topic(settings={"cleanup.policy": "compact"} | quick)

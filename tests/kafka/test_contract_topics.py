@@ -1,21 +1,16 @@
 """What every client must do with topics, offsets and plain writes."""
 
-import base64
-import uuid
+import time
 
 import pytest
 
 from streamnb.errors import Fatal
 from streamnb.kafka.client import NewTopic, Partition
-from tests.kafka.bench import numbered, wait_for
-
-pytestmark = pytest.mark.kafka
+from tests.kafka.bench import numbered
 
 
 def test_describes_the_cluster(bench, client):
-    cluster = bench.admin.describe_cluster()
-    assert client.cluster_id() == cluster["cluster_id"]
-    assert client.brokers() == len(cluster["brokers"])
+    assert (client.cluster_id(), client.brokers()) == bench.cluster()
 
 
 def test_a_created_topic_is_usable_at_once_and_an_existing_one_is_left(bench, client):
@@ -34,11 +29,9 @@ def test_a_created_topic_is_usable_at_once_and_an_existing_one_is_left(bench, cl
 def test_a_recreated_topic_has_a_new_id_spelled_as_kafka_does(bench, client):
     [(name, _)] = bench.topic()
     first = client.describe([name])[name].id
-    raw = uuid.UUID(str(bench.admin.describe_topics([name])[0]["topic_id"])).bytes
-    assert first == base64.urlsafe_b64encode(raw).decode().rstrip("=")
+    assert first == bench.topic_id(name)
 
-    bench.admin.delete_topics([name])
-    wait_for(lambda: not client.describe([name]))
+    bench.delete(name)
     client.create([NewTopic(name, 1, 1)])
     assert client.describe([name])[name].id != first
 
@@ -57,6 +50,24 @@ def test_append_returns_offsets_and_deleting_moves_the_start(bench, client):
     client.delete_before(second, 2)
     assert client.starts([first, second]) == {first: 0, second: 2}
     assert client.ends([first, second]) == {first: 0, second: 5}
+
+
+def test_append_stamps_records_as_asked_or_with_the_present(bench, client):
+    [partition] = bench.topic(settings={"retention.ms": "-1"})
+    now = int(time.time() * 1000)
+    stamps = [now - 10**10, 1, now + 60_000]
+    client.append(partition.topic, numbered(3), timestamps=stamps)
+    client.append(partition.topic, [b"unstamped"])
+    found = bench.timestamps(partition)
+    assert found[:3] == stamps
+    assert now <= found[3] <= time.time() * 1000
+
+
+def test_append_of_a_time_that_the_topic_refuses_is_fatal(bench, client):
+    [partition] = bench.topic(settings={"message.timestamp.after.max.ms": "3600000"})
+    tomorrow = int(time.time() + 86_400) * 1000
+    with pytest.raises(Fatal, match=rf"{partition.topic}.*message\.timestamp"):
+        client.append(partition.topic, [b"early"], timestamps=[tomorrow])
 
 
 def test_append_fits_its_batches_to_the_topic(bench, client):
@@ -99,8 +110,6 @@ def test_records_without_keys_share_a_partition_that_changes(bench, client):
 def test_the_stable_end_stops_at_an_open_transaction(bench, client):
     [partition] = bench.topic()
     client.append(partition.topic, [b"plain"])
-    other = bench.producer(transactional_id=bench.name())
-    other.begin_transaction()
-    other.send(partition.topic, b"open").get(10)
+    bench.transaction().produce(partition.topic, [b"open"])
     assert client.ends([partition]) == {partition: 2}
     assert client.ends([partition], stable=True) == {partition: 1}

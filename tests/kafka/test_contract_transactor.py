@@ -1,16 +1,12 @@
 """What every client's `Transactor` must do."""
 
 import random
-import threading
 
 import pytest
-from kafka import OffsetAndMetadata, TopicPartition
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Offset
 from tests.kafka.bench import LIMIT, assignment, numbered, take, wait_for
-
-pytestmark = pytest.mark.kafka
 
 
 def transact(transactor, topic, values, offsets=None, ticket=None, **parts):
@@ -78,9 +74,7 @@ def test_a_refused_record_is_fatal_and_commits_nothing(bench):
 
 def test_a_successor_fences_the_transactor_and_ends_its_transaction(bench, client):
     [sink], name = bench.topic(), bench.name()
-    dead = bench.producer(transactional_id=name)
-    dead.begin_transaction()
-    dead.send(sink.topic, b"left open").get(10)
+    bench.transaction(name).produce(sink.topic, [b"left open"])
     zombie = bench.connect().transactor(name, LIMIT)
     wait_for(lambda: client.ends([sink], stable=True)[sink] >= 2)
 
@@ -96,7 +90,7 @@ def test_an_evicted_member_cannot_commit(bench, client):
     stalled = bench.connect({"session.timeout.ms": 1000, "max.poll.interval.ms": 1000})
     transactor = stalled.transactor(name, LIMIT)
     zombie = bench.member(source, client=stalled)
-    wait_for(lambda: client.members() == 0)
+    bench.await_eviction(stalled)
 
     with pytest.raises(Transient):
         transact(transactor, sink.topic, [b"zombie"], {source: Offset(1, "")}, zombie.ticket())
@@ -111,7 +105,7 @@ def test_a_ticket_from_before_a_rebalance_is_refused(bench):
     client = bench.connect({"metadata.max.age.ms": 200})
     member = bench.member(source, client=client)
     ticket = member.ticket()
-    bench.admin.create_partitions({source.topic: 2})
+    bench.grow(source.topic, 2)
     assert len(assignment(member)) == 2
     transactor = client.transactor(bench.name(), LIMIT)
     with pytest.raises(Transient):
@@ -120,14 +114,10 @@ def test_a_ticket_from_before_a_rebalance_is_refused(bench):
 
 def test_committed_waits_for_an_open_transaction(bench, client):
     [source] = bench.topic()
-    other = bench.producer(transactional_id=bench.name())
-    other.begin_transaction()
-    offsets = {TopicPartition(*source): OffsetAndMetadata(7, "late", -1)}
-    other.send_offsets_to_transaction(offsets, bench.group)
-    commit = threading.Timer(0.4, other.commit_transaction)
-    commit.start()
+    other = bench.transaction()
+    other.add_offsets(bench.group, {source: Offset(7, "late")})
+    bench.soon(other.commit)
     assert client.committed([source]) == {source: Offset(7, "late")}
-    commit.join()
 
 
 def test_a_send_to_a_deleted_topic_is_transient(bench, client):
@@ -135,7 +125,6 @@ def test_a_send_to_a_deleted_topic_is_transient(bench, client):
     hasty = bench.connect({"request.timeout.ms": 1000, "transaction.timeout.ms": 2000})
     transactor = hasty.transactor(bench.name(), LIMIT)
     transact(transactor, sink.topic, [b"first"])
-    bench.admin.delete_topics([sink.topic])
-    wait_for(lambda: not client.describe([sink.topic]))
+    bench.delete(sink.topic)
     with pytest.raises(Transient):
         transact(transactor, sink.topic, [b"second"])
