@@ -81,8 +81,11 @@ def wanted(config: Config, brokers: int) -> list[NewTopic]:
     kafka, replicas = config.kafka, min(3, brokers)
     safe = {"min.insync.replicas": "2"} if replicas == 3 else {}
     own = safe | KEEP | _SMALL_SEGMENTS
-    theirs = [*kafka.input_topics, kafka.output_topic, kafka.dead_letter_topic]
-    topics = [NewTopic(name, kafka.partitions, replicas, safe) for name in theirs]
+    # Retention goes by timestamps, so it would delete a history that `send` stamps with its times.
+    inputs = safe | {"retention.ms": "-1"} if config.events.time else safe
+    topics = [NewTopic(name, kafka.partitions, replicas, inputs) for name in kafka.input_topics]
+    outputs = [kafka.output_topic, kafka.dead_letter_topic]
+    topics += [NewTopic(name, kafka.partitions, replicas, safe) for name in outputs]
     topics += [NewTopic(f"{config.name}-{n}", 1, replicas, own) for n in ("model", "checkpoints")]
     if config.labels.window:
         roomy = own | {"max.message.bytes": str(2 << 20)}

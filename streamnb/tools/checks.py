@@ -101,10 +101,9 @@ class Checks:
         topics = wanted(self._config, self._kafka.brokers())
         found = self._kafka.describe([topic.name for topic in topics])
         for topic in (topic for topic in topics if topic.name in found):
-            is_input = topic.name in self._config.kafka.input_topics
-            settings = {} if is_input else self._kafka.settings(topic.name)
             try:
-                check_settings(topic, settings)
+                if topic.name not in self._config.kafka.input_topics:
+                    check_settings(topic, self._kafka.settings(topic.name))
             except Fatal as error:
                 yield "FAILED", str(error)
             else:

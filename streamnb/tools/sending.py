@@ -1,27 +1,35 @@
 """Rows of a file to records of an input topic."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Fatal, Reason
-from streamnb.events.fields import lookup
+from streamnb.events import values
+from streamnb.events.fields import Document, lookup
 from streamnb.events.parse import parse
-from streamnb.events.values import identifier
 from streamnb.files import Rows
 from streamnb.files.names import squashed
 from streamnb.kafka.client import Client
 from streamnb.kafka.connect import connect
 from streamnb.service.topics import FRAMING, wanted
+from streamnb.tools.timestamps import Timestamps
 
 log = logging.getLogger(__name__)
 
-_KAFKA_DEFAULT_LIMIT = 1 << 20
+_KAFKA_DEFAULTS = {
+    "cleanup.policy": "delete",
+    "max.message.bytes": str(1 << 20),
+    "message.timestamp.type": "CreateTime",
+    "retention.ms": "604800000",
+}
 _RECORD_FRAMING = 32
 
 
@@ -29,6 +37,8 @@ class _Record(NamedTuple):
     line: int
     key: bytes | None
     value: bytes
+    time: float
+    timestamp: int = 0
 
     @property
     def size(self) -> int:
@@ -43,7 +53,10 @@ class Sender:
         if topic not in client.describe([topic]):
             client.create([new for new in wanted(config, client.brokers()) if new.name == topic])
             log.info("Created the topic %s", topic)
-        self._room = _record_limit(config, topic) - FRAMING
+        settings = _settings(config, topic)
+        self._room = int(settings["max.message.bytes"]) - FRAMING
+        self._time = config.events.time
+        self.timestamps = Timestamps(topic, settings, config.labels.window or 0.0)
         self.sent = self.keyless = 0
         self.line = 0
         """That of the last row that Kafka is known to have stored."""
@@ -58,20 +71,43 @@ class Sender:
                 faults.append((line, fault))
         if self._key and records and not self.sent and all(map(_is_keyless, records)):
             raise Fatal(f"No row at the start has the key {self._key!r}. Nothing was sent.")
+        if self._time and records:
+            records = self._stamped(records)
         for batch in self._batches(records):
             # One call either names the partition or goes by the keys.
             for keyless, group in groupby(sorted(batch, key=_is_keyless), _is_keyless):
-                _, keys, values = zip(*group, strict=True)
-                self._client.append(self._topic, values, keys, 0 if keyless else None)
-                self.keyless += keyless * len(values)
-            self.sent, self.line = self.sent + len(batch), batch[-1].line
+                self._append(list(group), keyless)
+            self.sent += len(batch)
+            self.line = batch[-1].line
         return faults
+
+    def _append(self, records: list[_Record], keyless: bool) -> None:
+        self._client.append(
+            self._topic,
+            [record.value for record in records],
+            [record.key for record in records],
+            partition=0 if keyless else None,
+            timestamps=[record.timestamp for record in records] if self._time else None,
+        )
+        if keyless:
+            self.keyless += len(records)
+
+    def _stamped(self, records: list[_Record]) -> list[_Record]:
+        timestamps = self.timestamps.of([record.time for record in records])
+        pairs = zip(records, timestamps, strict=True)
+        stamped = [record._replace(timestamp=timestamp) for record, timestamp in pairs]
+        oldest = min(stamped, key=attrgetter("timestamp"))
+        self.timestamps.require_kept(oldest.timestamp, oldest.line)
+        return stamped
 
     def _record(self, line: int, event: bytes | dict[str, Any] | BadEvent) -> _Record:
         if isinstance(event, BadEvent):
             raise event
         value = event if isinstance(event, bytes) else msgspec.json.encode(event)
-        record = _Record(line, _key_of(event, self._key) if self._key else None, value)
+        document = _document(event) if self._key or self._time else {}
+        key = _key_of(document, self._key, isinstance(event, dict)) if self._key else None
+        time = _time_of(document, self._time) if self._time else math.nan
+        record = _Record(line, key, value, time)
         if record.size > self._room:
             raise BadEvent(
                 Reason.TOO_LARGE,
@@ -96,18 +132,31 @@ def _is_keyless(record: _Record) -> bool:
     return record.key is None
 
 
-def _key_of(event: bytes | dict[str, Any], field: str) -> bytes | None:
-    """A line that is not JSON has no key. It is still sent, and becomes a dead letter."""
-    if isinstance(event, dict) and field not in event:
-        field = next((name for name in event if squashed(name) == squashed(field)), field)
+def _document(event: bytes | dict[str, Any]) -> Document:
+    """A line that is not JSON has no key or time. It is still sent, and becomes a dead letter."""
     with suppress(BadEvent):
-        if text := identifier(lookup(parse(event), field)):
+        return parse(event)
+    return {}
+
+
+def _key_of(document: Document, field: str, from_table: bool) -> bytes | None:
+    if from_table and field not in document:
+        field = next((name for name in document if squashed(name) == squashed(field)), field)
+    with suppress(BadEvent):
+        if text := values.identifier(lookup(document, field)):
             return text.encode()
     return None
 
 
-def _record_limit(config: Config, topic: str) -> int:
+def _time_of(document: Document, field: str) -> float:
+    with suppress(BadEvent):
+        return values.time(lookup(document, field))
+    return math.nan
+
+
+def _settings(config: Config, topic: str) -> dict[str, str]:
     """On a client of its own, since a producer may lack the right to read a topic's settings."""
     with suppress(Fatal), closing(connect(config)) as client:
-        return int(client.settings(topic)["max.message.bytes"])
-    return _KAFKA_DEFAULT_LIMIT
+        return _KAFKA_DEFAULTS | client.settings(topic)
+    log.info("Assuming Kafka's default settings for %s, for lack of DescribeConfigs on it", topic)
+    return _KAFKA_DEFAULTS
