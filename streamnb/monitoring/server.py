@@ -6,10 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
-from typing import cast
+from typing import Any, cast
 
 from prometheus_client import MetricsHandler
 
@@ -20,6 +20,10 @@ from streamnb.service.status import Status
 from streamnb.service.watchdog import patience
 
 log = logging.getLogger(__name__)
+
+_MOST_CONNECTIONS = 64
+_LONGEST_REQUEST = 10.0
+"""Seconds from accepting a connection to closing it, however steadily its bytes trickle."""
 
 
 @contextmanager
@@ -46,17 +50,46 @@ def monitored(config: Config, status: Status) -> Iterator[None]:
 
 
 class _Server(ThreadingTCPServer):
+    """When full it drops the oldest connection, so that idle ones cannot shut a probe out."""
+
     allow_reuse_address = daemon_threads = True
     request_queue_size = 128
 
     def __init__(self, listen: str, config: Config, status: Status) -> None:
         self.status, self.registry = status, registry_of(config, status)
         self.stalled = patience(config) / 2  # so that /livez fails before the watchdog acts
+        self._deadlines: dict[socket.socket, float] = {}  # the oldest first
+        self._lock = threading.Lock()
         host, _, port = listen.rpartition(":")
         self.address_family, *_, address = socket.getaddrinfo(
             host.strip("[]") or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
         )[0]
         super().__init__(cast(tuple[str, int], address), _Handler)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        with self._lock:
+            if len(self._deadlines) >= _MOST_CONNECTIONS:
+                self._drop(next(iter(self._deadlines)))
+            self._deadlines[request] = time.monotonic() + _LONGEST_REQUEST
+        super().process_request(request, client_address)
+
+    def service_actions(self) -> None:
+        now = time.monotonic()
+        with self._lock:
+            for connection, deadline in list(self._deadlines.items()):
+                if now > deadline:
+                    self._drop(connection)
+
+    def close_request(self, request: Any) -> None:
+        with self._lock:
+            self._deadlines.pop(request, None)
+        super().close_request(request)
+
+    def _drop(self, connection: socket.socket) -> None:
+        """This wakes the connection's thread, which then closes it."""
+        del self._deadlines[connection]
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, *_: object) -> None:
         if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
@@ -65,7 +98,7 @@ class _Server(ThreadingTCPServer):
 
 class _Handler(MetricsHandler):
     server: _Server
-    timeout = 10
+    timeout = _LONGEST_REQUEST  # for a connection that outlives the server
 
     def do_GET(self) -> None:
         status = self.server.status

@@ -4,7 +4,7 @@ import struct
 import subprocess
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +126,30 @@ def test_slow_and_broken_clients_hold_up_no_probe(port, capfd):
         assert get(port, "/livez") == (200, "ok\n")
     assert get(port, "/metrics")[0] == 200
     assert capfd.readouterr().err == ""
+
+
+def is_closed(client):
+    with suppress(ConnectionResetError):
+        return client.recv(1) == b""
+    return True
+
+
+def test_idle_connections_give_way_to_new_ones(port):
+    with ExitStack() as stack:
+        address = "127.0.0.1", port
+        clients = [stack.enter_context(socket.create_connection(address, 5)) for _ in range(100)]
+        assert get(port, "/livez") == (200, "ok\n")
+        assert all(map(is_closed, clients[:36]))
+        clients[-1].sendall(b"GET /livez HTTP/1.0\r\n\r\n")
+        assert clients[-1].recv(12) == b"HTTP/1.0 200"
+
+
+def test_a_request_that_trickles_in_is_cut_off(port, monkeypatch):
+    monkeypatch.setattr("streamnb.monitoring.server._LONGEST_REQUEST", 0.1)
+    with socket.create_connection(("127.0.0.1", port)) as client, pytest.raises(ConnectionError):
+        for _ in range(500):
+            client.sendall(b"G")
+            time.sleep(0.02)
 
 
 def test_a_port_in_use_is_fatal(port):
