@@ -18,7 +18,7 @@ def make_certificates(folder):
         )
 
     signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=critical,CA:FALSE"
-    certificate("ca", "-addext keyUsage=critical,keyCertSign")
+    certificate("ca", "")  # as many private ones, without the keyUsage that strict checks demand
     certificate("stranger", "")
     certificate("broker", f"{signed} -addext subjectAltName=IP:127.0.0.1")
     certificate("client", signed)

@@ -48,13 +48,13 @@ class Secured:
         properties = {"sasl.mechanism": mechanism, "sasl.username": user, "sasl.password": password}
         return self.section("SASL", properties)
 
-    def user(self, *acls):
+    def user(self, *acls, prefix="user"):
         """The [kafka] table of a new user who has just these rights.
 
         Each is like `("topic", "orders", "read", "write")`. The kinds are topic, group,
         transactional_id and broker (the cluster). A name that ends in * is a prefix.
         """
-        name = f"user-{uuid.uuid4().hex[:8]}"
+        name = f"{prefix}-{uuid.uuid4().hex[:8]}"
         scram = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096)
         upsertion = UserScramCredentialUpsertion(name, scram, PASSWORD.encode())
         self.admin.alter_user_scram_credentials([upsertion])[name].result()
@@ -87,7 +87,7 @@ class Secured:
 @contextmanager
 def secured_broker(new_cluster, certificates):
     users = [f"--add-scram={scram}=[name=admin,password={PASSWORD}]" for scram in _SCRAM]
-    properties = _tls(certificates) | _sasl()
+    properties = tls_properties(certificates) | _sasl()
     properties["authorizer.class.name"] = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
     properties["super.users"] = "User:ANONYMOUS;User:admin;User:CN=client"
     with new_cluster(properties=properties, listeners=_LISTENERS, format_args=users) as cluster:
@@ -96,7 +96,7 @@ def secured_broker(new_cluster, certificates):
             yield secured
 
 
-def _tls(folder):
+def tls_properties(folder):
     def key_store(name):
         store = folder / f"{name}.store"
         store.write_text("".join((folder / f"{name}.{end}").read_text() for end in ("key", "pem")))

@@ -7,11 +7,17 @@ import pytest
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.properties import for_kafka_python, for_librdkafka
-from streamnb.kafka.properties.oauth import Tokens
+from streamnb.kafka.properties.oauth import TokenEndpoint
+from streamnb.kafka.properties.tokens import Tokens
 from tests.broker import free_port
+from tests.security.tokens import token_endpoint
 from tests.security.traffic import failure
 
 URL = "sasl.oauthbearer.token.endpoint.url"
+
+
+def tokens_of(properties):
+    return Tokens(TokenEndpoint(properties))
 
 
 @pytest.mark.parametrize("translate", [for_kafka_python, for_librdkafka])
@@ -35,7 +41,7 @@ def test_unusable_file(certificates, translate, files, password, cause):
 
 
 def test_a_token_is_renewed_halfway_and_outlives_a_failed_renewal(endpoint, monkeypatch):
-    tokens, start = Tokens(endpoint.properties), time.time()
+    tokens, start = tokens_of(endpoint.properties), time.time()
 
     def token_after(seconds):
         monkeypatch.setattr(time, "time", lambda: start + seconds)
@@ -60,16 +66,26 @@ def test_a_token_is_renewed_halfway_and_outlives_a_failed_renewal(endpoint, monk
     ],
 )
 def test_wrong_oauth_property(endpoint, change, cause):
-    assert cause in failure(Fatal, lambda: Tokens(endpoint.properties | change).current())
+    assert cause in failure(Fatal, lambda: tokens_of(endpoint.properties | change).current())
 
 
 @pytest.mark.parametrize("body", [b"<html>s3cret", b"[]", b"{}", b'{"access_token": null}'])
 def test_answer_without_a_token(endpoint, body):
     endpoint.body = body
-    assert "no usable token" in failure(Fatal, Tokens(endpoint.properties).current)
+    assert "no usable token" in failure(Fatal, tokens_of(endpoint.properties).current)
+
+
+def test_the_token_endpoint_is_trusted_as_a_broker_is(certificates):
+    trust = {"ssl.ca.location": str(certificates / "ca.pem")}
+    with token_endpoint(certificates / "broker.pem") as endpoint:
+        assert tokens_of(endpoint.properties | trust).current()[0]
+        assert "untrusted" in failure(Fatal, tokens_of(endpoint.properties).current)
+    unchecked = trust | {"ssl.endpoint.identification.algorithm": "none"}
+    with token_endpoint(certificates / "elsewhere.pem") as endpoint:
+        assert "untrusted" in failure(Fatal, tokens_of(endpoint.properties | unchecked).current)
 
 
 def test_unreachable_token_endpoint(endpoint):
     address = f"127.0.0.1:{free_port()}"
-    tokens = Tokens(endpoint.properties | {URL: f"http://{address}/token"})
+    tokens = tokens_of(endpoint.properties | {URL: f"http://{address}/token"})
     assert f"{address} cannot be reached" in failure(Transient, tokens.current)

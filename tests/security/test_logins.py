@@ -4,13 +4,15 @@ from contextlib import closing
 
 import pytest
 
-from streamnb.config import Config
+from streamnb.config import Config, load_config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.librdkafka.consumers import LibrdkafkaMember
 from streamnb.kafka.librdkafka.settings import Settings
 from tests.broker import free_port
 from tests.security.certificates import KEY_PASSWORD
+from tests.security.secured import PASSWORD
 from tests.security.traffic import failure, first_records, round_trip
+from tests.support import write_config
 
 pytestmark = pytest.mark.kafka
 WRONG = "wrong-s3cret"
@@ -51,6 +53,21 @@ def test_mutual_tls_with_an_encrypted_key(secured, open_client, name):
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
 def test_password(secured, open_client, name, mechanism):
     assert round_trip(open_client(secured.login(mechanism=mechanism)), name) == [b"hello"]
+
+
+def test_a_scram_user_name_may_hold_what_the_protocol_escapes(secured, open_client, name):
+    section = secured.user(("topic", name, "all"), prefix="cn=tickets,ou=2C")
+    assert round_trip(open_client(section), name) == [b"hello"]
+
+
+def test_a_password_from_the_environment_may_end_in_a_line_break(
+    secured, open_client, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("STREAMNB_KAFKA__PROPERTIES__SASL_PASSWORD", f"{PASSWORD}\n")
+    path = write_config(tmp_path, {"body": "text"}, kafka=secured.login(password=WRONG))
+    assert open_client(load_config(path).kafka.model_dump()).brokers() == 1
+    monkeypatch.setenv("SECRET", f"{PASSWORD}\r\n")
+    assert open_client(secured.login(password={"env": "SECRET"})).brokers() == 1
 
 
 def test_oauth_takes_one_token_for_each_library(secured, open_client, library, name, endpoint):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import ssl
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -34,13 +35,21 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def token_endpoint():
-    """A server with `properties` to log in by, the `forms` posted, and answers to be changed."""
+def token_endpoint(certificate=None):
+    """A server with `properties` to log in by, the `forms` posted, and answers to be changed.
+
+    `certificate` is the path of a PEM file, with its key beside it, for HTTPS.
+    """
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}/token"
         server.forms, server.status, server.body, server.lifetime = [], 200, None, 3600
         server.properties = {
             "sasl.mechanism": "OAUTHBEARER",
-            "sasl.oauthbearer.token.endpoint.url": f"http://127.0.0.1:{server.server_port}/token",
+            "sasl.oauthbearer.token.endpoint.url": url,
             "sasl.oauthbearer.client.id": CLIENT_ID,
             "sasl.oauthbearer.client.secret": CLIENT_SECRET,
         }

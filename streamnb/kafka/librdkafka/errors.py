@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import OutOfRange
-from streamnb.kafka.properties.oauth import Tokens
+from streamnb.kafka.properties.tokens import Tokens
 
 _logger = logging.getLogger(__package__)
 
@@ -121,4 +121,4 @@ class Errors:
         except Fatal as refusal:
             self._refusal = refusal
             raise
-        return token, expiry, self._tokens.client_id, self._tokens.extensions
+        return token, expiry, self._tokens.principal, self._tokens.extensions

@@ -4,7 +4,7 @@ import difflib
 
 CHOICES = {
     "security.protocol": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
-    "sasl.mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"),
+    "sasl.mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"),
     "sasl.oauthbearer.method": ("oidc",),
     "ssl.endpoint.identification.algorithm": ("https", "none"),
     "compression.type": ("none", "gzip", "snappy", "lz4", "zstd"),
@@ -22,6 +22,7 @@ PATHS = ("ssl.ca.location", "ssl.certificate.location", "ssl.key.location")
 TEXTS = (
     "client.id",
     "client.rack",
+    "sasl.aws.region",
     "sasl.username",
     "sasl.password",
     "sasl.oauthbearer.client.id",

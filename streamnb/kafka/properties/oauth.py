@@ -4,7 +4,6 @@ import base64
 import json
 import math
 import ssl
-import time
 import urllib.request
 from collections.abc import Mapping
 from http.client import HTTPException
@@ -19,31 +18,18 @@ _TIMEOUT = 4
 _DEFAULT_LIFETIME = 300
 
 
-class Tokens:
-    """One token at a time, shared by all of a client's connections."""
-
+class TokenEndpoint:
     def __init__(self, properties: Mapping[str, str]) -> None:
-        self.client_id = properties[_PREFIX + "client.id"]
-        self.extensions = _extensions(properties.get(_PREFIX + "extensions"))
+        self.principal = properties[_PREFIX + "client.id"]
+        self.extensions: Mapping[str, str] = _extensions(properties.get(_PREFIX + "extensions"))
         self._request = _request(properties)
-        self._context = ssl.create_default_context()
+        # As for a broker. Python's default context refuses many a private authority from 3.13 on.
+        self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._context.load_default_certs()
         if authorities := properties.get("ssl.ca.location"):
             self._context.load_verify_locations(authorities)
-        self._token, self._expiry, self._renewal = "", 0.0, 0.0
 
-    def current(self) -> tuple[str, float]:
-        """A token and its expiry in epoch seconds. It is renewed halfway through its life."""
-        now = time.time()
-        if now >= self._renewal:
-            try:
-                self._token, lifetime = self._fetch()
-                self._expiry, self._renewal = now + lifetime, now + lifetime / 2
-            except Transient:
-                if now >= self._expiry:
-                    raise
-        return self._token, self._expiry
-
-    def _fetch(self) -> tuple[str, float]:
+    def fetch(self) -> tuple[str, float]:
         endpoint = f"The OAuth token endpoint at {self._request.host}"
         try:
             with urllib.request.urlopen(

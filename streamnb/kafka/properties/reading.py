@@ -12,6 +12,7 @@ _LOGIN = ("sasl.username", "sasl.password")
 _OAUTH = tuple(
     f"sasl.oauthbearer.{name}" for name in ("token.endpoint.url", "client.id", "client.secret")
 )
+_NEEDED = {"OAUTHBEARER": _OAUTH, "AWS_MSK_IAM": ("sasl.aws.region",)}
 
 
 def resolve(config: Config) -> dict[str, str]:
@@ -23,7 +24,8 @@ def resolve(config: Config) -> dict[str, str]:
     for name, value in given.items():
         if name not in names.ACCEPTED and name not in names.FIXED:
             raise fault(name, names.why_not(name))
-        text = _text(name, value, config.folder)
+        # A file ends in a line break, and so does a variable that was filled from one.
+        text = _text(name, value, config.folder).rstrip("\r\n")
         if name in names.FIXED:
             _check_fixed(name, text)
         else:
@@ -65,7 +67,7 @@ def _text(name: str, value: object, folder: Path) -> str:
 
 def _read(name: str, path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\n")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise fault(name, f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
@@ -111,7 +113,9 @@ def _check_together(properties: Mapping[str, str]) -> None:
     if "SASL" in protocol:
         _require(properties, protocol, "sasl.mechanism")
     if mechanism:
-        _require(properties, mechanism, *(_OAUTH if mechanism == "OAUTHBEARER" else _LOGIN))
+        _require(properties, mechanism, *_NEEDED.get(mechanism, _LOGIN))
+    if mechanism == "AWS_MSK_IAM" and protocol != "SASL_SSL":
+        raise fault("sasl.mechanism", "AWS_MSK_IAM needs security.protocol SASL_SSL")
     if "ssl.key.location" in properties:
         _require(properties, "ssl.key.location", "ssl.certificate.location")
     if "ssl.certificate.location" in properties:

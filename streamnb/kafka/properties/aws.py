@@ -1,0 +1,38 @@
+"""Tokens for Amazon MSK's IAM authentication, from AWS's own signer."""
+
+import logging
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+from streamnb.errors import Fatal, Transient
+
+# A token is good for 15 minutes, but only while the temporary credentials that signed it are.
+_LIFETIME = 300.0
+
+
+class IamSigner:
+    principal = "streamnb"  # librdkafka wants one; the broker goes by the token
+
+    def __init__(self, properties: Mapping[str, str]) -> None:
+        if find_spec("aws_msk_iam_sasl_signer") is None:
+            raise Fatal(
+                "sasl.mechanism AWS_MSK_IAM needs the package aws-msk-iam-sasl-signer-python. In "
+                'your clone of streamnb, run: pip install ".[aws]"'
+            )
+        logging.getLogger("botocore").setLevel(logging.WARNING)  # it logs session tokens at debug
+        self.extensions: Mapping[str, str] = {}
+        self._region = properties["sasl.aws.region"]
+
+    def fetch(self) -> tuple[str, float]:
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
+
+        try:
+            token, _ = MSKAuthTokenProvider.generate_auth_token(self._region)
+        except Exception as error:
+            # The signer trips over absent credentials. Other errors may quote a secret.
+            cause = "none were found" if isinstance(error, AttributeError) else type(error).__name__
+            raise Transient(
+                f"Could not get AWS credentials: {cause}. Check the AWS_* environment variables, "
+                "the profile, or the role of this pod or machine."
+            ) from None
+        return token, _LIFETIME
