@@ -16,6 +16,11 @@ from streamnb.errors import Transient
 
 Headers = Sequence[tuple[str, bytes | None]]
 
+SAFE_REPLICAS = 3
+"""With this many, two can confirm each write while one broker is down."""
+NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"
+"""The id of every topic before Kafka 2.8. `describe` refuses it, but stored state may hold it."""
+
 
 class Partition(NamedTuple):
     topic: str
@@ -36,14 +41,19 @@ class Topic(NamedTuple):
     id: str
     """Kafka's id, spelled as its own tools do. A recreated topic has a new one."""
     partitions: int
+    replicas: int = 1
+    """Of the partition that has the fewest."""
 
 
 @dataclass(frozen=True)
 class NewTopic:
     name: str
     partitions: int
-    replicas: int
+    replicas: int | None
+    """None: the cluster's default, raised to `SAFE_REPLICAS` as far as it has brokers."""
     settings: Mapping[str, str] = field(default_factory=dict)
+    optional: Mapping[str, str] = field(default_factory=dict)
+    """Settings to do without where the cluster refuses them."""
 
 
 @dataclass(slots=True)
@@ -147,13 +157,16 @@ class Admin(Protocol):
         """How many brokers are up."""
 
     def describe(self, topics: Sequence[str]) -> dict[str, Topic]:
-        """Those of the topics that exist. Creates none."""
+        """Those of the topics that exist. Creates none. Refuses a broker without topic ids."""
 
     def settings(self, topic: str) -> dict[str, str]:
         """The topic's effective configuration, such as `max.message.bytes`."""
 
     def create(self, topics: Sequence[NewTopic]) -> None:
-        """Create topics, and wait until they can be used. One that exists is left as it is."""
+        """Create topics, and wait until they can be used. One that exists is left as it is.
+
+        From `SAFE_REPLICAS` up, a topic gets a `min.insync.replicas` of at least 2.
+        """
 
     def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         """The earliest offsets."""
@@ -168,6 +181,9 @@ class Admin(Protocol):
 
     def members(self) -> int:
         """How many members the group has."""
+
+    def check_join(self) -> None:
+        """Raise what an attempt to join the group would, without disturbing its members."""
 
     def close(self) -> None: ...
 

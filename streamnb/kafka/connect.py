@@ -53,6 +53,7 @@ class _ComposedClient:
         self.delete_before = admin.delete_before
         self.committed = admin.committed
         self.members = admin.members
+        self.check_join = admin.check_join
 
         self.append = adapter.append
         self.reader = adapter.reader

@@ -1,11 +1,13 @@
 """The topics that the service uses, and what it needs of them."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from streamnb.config import Config
+from streamnb.display import counted
 from streamnb.errors import Fatal, Transient
-from streamnb.kafka.client import Client, NewTopic, Partition, Topic
+from streamnb.kafka.client import SAFE_REPLICAS, Client, NewTopic, Partition, Topic
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +17,7 @@ FRAMING = 1024
 # streamnb deletes from its own topics by itself, and only what it no longer needs.
 KEEP = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _SMALL_SEGMENTS = {"segment.bytes": str(64 << 20)}  # the disk is freed a whole segment at a time
+_UNCLEAN = "unclean.leader.election.enable"
 _LARGEST_PIECE = 512 << 10
 
 
@@ -76,27 +79,30 @@ class Topics:
         self.found = self.require_unchanged(client)
 
 
-def wanted(config: Config, brokers: int) -> list[NewTopic]:
+def wanted(config: Config, replicas: int | None = None) -> list[NewTopic]:
     """Every topic of the service, as it would create it."""
-    kafka, replicas = config.kafka, min(3, brokers)
-    safe = {"min.insync.replicas": "2"} if replicas == 3 else {}
-    own = safe | KEEP | _SMALL_SEGMENTS
+    kafka = config.kafka
+    clean = {_UNCLEAN: "false"}
     # Retention goes by timestamps, so it would delete a history that `send` stamps with its times.
-    inputs = safe | {"retention.ms": "-1"} if config.events.time else safe
-    topics = [NewTopic(name, kafka.partitions, replicas, inputs) for name in kafka.input_topics]
-    outputs = [kafka.output_topic, kafka.dead_letter_topic]
-    topics += [NewTopic(name, kafka.partitions, replicas, safe) for name in outputs]
-    topics += [NewTopic(f"{config.name}-{n}", 1, replicas, own) for n in ("model", "checkpoints")]
+    timed = {"retention.ms": "-1"} if config.events.time else {}
+    own = clean | _SMALL_SEGMENTS
+    topics = []
+    for name in kafka.input_topics:
+        topics.append(NewTopic(name, kafka.partitions, replicas, optional=clean | timed))
+    for name in (kafka.output_topic, kafka.dead_letter_topic):
+        topics.append(NewTopic(name, kafka.partitions, replicas, optional=clean))
+    for name in (f"{config.name}-model", f"{config.name}-checkpoints"):
+        topics.append(NewTopic(name, 1, replicas, KEEP, own))
     if config.labels.window:
         roomy = own | {"max.message.bytes": str(2 << 20)}
-        topics.append(NewTopic(f"{config.name}-join", kafka.partitions, replicas, roomy))
+        topics.append(NewTopic(f"{config.name}-join", kafka.partitions, replicas, KEEP, roomy))
     return topics
 
 
 def check_settings(topic: NewTopic, actual: dict[str, str]) -> None:
     """Raise `Fatal` if Kafka would delete from a topic what streamnb still needs."""
     for key, value in topic.settings.items():
-        if key in KEEP and actual.get(key) != value:
+        if actual.get(key) != value:
             raise Fatal(
                 f"Topic {topic.name!r} has {key}={actual.get(key)}, so Kafka would delete parts of "
                 f"the model. Set it to {value}: kafka-configs.sh --alter --topic {topic.name} "
@@ -104,9 +110,34 @@ def check_settings(topic: NewTopic, actual: dict[str, str]) -> None:
             )
 
 
+def weaknesses(name: str, topic: Topic, settings: dict[str, str], brokers: int) -> Iterator[str]:
+    """How one broker's failure could lose records that the cluster has the means to keep."""
+    alter = f"kafka-configs.sh --alter --topic {name} --add-config"
+    if topic.replicas < min(brokers, SAFE_REPLICAS):
+        yield (
+            f"Topic {name!r} has {counted(topic.replicas, 'replica')} on a cluster of {brokers} "
+            "brokers. Add more with kafka-reassign-partitions.sh"
+        )
+    if topic.replicas >= SAFE_REPLICAS and settings.get("min.insync.replicas") == "1":
+        yield (
+            f"Topic {name!r} has min.insync.replicas=1, so a confirmed record may be on one broker "
+            f"only. To change that: {alter} min.insync.replicas=2"
+        )
+    if topic.replicas > 1 and settings.get(_UNCLEAN) == "true":
+        yield (
+            f"Topic {name!r} has {_UNCLEAN}=true, so a replica that lacks records may become its "
+            f"leader. To change that: {alter} {_UNCLEAN}=false"
+        )
+
+
+def settings_of(client: Client, config: Config, topic: str) -> dict[str, str]:
+    """Empty for an input, on which the service needs no right but to read."""
+    return {} if topic in config.kafka.input_topics else client.settings(topic)
+
+
 def prepare(client: Client, config: Config) -> Topics:
     """Create the topics that are missing, and check the others."""
-    topics = wanted(config, client.brokers())
+    topics = wanted(config)
     names = [topic.name for topic in topics]
     found = client.describe(names)
     if missing := [topic for topic in topics if topic.name not in found]:
@@ -115,10 +146,13 @@ def prepare(client: Client, config: Config) -> Topics:
         found = client.describe(names)
     if len(found) < len(names):
         raise Transient("Not every broker has heard of the new topics yet.")
+    brokers = client.brokers()
     limits = {}
     for topic in topics:
-        if topic.name not in config.kafka.input_topics:
-            actual = client.settings(topic.name)
-            check_settings(topic, actual)
-            limits[topic.name] = int(actual["max.message.bytes"])
+        settings = settings_of(client, config, topic.name)
+        check_settings(topic, settings)
+        for weakness in weaknesses(topic.name, found[topic.name], settings, brokers):
+            log.warning(weakness)
+        if settings:
+            limits[topic.name] = int(settings["max.message.bytes"])
     return Topics(config, client.cluster_id(), found, limits)

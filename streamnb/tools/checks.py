@@ -1,4 +1,4 @@
-"""Would `serve` start? Each check only looks: it creates, joins, locks and fences nothing."""
+"""Would `serve` start? No check makes a topic, joins the group, takes a lock or fences a worker."""
 
 import os
 import time
@@ -15,7 +15,7 @@ from streamnb.kafka.connect import connect
 from streamnb.model.settings import Settings
 from streamnb.service.link import Link
 from streamnb.service.recovery import rehearse
-from streamnb.service.topics import Topics, check_settings, wanted
+from streamnb.service.topics import Topics, check_settings, settings_of, wanted, weaknesses
 from streamnb.state.ledger import Ledger
 from streamnb.state.store import Store
 
@@ -23,6 +23,7 @@ Verdict = Literal["ok", "note", "FAILED"]
 Remarks = Iterator[tuple[Verdict, str]]
 
 _READ_FOR = 1.0  # a broker refuses a fetch at once, but says nothing when it has no records
+_ANY_RECORD_LIMIT = 1 << 20
 
 
 class Finding(NamedTuple):
@@ -47,8 +48,9 @@ class Checks:
                 yield from self._run("topics", self._topics)
                 yield from self._run("reading", self._reading)
                 yield from self._run("group", self._group)
+                yield from self._run("producer", self._transactions)
                 yield from self._run("model log", self._lineage)
-                untried = "The rights to write, create and join cannot be tried without using them."
+                untried = "The rights to write and create cannot be tried without using them."
                 yield Finding("rights", "note", untried)
         finally:
             self._disconnect()
@@ -98,23 +100,25 @@ class Checks:
         yield "ok", f"{servers}: cluster {cluster}, {counted(brokers, 'broker')}"
 
     def _topics(self) -> Remarks:
-        topics = wanted(self._config, self._kafka.brokers())
+        topics, brokers = wanted(self._config), self._kafka.brokers()
         found = self._kafka.describe([topic.name for topic in topics])
         for topic in (topic for topic in topics if topic.name in found):
+            settings = settings_of(self._kafka, self._config, topic.name)
             try:
-                if topic.name not in self._config.kafka.input_topics:
-                    check_settings(topic, self._kafka.settings(topic.name))
+                check_settings(topic, settings)
             except Fatal as error:
                 yield "FAILED", str(error)
             else:
                 yield "ok", f"{topic.name}, {counted(found[topic.name].partitions, 'partition')}"
+            for weakness in weaknesses(topic.name, found[topic.name], settings, brokers):
+                yield "note", weakness
         if missing := [topic.name for topic in topics if topic.name not in found]:
             yield "note", f"`serve` will create {', '.join(missing)}"
 
     def _reading(self) -> Remarks:
         kafka, client = self._config.kafka, self._kafka
         written = kafka.output_topic, kafka.dead_letter_topic
-        names = [topic.name for topic in wanted(self._config, 1) if topic.name not in written]
+        names = [topic.name for topic in wanted(self._config) if topic.name not in written]
         if found := client.describe(names):
             with closing(client.reader()) as reader:
                 reader.seek(client.ends([Partition(name, 0) for name in found], stable=True))
@@ -123,12 +127,18 @@ class Checks:
                     reader.poll(0.1, 1000)
             yield "ok", ", ".join(name for name in names if name in found)
 
+    def _transactions(self) -> Remarks:
+        """A broker judges the timeout only when it registers an id. No worker has this one."""
+        self._kafka.transactor(f"{self._config.name}-check", _ANY_RECORD_LIMIT)
+        yield "ok", "the broker allows transactions, and their timeout"
+
     def _group(self) -> Remarks:
+        self._kafka.check_join()
         yield "ok", f"{self._config.name}, with {counted(self._kafka.members(), 'worker')} running"
 
     def _lineage(self) -> Remarks:
         """Whether the model log, the group's offsets and the snapshot belong together."""
-        client, names = self._kafka, [topic.name for topic in wanted(self._config, 1)]
+        client, names = self._kafka, [topic.name for topic in wanted(self._config)]
         topics = Topics(self._config, client.cluster_id(), client.describe(names), limits={})
         if len(topics.found) == len(names):
             rehearse(Link(client, topics), Store(self._config.state_dir))

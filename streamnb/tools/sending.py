@@ -51,7 +51,7 @@ class Sender:
     def __init__(self, client: Client, config: Config, topic: str, key: str | None) -> None:
         self._client, self._topic, self._key = client, topic, key
         if topic not in client.describe([topic]):
-            client.create([new for new in wanted(config, client.brokers()) if new.name == topic])
+            client.create([new for new in wanted(config) if new.name == topic])
             log.info("Created the topic %s", topic)
         settings = _settings(config, topic)
         self._room = int(settings["max.message.bytes"]) - FRAMING

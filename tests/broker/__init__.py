@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from tests.broker.cluster import Cluster, free_port
 from tests.broker.container import container, docker_runs
-from tests.broker.jars import Unavailable, class_path
+from tests.broker.jars import Unavailable, class_path, compile_plugins
 
-__all__ = ["Cluster", "Unavailable", "broker", "class_path", "free_port"]
+__all__ = ["Cluster", "Unavailable", "broker", "class_path", "compile_plugins", "free_port"]
 
 
 @contextmanager

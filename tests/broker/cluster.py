@@ -47,6 +47,7 @@ class Cluster:
         format_args: Further arguments to `kafka-storage format`, such as `--add-scram`.
         ports: The port of each broker's CLIENT listener; by default, free ones.
         advertised_ports: Where clients are told to find those listeners: a proxy's ports.
+        plugins: A folder of further classes; see `compile_plugins`.
     """
 
     def __init__(
@@ -58,12 +59,14 @@ class Cluster:
         format_args: Sequence[str] = (),
         ports: Sequence[int] = (),
         advertised_ports: Sequence[int] = (),
+        plugins: Path | None = None,
     ) -> None:
         class_path()  # raises Unavailable before anything is made
         self._properties = quick_settings(brokers) | dict(properties or {})
         self._protocols = dict.fromkeys(("CLIENT", "INTERNAL", "CONTROLLER"), "PLAINTEXT")
         self._protocols |= listeners or {}
         self._format_args = format_args
+        self._plugins = plugins
         self._bound = {name: [free_port() for _ in range(brokers)] for name in self._protocols}
         self.ports = self._bound["CLIENT"] = list(ports) or self._bound["CLIENT"]
         self._advertised = self._bound | {"CLIENT": list(advertised_ports) or self.ports}
@@ -80,8 +83,9 @@ class Cluster:
         cluster_id = base64.urlsafe_b64encode(b"\x10" + uuid.uuid4().bytes[1:]).decode()[:22]
         try:
             for number in range(len(self.ports)):
-                self.nodes.append(Node(self._folder / str(number), self._configure(number)))
-                self.nodes[number].format(cluster_id, self._format_args)
+                node = Node(self._folder / str(number), self._configure(number), self._plugins)
+                self.nodes.append(node)
+                node.format(cluster_id, self._format_args)
             self.start()
         except BaseException:
             self.__exit__()

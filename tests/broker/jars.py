@@ -43,11 +43,18 @@ def class_path() -> str:
     return str(jars / "*")
 
 
+def compile_plugins(folder: Path) -> None:
+    """Compile the classes in `plugins/`, for a `Cluster` to load from this folder."""
+    _require("javac")
+    sources = Path(__file__).with_name("plugins").glob("*.java")
+    subprocess.run(["javac", "-proc:none", "-cp", class_path(), "-d", folder, *sources], check=True)
+
+
 def _require(program: str) -> None:
     if shutil.which(program) is None:
         raise Unavailable(
-            f"Running Apache Kafka from its jars needs `{program}`. Install Java 17 or later and "
-            "Maven (Debian: apt install default-jre-headless maven; macOS: brew install maven)."
+            f"Running Apache Kafka from its jars needs `{program}`. Install a JDK, 17 or later, "
+            "and Maven (Debian: apt install default-jdk-headless maven; macOS: brew install maven)."
         )
 
 

@@ -16,8 +16,11 @@ _START_TIMEOUT = 120
 
 
 class Node:
-    def __init__(self, folder: Path, properties: Mapping[str, object]) -> None:
+    def __init__(
+        self, folder: Path, properties: Mapping[str, object], plugins: Path | None
+    ) -> None:
         folder.mkdir()
+        self._class_path = f"{class_path()}:{plugins}" if plugins else class_path()
         self.log = folder / "broker.log"
         self._file = folder / "server.properties"
         lines = {"log.dirs": folder / "data", **properties}.items()
@@ -54,7 +57,7 @@ class Node:
 
     def _run(self, *arguments: str | os.PathLike[str]) -> None:
         java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        java += ["-Djava.net.preferIPv4Stack=true", "-cp", class_path()]
+        java += ["-Djava.net.preferIPv4Stack=true", "-cp", self._class_path]
         with self.log.open("wb") as log:
             self._process = subprocess.Popen(
                 ["sh", "-c", _TETHER, "sh", *java, *arguments],

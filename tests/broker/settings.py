@@ -1,6 +1,8 @@
 """What every test broker is set to, however it is run."""
 
-VERSION = "4.4.0"
+import os
+
+VERSION = os.environ.get("STREAMNB_TEST_KAFKA_VERSION", "4.4.0")
 
 
 def quick_settings(brokers: int) -> dict[str, object]:

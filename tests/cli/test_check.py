@@ -4,13 +4,13 @@ import uuid
 import pytest
 
 from streamnb.config import load_config
-from streamnb.kafka.client import NewTopic
+from streamnb.kafka.client import NewTopic, Offset
 from streamnb.service.topics import prepare, wanted
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.broker import free_port
-from tests.kafka.bench import Bench
+from tests.kafka.bench import LIMIT, Bench
 from tests.support import Stream, write_config
 
 FEATURES = {"body": "text"}
@@ -44,7 +44,7 @@ def test_a_new_service_passes_and_nothing_is_made(command, bench, config, tmp_pa
     code, out, _ = command("check", "-c", config)
     assert (code, failures(out)) == (0, [])
     assert f"will create {bench.group}-events" in out
-    assert bench.client.describe([topic.name for topic in wanted(load_config(config), 1)]) == {}
+    assert bench.client.describe([topic.name for topic in wanted(load_config(config))]) == {}
     assert bench.group not in str(bench.admin.list_groups())
     assert list(tmp_path.iterdir()) == [config]
 
@@ -69,6 +69,32 @@ def test_every_fault_is_listed(command, bench, config):
     assert "'body' was learned with type = 'category'" in snapshot
     assert "retention.ms=" in topic
     assert "streamnb restore" in log
+
+
+@pytest.mark.kafka
+@pytest.mark.parametrize("client", ["kafka-python", "librdkafka"])
+@pytest.mark.parametrize(
+    ("name", "value"), [("session.timeout.ms", 400), ("transaction.timeout.ms", 1_000_000)]
+)
+def test_a_timeout_beyond_the_brokers_limits(command, bench, tmp_path, client, name, value):
+    kafka = {"bootstrap_servers": bench.address, "client": client, "properties": {name: value}}
+    code, out, _ = command(
+        "check", "-c", write_config(tmp_path, FEATURES, bench.group, kafka=kafka)
+    )
+    (timeout,) = failures(out)
+    assert code == 1 and name in timeout
+
+
+@pytest.mark.kafka
+def test_running_workers_are_not_disturbed(command, bench, config):
+    [partition] = bench.topic()
+    member = bench.member(partition)
+    transactor = bench.client.transactor(f"{bench.group}-worker", LIMIT)
+    code, out, _ = command("check", "-c", config)
+    assert code == 0 and "1 worker running" in out
+    transactor.begin()
+    transactor.commit({partition: Offset(0, "")}, member.ticket())
+    assert bench.assigned() == 1 and bench.client.members() == 1
 
 
 def test_wrong_address_and_a_folder_that_cannot_be(command, tmp_path):
@@ -111,5 +137,6 @@ def test_passwords_and_rights(command, new_cluster, tmp_path):
 
         writer = secured.user(("topic", f"{name}*", "create", "write"))
         assert run(writer, "send", events) == (0, [])  # with no right to read the topic's settings
-        code, (reading, group) = run(writer, "check")
+        code, (reading, group, transactions) = run(writer, "check")
         assert code == 1 and f"{name}-events" in reading and "Grant Read on group" in group
+        assert "Grant Write on the transactional id" in transactions

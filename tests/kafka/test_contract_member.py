@@ -29,6 +29,16 @@ def test_reads_nothing_until_resumed_and_then_from_there(bench, client):
     assert client.committed([partition]) == {}
 
 
+def test_checking_a_join_adds_no_member_and_starts_no_rebalance(bench, client):
+    [partition] = bench.topic()
+    client.check_join()
+    assert client.members() == 0
+    member = bench.member(partition)
+    bench.connect().check_join()
+    assert member.poll(0.3, 10) == []
+    assert (member.rebalanced(), member.positions()) == (None, {partition: 0})
+
+
 def test_joins_though_polls_are_short_and_far_apart(bench, client):
     [partition] = bench.topic()
     member = client.member([partition.topic])

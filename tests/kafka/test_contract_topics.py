@@ -1,12 +1,15 @@
 """What every client must do with topics, offsets and plain writes."""
 
 import time
+from functools import partial
 
 import pytest
 
 from streamnb.errors import Fatal
+from streamnb.kafka.admin import requester
 from streamnb.kafka.client import NewTopic, Partition
 from tests.kafka.bench import numbered
+from tests.kafka.conftest import on_the_wire
 
 
 def test_describes_the_cluster(bench, client):
@@ -34,6 +37,25 @@ def test_a_recreated_topic_has_a_new_id_spelled_as_kafka_does(bench, client):
     bench.delete(name)
     client.create([NewTopic(name, 1, 1)])
     assert client.describe([name])[name].id != first
+
+
+def test_replicas_follow_the_cluster_and_optional_settings_are_taken(bench, client):
+    name = bench.name()
+    client.create([NewTopic(name, 1, None, optional={"max.message.bytes": "5000"})])
+    assert client.describe([name])[name].replicas == min(client.brokers(), 3)
+    assert client.settings(name)["max.message.bytes"] == "5000"
+
+
+@on_the_wire
+def test_a_broker_without_topic_ids_is_refused_before_anything_is_made(bench, client, monkeypatch):
+    name = bench.name()
+    with monkeypatch.context() as patch:
+        as_before_2_8 = partial(requester.MetadataRequest, max_version=9)
+        as_before_2_8.MetadataRequestTopic = requester.MetadataRequest.MetadataRequestTopic
+        patch.setattr(requester, "MetadataRequest", as_before_2_8)
+        with pytest.raises(Fatal, match=r"no topic ids.*Kafka 2\.8 or later"):
+            client.create([NewTopic(name, 1, 1)])
+    assert bench.connect().describe([name]) == {}
 
 
 def test_a_topic_that_cannot_be_created_is_fatal(bench, client):

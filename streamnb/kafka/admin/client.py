@@ -7,6 +7,7 @@ from typing import Any
 
 from streamnb.errors import Transient
 from streamnb.kafka.admin import group_requests, topic_requests
+from streamnb.kafka.admin.creating import Creation
 from streamnb.kafka.admin.requester import Requester
 from streamnb.kafka.client import NewTopic, Offset, Partition, Topic
 from streamnb.kafka.kafka_python.connections import Connections
@@ -40,11 +41,14 @@ class AdminClient:
 
     def create(self, topics: Sequence[NewTopic]) -> None:
         names = [topic.name for topic in topics]
-        action = f"create {_listed(names)}"
-        create = partial(topic_requests.create, self._requester, topics)
-        self._requester.retry(create, action, "Create")
+        # Asking only for what is missing needs no right to create what is there.
+        existing = self.describe(names)
+        for topic in topics:
+            if topic.name not in existing:
+                creation = Creation(self._requester, topic)
+                self._requester.retry(creation.attempt, f"create {topic.name}", "Create")
         require_usable = partial(topic_requests.require_usable, self._requester, names)
-        self._requester.retry(require_usable, action)
+        self._requester.retry(require_usable, f"create {_listed(names)}")
 
     def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         return self._offsets(partitions, topic_requests.EARLIEST, stable=False)
@@ -77,6 +81,11 @@ class AdminClient:
     def members(self) -> int:
         attempt = partial(group_requests.members, self._requester, self._group)
         return self._requester.retry(attempt, f"describe group {self._group}")
+
+    def check_join(self) -> None:
+        session_ms = self._connections.options["session_timeout_ms"]
+        attempt = partial(group_requests.check_join, self._requester, self._group, session_ms)
+        self._requester.retry(attempt, f"join group {self._group}", "Read")
 
     def close(self) -> None:
         self._requester.close()

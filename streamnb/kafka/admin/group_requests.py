@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kafka import errors
 from kafka.protocol.admin import DescribeGroupsRequest
-from kafka.protocol.consumer import OffsetFetchRequest
+from kafka.protocol.consumer import JoinGroupRequest, OffsetFetchRequest
 
 from streamnb.kafka.admin.requester import Requester, by_topic
 from streamnb.kafka.client import Offset, Partition
@@ -35,6 +35,21 @@ def committed(
                 partition = Partition(topic.name, each.partition_index)
                 found[partition] = Offset(each.committed_offset, note)
     return found
+
+
+def check_join(requester: Requester, group: str, session_ms: int) -> None:
+    """Rejoin under an id that the group never gave out: that is the last thing a broker checks."""
+    request = JoinGroupRequest(
+        group_id=group,
+        session_timeout_ms=session_ms,
+        rebalance_timeout_ms=session_ms,
+        member_id="streamnb-check",
+        protocol_type="consumer",
+        protocols=[("range", b"")],
+    )
+    code = requester.send(request, requester.coordinator()).error_code
+    if code != errors.UnknownMemberIdError.errno:
+        check(code, group)
 
 
 def members(requester: Requester, group: str) -> int:

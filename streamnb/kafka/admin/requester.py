@@ -11,12 +11,15 @@ from typing import Any, TypeVar
 from kafka import errors
 from kafka.protocol.metadata import FindCoordinatorRequest, MetadataRequest
 
-from streamnb.errors import Transient
+from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Partition
 from streamnb.kafka.kafka_python.connections import Connections, result_of
 from streamnb.kafka.kafka_python.errors import check
 
 T = TypeVar("T")
+
+BROKER_TIMEOUT_MS = 5000
+"""How long a broker may wait for others before it answers."""
 
 
 class Requester:
@@ -45,6 +48,10 @@ class Requester:
             while True:
                 try:
                     return attempt()
+                except errors.InvalidRequestError as error:
+                    raise Fatal(
+                        f"Could not {action}: the cluster refuses: {error.args[0]}"
+                    ) from None
                 except (errors.RetriableError, errors.UnknownBrokerIdError):
                     if time.monotonic() + 2 * pause > self._deadline:
                         raise

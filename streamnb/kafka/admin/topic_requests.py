@@ -2,30 +2,50 @@
 
 import base64
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from kafka import errors
-from kafka.protocol.admin import CreateTopicsRequest, DeleteRecordsRequest, DescribeConfigsRequest
+from kafka.protocol.admin import DeleteRecordsRequest, DescribeConfigsRequest
 from kafka.protocol.consumer import ListOffsetsRequest
 
-from streamnb.kafka.admin.requester import Requester, by_topic
-from streamnb.kafka.client import NewTopic, Partition, Topic
+from streamnb.errors import Fatal
+from streamnb.kafka.admin.requester import BROKER_TIMEOUT_MS, Requester, by_topic
+from streamnb.kafka.client import NO_TOPIC_ID, Partition, Topic
 from streamnb.kafka.kafka_python.errors import check
 
 EARLIEST, LATEST = -2, -1
 _TOPIC_RESOURCE = 2
-_BROKER_TIMEOUT_MS = 5000
+_METADATA_WITH_IDS = 10
 
 
 def describe(
     requester: Requester, names: Sequence[str], broker: int | None = None
 ) -> dict[str, Topic]:
     found = {}
-    for topic in requester.metadata(names, broker).topics:
+    response = requester.metadata(names, broker)
+    if response.API_VERSION < _METADATA_WITH_IDS:
+        raise _without_ids("This broker has no topic ids")
+    for topic in response.topics:
         if topic.error_code != errors.UnknownTopicOrPartitionError.errno:
             check(topic.error_code, topic.name)
-            found[topic.name] = Topic(_spelled(topic.topic_id), len(topic.partitions))
+            found[topic.name] = _described(topic)
     return found
+
+
+def _described(topic: Any) -> Topic:
+    topic_id = _spelled(topic.topic_id)
+    if topic_id == NO_TOPIC_ID:
+        raise _without_ids(f"Topic {topic.name!r} has no topic id")
+    replicas = min((len(each.replica_nodes) for each in topic.partitions), default=0)
+    return Topic(topic_id, len(topic.partitions), replicas)
+
+
+def _without_ids(subject: str) -> Fatal:
+    return Fatal(
+        f"{subject}, so a topic that is deleted and made anew would go unnoticed. streamnb needs "
+        "Kafka 2.8 or later, with an inter.broker.protocol.version of at least 2.8."
+    )
 
 
 def _spelled(topic_id: UUID | None) -> str:
@@ -38,26 +58,6 @@ def settings(requester: Requester, topic: str) -> dict[str, str]:
     [result] = requester.send(request).results
     check(result.error_code, topic)
     return {each.name: each.value for each in result.configs if each.value is not None}
-
-
-def create(requester: Requester, topics: Sequence[NewTopic]) -> None:
-    # Asking only for what is missing needs no right to create what is there.
-    existing = describe(requester, [topic.name for topic in topics])
-    missing = [
-        CreateTopicsRequest.CreatableTopic(
-            name=topic.name,
-            num_partitions=topic.partitions,
-            replication_factor=topic.replicas,
-            configs=list(topic.settings.items()),
-        )
-        for topic in topics
-        if topic.name not in existing
-    ]
-    if missing:
-        request = CreateTopicsRequest(topics=missing, timeout_ms=_BROKER_TIMEOUT_MS)
-        for result in requester.send(request, requester.metadata().controller_id).topics:
-            if result.error_code != errors.TopicAlreadyExistsError.errno:
-                check(result.error_code, f"{result.name}: {result.error_message}")
 
 
 def require_usable(requester: Requester, names: Sequence[str]) -> None:
@@ -92,7 +92,7 @@ def offsets(
 def delete_before(requester: Requester, partition: Partition, offset: int) -> None:
     [leader] = requester.by_leader([partition])
     request = DeleteRecordsRequest(
-        topics=[(partition.topic, [(partition.number, offset)])], timeout_ms=_BROKER_TIMEOUT_MS
+        topics=[(partition.topic, [(partition.number, offset)])], timeout_ms=BROKER_TIMEOUT_MS
     )
     [topic] = requester.send(request, leader).topics
     code = topic.partitions[0].error_code

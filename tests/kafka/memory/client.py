@@ -39,9 +39,9 @@ class MemoryClient:
         for topic in topics:
             if topic.name in self.broker.topics:
                 continue
-            if topic.replicas > self.brokers():
+            if (topic.replicas or 1) > self.brokers():
                 raise Fatal(f"Could not create {topic.name}: there are too few brokers.")
-            self.broker.create(topic.name, topic.partitions, dict(topic.settings))
+            self.broker.create(topic.name, topic.partitions, {**topic.optional, **topic.settings})
 
     def starts(self, partitions):
         return {partition: self.broker.log(partition).start for partition in partitions}
@@ -66,6 +66,9 @@ class MemoryClient:
 
     def members(self):
         return len(self.group.subscriptions)
+
+    def check_join(self):
+        """Any member may join."""
 
     def append(self, topic, values, keys=None, partition=None, timestamps=None):
         return self._producer.write(self.broker.produce, topic, values, keys, partition, timestamps)
