@@ -9,8 +9,8 @@ from statistics import median
 
 from benchmarks import streams
 from benchmarks.report import row, table
-from streamnb.state.ledger import Ledger
-from streamnb.state.lesson import Lesson, Progress, parts_of
+from streamnb.state.lesson import Lesson, parts_of
+from streamnb.state.progress import Advance
 from tests.datasets import FEATURES
 from tests.support import write_config
 
@@ -77,13 +77,13 @@ def lessons(folder: Path) -> None:
             writer, encoded = streams.offline_for(FEATURES[name]).engine, []
             for start in range(0, len(values), size):
                 outcome = writer.process(writer.read(values[start : start + size]))
-                parts = parts_of(writer.model, outcome.batch, outcome.scores.verdicts)
-                encoded.append(Lesson(-1, Progress({}, {}), parts).encode())
+                parts = parts_of(writer.model, outcome)
+                encoded.append(Lesson(-1, Advance(), parts).encode())
             spent = []
             for _ in range(ROUNDS):
-                model, began = streams.offline_for(FEATURES[name]).engine.model, time.process_time()
+                follower, began = streams.offline_for(FEATURES[name]).engine, time.process_time()
                 for lesson in encoded:
-                    Lesson.decode(lesson).teach(model, Ledger())
+                    Lesson.decode(lesson).teach(follower, -1)
                 spent.append((time.process_time() - began) / len(values))
             weight, cost = sum(map(len, encoded)) // len(values), median(spent)
             row(title, f"{size:,}", weight, f"{cost * 1e6:.1f}", f"{round(1 / cost, -3):,.0f}")

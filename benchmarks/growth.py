@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from benchmarks import streams
 from benchmarks.report import row, table
-from streamnb.engine import BATCH_ROWS
-from streamnb.offline import Offline
+from streamnb.pipeline.engine import BATCH_ROWS
+from streamnb.pipeline.offline import Offline
 from streamnb.warm_up import warm_up
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def _feed(offline: Offline, batches: Iterable[list[bytes]]) -> float:
 def _stream(events: int, vocabulary: int) -> tuple[float, int, float]:
     offline, before = streams.offline_for({"text": "text"}, output=_PUBLISH_ALL), _resident()
     micros = _feed(offline, streams.synthetic(events, vocabulary))
-    return micros, offline.engine.model.bayes.families["text"].size, _resident() - before
+    return micros, offline.engine.model.sizes()["text"].values, _resident() - before
 
 
 def scaling(folder: Path) -> None:

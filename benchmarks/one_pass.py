@@ -11,7 +11,7 @@ LEAST_SECONDS = 1.0
 
 def streamnb(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
     from benchmarks.streams import offline_for
-    from streamnb.engine import BATCH_ROWS
+    from streamnb.pipeline.engine import BATCH_ROWS
 
     event = json.loads(values[0])
     kinds = {

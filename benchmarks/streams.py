@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from streamnb.config import Config
-from streamnb.engine import BATCH_ROWS, Engine
-from streamnb.offline import Offline
+from streamnb.pipeline.engine import BATCH_ROWS, Engine
+from streamnb.pipeline.offline import Offline
 from tests import datasets
 
 NAMES = {"sms": "SMS", "banking77": "Banking77", "elec2": "Elec2"}

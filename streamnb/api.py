@@ -1,6 +1,5 @@
 """The engine for Python programs and notebooks."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from os import PathLike
@@ -10,13 +9,15 @@ from typing import Any, Self, overload
 import numpy as np
 
 from streamnb.config import Config, LabelsSection, load_config
-from streamnb.engine import BATCH_ROWS, Engine
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
+from streamnb.events.fields import Faults
 from streamnb.events.objects import as_json
 from streamnb.events.schema import Prediction
 from streamnb.files.names import fields
 from streamnb.model.model import Model
+from streamnb.pipeline.engine import BATCH_ROWS, Engine
+from streamnb.settings import Settings
 from streamnb.state.find import find_snapshot
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
@@ -53,7 +54,8 @@ class Classifier:
         """Open a snapshot, or a state folder's newest. It holds `[features]` and `[model]`."""
         _, snapshot = find_snapshot(Path(path))
         settings = snapshot.settings.model_dump()
-        if "label" in settings["features"]:  # the label had another name, which was not stored
+        fields = [f for n, each in snapshot.settings.features.items() for f in each.sources(n)]
+        if "label" in fields:  # the label had another name, which was not stored
             events = {"label": "_label", **(events or {})}
         config = _config(settings["features"], events, settings["model"], output)
         return cls.__new__(cls)._start(config, snapshot.model(), snapshot.ledger)
@@ -70,34 +72,26 @@ class Classifier:
     @property
     def examples(self) -> int:
         """How many examples have been learned."""
-        return self._learner.model.bayes.examples
+        return self._learner.model.examples
 
     @property
     def classes(self) -> dict[str, float]:
         """The weight that each class holds."""
-        bayes = self._learner.model.bayes
-        return bayes.classes.weights(bayes.clock.scale)
+        return self._learner.model.class_weights()
 
     def learn(self, events: Event | Iterable[Event]) -> None:
         """Learn labelled events in order. If one raises `BadEvent`, none is learned."""
-        engine, bayes = self._learner, self._learner.model.bayes
-        parts = list(self._read(events))
+        engine = self._learner
+        parts = list(map(self._requiring_labels, self._read(events)))
+        for number, faults in enumerate(engine.refused(parts)):
+            _refuse_faults(events, number, faults)
         for part in parts:
-            missing = BadEvent(Reason.WRONG_TYPE, f"{engine.config.events.label}: it is missing")
-            for row in np.flatnonzero(~part.labelled).tolist():
-                part.faults.setdefault(row, missing)
-        known = copy.deepcopy(bayes.classes)  # admitting a label makes it a class
-        batches = list(map(engine.batch, parts))
-        try:
-            for number, part in enumerate(parts):
-                _refuse_faults(events, number, part)
-        except BadEvent:
-            bayes.classes = known
-            raise
-        for part, (batch, published) in zip(parts, batches, strict=True):
-            # Like `run`, this takes the model out of step with any model log.
-            self._ledger = Ledger(joined=self._ledger.joined)
-            engine.run(part, batch, np.zeros_like(published))
+            self._ledger = self._ledger.detached()
+            engine.process(part)
+
+    def _requiring_labels(self, events: Events) -> Events:
+        missing = BadEvent(Reason.WRONG_TYPE, f"{self._learner.config.events.label}: it is missing")
+        return events.refusing(dict.fromkeys(np.flatnonzero(~events.labelled).tolist(), missing))
 
     @overload
     def predict(self, events: Event) -> Prediction: ...
@@ -107,7 +101,7 @@ class Classifier:
         """Score one event or many, and change nothing. A bad one raises `BadEvent`."""
         predictions: list[Prediction] = []
         for number, part in enumerate(self._read(events)):
-            _refuse_faults(events, number, part)
+            _refuse_faults(events, number, part.faults)
             messages = self._scorer.encode(self._scorer.process(part))
             predictions += map(Prediction.model_validate_json, messages)
         return predictions[0] if isinstance(events, Mapping) else predictions
@@ -116,7 +110,8 @@ class Classifier:
         """Write a snapshot file, whole or not at all."""
         if Path(path).is_dir():
             raise IsADirectoryError(f"{path} is a folder. Name the snapshot file to write.")
-        publish(write_beside(Path(path), Snapshot.of(self._learner.model, self._ledger)))
+        settings = Settings.of(self._learner.config)
+        publish(write_beside(Path(path), Snapshot.of(self._learner.model, settings, self._ledger)))
 
     def __repr__(self) -> str:
         return f"<Classifier: {self.examples:,} examples, {len(self.classes):,} classes>"
@@ -135,9 +130,9 @@ def _config(
     return Config.model_validate({"name": "python"} | {k: dict(v or {}) for k, v in tables.items()})
 
 
-def _refuse_faults(given: object, number: int, part: Events) -> None:
+def _refuse_faults(given: object, number: int, faults: Faults) -> None:
     """Raise the first fault in the batch with this number."""
-    if part.faults:
-        row = min(part.faults)
-        place = "" if isinstance(given, Mapping) else f"events[{number * BATCH_ROWS + row}]: "
-        raise BadEvent(part.faults[row].reason, place + part.faults[row].message)
+    if faults:
+        row = min(faults)
+        where = "" if isinstance(given, Mapping) else f"events[{number * BATCH_ROWS + row}]: "
+        raise BadEvent(faults[row].reason, where + faults[row].message)

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ByteSize,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -20,17 +18,10 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from streamnb.errors import Fatal
-
-_TYPES = ("binary", "bits", "category", "counts", "number", "text")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
-
-def seconds(duration: object) -> float:
-    """The length of a duration such as "30s", "24h" or "7d"."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])", str(duration).strip())
-    if match is None or float(match[1]) == 0:
-        raise ValueError(f'expected a duration such as "30s", "24h" or "7d", got {duration!r}')
-    return float(match[1]) * _SECONDS[match[2]]
+from streamnb.events.values import scalar
+from streamnb.features import TYPES, Feature
+from streamnb.normal_form import normalised
+from streamnb.options import Duration, FieldName, Section, seconds
 
 
 def _comma_separated(value: object) -> object:
@@ -39,84 +30,21 @@ def _comma_separated(value: object) -> object:
     return value
 
 
-Duration = Annotated[float, BeforeValidator(seconds)]
-Alpha = Annotated[float, Field(ge=1e-12, le=1e12)]
-FieldName = Annotated[str, Field(min_length=1)]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
-class Section(BaseModel):
-    """A table of the file. A key that it does not know is an error that names the nearest."""
+Label = str | bool | int | float
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
-    @model_validator(mode="before")
+class _Table(Section):
+    """One whose misplaced keys are sent to the section that has them."""
+
     @classmethod
-    def _no_unknown_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                if home := _section_of(key):
-                    raise ValueError(f"unknown key {key!r}; it belongs under [{home}]")
-                nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"unknown key {key!r}; the nearest known one is {nearest[0]!r}")
-        return table
+    def home_of(cls, key: str) -> str | None:
+        return _section_of(key)
 
 
-class BinaryFeature(Section):
-    type: Literal["binary"]
-    alpha: Alpha = 1.0
-    max_values: int = Field(10_000, ge=1)
-
-
-class BitsFeature(Section):
-    type: Literal["bits"]
-    alpha: Alpha = 1.0
-
-
-class CategoryFeature(Section):
-    type: Literal["category"]
-    alpha: Alpha = 1.0
-    smoothing: Literal["uniform", "pooled"] = "uniform"
-    case_sensitive: bool = False
-    max_values: int = Field(1_000_000, ge=1)
-
-
-class TextFeature(Section):
-    type: Literal["text"]
-    alpha: Alpha = 0.1
-    ngrams: int = Field(1, ge=1, le=2)
-    case_sensitive: bool = False
-    max_values: int = Field(1_000_000, ge=1)
-
-
-class CountsFeature(Section):
-    type: Literal["counts"]
-    alpha: Alpha = 0.1
-    case_sensitive: bool = False
-    max_values: int = Field(1_000_000, ge=1)
-
-
-class NumberFeature(Section):
-    type: Literal["number"]
-    shrinkage: float = Field(1.0, ge=0, le=1e12)
-    transform: Literal["none", "log"] = "none"
-    min: float | None = None
-    max: float | None = None
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g})")
-        return self
-
-
-TokenFeature = CategoryFeature | TextFeature | CountsFeature
-Feature = Annotated[
-    BinaryFeature | BitsFeature | TokenFeature | NumberFeature, Field(discriminator="type")
-]
-
-
-class EventsSection(Section):
+class EventsSection(_Table):
     id: FieldName = "id"
     label: FieldName = "label"
     weight: FieldName | None = None
@@ -124,10 +52,12 @@ class EventsSection(Section):
     retract: FieldName | None = None
 
 
-class ModelSection(Section):
+class ModelSection(_Table):
     max_classes: int = Field(1000, ge=1)
-    classes: list[str | bool | int | float] | None = Field(None, min_length=1)
+    classes: list[Label] | None = Field(None, min_length=1)
+    aliases: dict[str, Label] = Field({})
     half_life: float | str | None = None
+    refine: bool = True
     calibrate: bool = True
     case_sensitive: bool = False
     max_memory: ByteSize = Field(ByteSize(1 << 30), ge=1 << 20)
@@ -143,32 +73,76 @@ class ModelSection(Section):
             raise ValueError("a half-life in examples is at least 1")
         return half_life
 
+    @model_validator(mode="after")
+    def _aliases_lead_to_classes(self) -> Self:
+        for alias, target in self.final_aliases().items():
+            if not self.allows(target):
+                raise ValueError(f"aliases: {alias!r} stands for {target!r}, which classes lacks")
+        return self
 
-class LabelsSection(Section):
+    def listed(self) -> list[str] | None:
+        """The classes as labels spell them, an alias as the class that it stands for."""
+        return list(map(self._resolved, filter(None, map(scalar, self.classes or ())))) or None
+
+    def allows(self, text: str) -> bool:
+        listed = self.listed()
+        return not listed or self._key(self._resolved(text)) in map(self._key, listed)
+
+    def final_aliases(self) -> dict[str, str]:
+        """Each alias, with the class at the end of its chain."""
+        return {scalar(alias) or "": self._resolved(alias) for alias in self.aliases}
+
+    def _resolved(self, text: str) -> str:
+        targets = {self._key(alias): scalar(target) for alias, target in self.aliases.items()}
+        chain = [text]
+        while self._key(chain[-1]) in targets:
+            target = targets[self._key(chain[-1])]
+            if not target:
+                raise ValueError(f"aliases: {chain[-1]!r} stands for an empty label")
+            if self._key(target) == self._key(chain[-1]):  # it only spells the class otherwise
+                return target
+            if self._key(target) in map(self._key, chain):
+                raise ValueError(f"aliases: they go in a circle from {text!r}")
+            chain.append(target)
+        return chain[-1]
+
+    def _key(self, text: str) -> str:
+        return normalised(scalar(text) or "", self.case_sensitive)
+
+
+class LabelsSection(_Table):
     window: Duration | None = None
-    default: str | bool | int | float | None = None
+    default: Label | None = None
+    confirm: bool = False
 
     @model_validator(mode="after")
-    def _default_needs_window(self) -> Self:
-        if self.default is not None and self.window is None:
-            raise ValueError("default applies when the window ends, so set window too")
+    def _one_rule_for_the_end_of_the_window(self) -> Self:
+        if self.default is not None and self.confirm:
+            raise ValueError("default and confirm each label an event that got none; choose one")
+        if self.window is None and (self.default is not None or self.confirm):
+            key = "confirm" if self.confirm else "default"
+            raise ValueError(f"{key} applies when the window ends, so set window too")
         return self
 
 
-class OutputSection(Section):
+class OutputSection(_Table):
     predict_labelled: bool = False
     top_k: int = Field(10, ge=0)
     explain: int = Field(0, ge=0, le=1000)
     min_probability: float | None = Field(None, ge=0, le=1)
+    target_precision: float | None = Field(None, gt=0, le=0.999)
+    thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field({})
 
 
-class KafkaSection(Section):
+class KafkaSection(_Table):
     """Empty topic names are filled in from `Config.name`."""
 
-    bootstrap_servers: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = [
-        "localhost:9092"
-    ]
-    input_topics: Annotated[list[TopicName], NoDecode, BeforeValidator(_comma_separated)] = []
+    bootstrap_servers: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = Field(
+        ["localhost:9092"]
+    )
+    input_topics: Annotated[list[TopicName], NoDecode, BeforeValidator(_comma_separated)] = Field(
+        []
+    )
     output_topic: TopicName = ""
     dead_letter_topic: TopicName = ""
     client: Literal["kafka-python", "librdkafka"] = "kafka-python"
@@ -176,13 +150,13 @@ class KafkaSection(Section):
     properties: dict[str, Any] = Field({}, repr=False)
 
 
-class StateSection(Section):
+class StateSection(_Table):
     dir: Path | None = None
     snapshot_every: Duration = 30.0
     checkpoint_every: ByteSize = Field(ByteSize(16 << 20), ge=1)
 
 
-class HttpSection(Section):
+class HttpSection(_Table):
     listen: str | None = None
 
     @field_validator("listen", mode="before")
@@ -194,7 +168,7 @@ class HttpSection(Section):
         return listen
 
 
-class Config(Section):
+class Config(_Table):
     name: TopicName
     features: dict[FieldName, Feature] = Field(min_length=1)
     events: EventsSection = Field(default_factory=EventsSection)
@@ -215,6 +189,12 @@ class Config(Section):
     def state_dir(self) -> Path:
         return self.folder / (self.state.dir or Path("state", self.name)).expanduser()
 
+    @property
+    def feature_fields(self) -> list[str]:
+        """The fields of an event that its features are read from."""
+        fields = (f for name, feature in self.features.items() for f in feature.sources(name))
+        return list(dict.fromkeys(fields))
+
     @field_validator("features", mode="before")
     @classmethod
     def _spelled_out(cls, features: Any) -> Any:
@@ -222,8 +202,17 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _label_is_no_feature(self) -> Self:
-        if self.events.label in self.features:
+        if self.events.label in self.feature_fields:
             raise ValueError(f"{self.events.label!r} is the label, so it cannot be a feature too")
+        return self
+
+    @model_validator(mode="after")
+    def _names_only_allowed_classes(self) -> Self:
+        named = [("labels.default is", scalar(self.labels.default))]
+        named += [("output.thresholds has", scalar(name)) for name in self.output.thresholds]
+        for key, text in named:
+            if text and not self.model.allows(text):
+                raise ValueError(f"{key} {text!r}, which model.classes lacks")
         return self
 
     @model_validator(mode="after")
@@ -250,7 +239,7 @@ def _section_of(key: str) -> str | None:
 def _is_feature(item: tuple[str, Any]) -> bool:
     key, value = item
     return isinstance(value, dict) or (
-        value in _TYPES and not difflib.get_close_matches(key, ["type"])
+        value in TYPES and not difflib.get_close_matches(key, ["type"])
     )
 
 
@@ -308,7 +297,7 @@ def _describe(error: ErrorDetails) -> str:
         del place[2:3]  # the type, which pydantic inserts after the feature's name
     message = error["msg"].removeprefix("Value error, ")
     if error["type"].startswith("union_tag"):
-        message = f"type must be one of {', '.join(_TYPES)}"
+        message = f"type must be one of {', '.join(TYPES)}"
     elif place == ["features"] and error["type"] == "too_short":
         message = 'name at least one, such as body = { type = "text" }'
     elif place[:1] == ["features"] and error["type"] == "model_attributes_type":

@@ -1,25 +1,34 @@
 """Compiling every kernel ahead of need: before a worker joins its group, or into an image."""
 
 from collections.abc import Callable
+from contextlib import closing
+from typing import Any
 
 from streamnb.config import Config
-from streamnb.engine import Engine
+from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.offline import Offline
+from streamnb.state.lesson import parts_of
 
-_FEATURES = {
-    "text": ({"type": "text", "ngrams": 2, "max_values": 1}, "two words"),
+_FEATURES: dict[str, tuple[dict[str, Any], Any]] = {
+    "text": ({"type": "text", "ngrams": 2, "max_values": 1}, "two wörds"),
+    "category": ({"type": "category"}, "one"),
     "number": ({"type": "number"}, 1.0),
     "binary": ({"type": "binary"}, True),
 }
+_SECTIONS = {"model": {"half_life": 1}, "labels": {"window": "1h"}, "output": {"explain": 1}}
 
 
 def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
     for name, (feature, value) in _FEATURES.items():
         pulse()
-        settings = {"name": "warm-up", "features": {name: feature}, "model": {"half_life": 1}}
-        engine = Engine(Config.model_validate(settings))
-        events = [{name: value, "label": "a"}] * 130 + [{name: value}]  # enough for a new epoch
-        engine.classify(events)
-        _ = engine.model.temperature
+        config = Config.model_validate({"name": "warm-up", "features": {name: feature}} | _SECTIONS)
+        events = [{name: value, "label": label} for label in "ab" * 65]  # enough for a new epoch
+        engine = Engine(config)
+        with closing(Offline(engine)) as offline:
+            for outcome in offline.outcomes([*events, {name: value}], range(len(events) + 1)):
+                engine.encode(outcome)
+                parts_of(engine.model, outcome)
+        _ = engine.model.temperature, engine.model.refined, engine.model.quality_report()
 
 
 if __name__ == "__main__":

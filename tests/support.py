@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 from streamnb.config import Config
-from streamnb.engine import Engine
-from streamnb.offline import Offline
+from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.offline import Offline
+from streamnb.settings import Settings
+from streamnb.state.snapshot import Snapshot
 
 
 def config_of(features, name="test", **sections):
@@ -51,6 +53,16 @@ def streamnb(*arguments, cwd=None, input=None, env=None):
     )
 
 
+def classify(config, values, sources):
+    engine = Engine(config)
+    return engine.encode(engine.process(engine.read(values)), sources)
+
+
+def family(model, feature):
+    """A look inside, at one feature's tables."""
+    return model._bayes.families[feature]
+
+
 class Stream:
     """Feeds events to the engine as `run` does, and collects the dead letters."""
 
@@ -64,6 +76,9 @@ class Stream:
     def model(self):
         return self.offline.engine.model
 
+    def snapshot(self, ledger=None):
+        return Snapshot.of(self.model, Settings.of(self.config), ledger)
+
     def feed(self, events, size=4096):
         """The predictions."""
         predictions, values = [], list(map(encoded, events))
@@ -72,7 +87,7 @@ class Stream:
             result = self.offline.process(batch, range(self._line, self._line + len(batch)))
             self._line += len(batch)
             predictions += map(strict_json, result.predictions)
-            self.dead_letters += result.dead_letters
+            self.dead_letters += [(line, fault) for _, line, fault in result.dead_letters]
         return predictions
 
     def predict(self, event):

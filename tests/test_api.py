@@ -11,8 +11,8 @@ import pytest
 
 from streamnb import BadEvent, Classifier, Fatal, Prediction
 from streamnb.demo.tickets import Tickets, unlabelled
-from streamnb.engine import BATCH_ROWS
-from streamnb.state.ledger import Ledger
+from streamnb.pipeline.engine import BATCH_ROWS
+from streamnb.state.ledger import Ledger, LogPosition
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.support import Stream, encoded, streamnb, write_config
@@ -151,11 +151,11 @@ def test_a_service_snapshot_keeps_its_place_in_the_log_until_it_learns(tmp_path)
     stream, store, copy = Stream(FEATURES), Store(tmp_path), tmp_path / "copy"
     stream.feed(TICKETS)
     with store.locked():
-        store.save(Snapshot.of(stream.model, Ledger(log="log-id", offset=7)))
+        store.save(stream.snapshot(Ledger(LogPosition(topic_id="log-id", offset=7))))
         model = Classifier.load(tmp_path)
     assert model.predict(QUESTIONS) == trained().predict(QUESTIONS)
     model.save(copy)
-    assert Snapshot.read(copy).ledger.offset == 7
+    assert Snapshot.read(copy).ledger.log.offset == 7
     model.learn(TICKETS[0])
     model.save(copy)
     assert Snapshot.read(copy).ledger == Ledger()

@@ -21,6 +21,7 @@ from streamnb.cli import (
     schema,
     send,
     serve,
+    train,
     watch,
 )
 from streamnb.errors import Fatal, Transient
@@ -35,6 +36,7 @@ for command in (
     demo.demo,
     init.init,
     evaluate.evaluate,
+    train.train,
     run.run,
     check.check,
     serve.serve,

@@ -1,7 +1,6 @@
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
 from streamnb.display import visible
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
@@ -9,7 +8,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 
 def check(config_path: ConfigPath = DEFAULT_CONFIG) -> None:
     """Try the config, the state folder, the connection and the topics, changing nothing."""
-    config, failed = load_config(config_path), False
+    config, failed = read_config(config_path), False
     from streamnb.tools.checks import Checks
 
     for subject, verdict, text in Checks(config).findings():

@@ -16,8 +16,8 @@ from streamnb.cli.options import (
     Encoding,
     Files,
     column_names,
+    read_config,
 )
-from streamnb.config import load_config
 from streamnb.errors import Fatal
 
 log = logging.getLogger(__name__)
@@ -31,11 +31,14 @@ def evaluate(
     snapshot: Annotated[
         Path | None, typer.Option(help="Test this snapshot, or a state folder's newest, frozen.")
     ] = None,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Test in the random order in which `train` learns.")
+    ] = False,
     as_json: AsJson = False,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page with plots.")] = None,
 ) -> None:
     """Measure the model on labelled files: each row is scored, then learned. No state changes."""
-    config = load_config(config_path)
+    config = read_config(config_path)
     if report:
         _check_report(report, [*files, config_path, *filter(None, [snapshot])])
 
@@ -44,7 +47,8 @@ def evaluate(
     from streamnb.state.find import find_snapshot
 
     names = ["stdin" if path == Path("-") else str(path) for path in files]
-    evaluation = Evaluation(config, names, find_snapshot(snapshot)[1] if snapshot else None)
+    frozen = find_snapshot(snapshot)[1] if snapshot else None
+    evaluation = Evaluation(config, names, frozen, shuffle)
     with closing(terminal.read_with_bar(files, config, column_names(columns), encoding)) as batches:
         for file, rows in batches:
             evaluation.feed(file, rows)
@@ -56,10 +60,11 @@ def evaluate(
     for warning in wording.warnings(result):
         log.warning(warning)
     if report:
+        from streamnb.evaluation.clues import clues_to_classes
         from streamnb.evaluation.page import page
-        from streamnb.evaluation.telling import telling_features
 
-        report.write_text(page(result, telling_features(evaluation.model)), encoding="utf-8")
+        clues = clues_to_classes(evaluation.model, config.features)
+        report.write_text(page(result, clues), encoding="utf-8")
         log.info("Wrote %s", report)
 
 

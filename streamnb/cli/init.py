@@ -6,7 +6,6 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from streamnb.cli.options import Columns, Encoding, column_names
-from streamnb.config import TopicName
 from streamnb.errors import Fatal
 
 
@@ -22,6 +21,7 @@ def init(
     encoding: Encoding = None,
 ) -> None:
     """Print a config inferred from a sample. Save it with `> streamnb.toml`."""
+    from streamnb.config import TopicName
     from streamnb.files import read_file
     from streamnb.infer.proposal import propose
     from streamnb.infer.sample import take_sample

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, read_config
 
 Chosen = Annotated[
     Path | None,
@@ -24,7 +23,7 @@ def inspect(
     from streamnb.state.find import find_snapshot, newest_in
     from streamnb.tools.summary import summarise
 
-    found = find_snapshot(snapshot) if snapshot else newest_in(load_config(config_path).state_dir)
+    found = find_snapshot(snapshot) if snapshot else newest_in(read_config(config_path).state_dir)
     summary = summarise(*found)
     if as_json:
         print(json.dumps(summary, indent=2))

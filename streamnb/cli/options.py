@@ -1,11 +1,17 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+if TYPE_CHECKING:
+    from streamnb.config import Config
+    from streamnb.files import Rows
+
 DEFAULT_CONFIG = Path("streamnb.toml")
+STDIN = Path("-")
 
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The config file.")]
 Files = Annotated[
@@ -15,7 +21,28 @@ Columns = Annotated[
     str | None, typer.Option(help="The columns of a file with no header, such as `label,text`.")
 ]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, such as `cp1252`.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start from an empty model.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def read_config(path: Path) -> "Config":
+    """The import waits until here, since `--help` should not have to load numba."""
+    from streamnb.config import load_config
+
+    return load_config(path)
+
+
+def read_all(
+    files: list[Path], config: "Config", columns: str | None, encoding: str | None
+) -> Iterator[tuple[str, "Rows"]]:
+    """Batches for the engine, each with the name of its file."""
+    from streamnb.files import read_file
+    from streamnb.pipeline.engine import BATCH_ROWS
+
+    names = column_names(columns)
+    for path in files:
+        for rows in read_file(path, config, columns=names, encoding=encoding, size=BATCH_ROWS):
+            yield "stdin" if path == STDIN else str(path), rows
 
 
 def column_names(columns: str | None) -> list[str] | None:

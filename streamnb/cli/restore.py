@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
 from streamnb.errors import Fatal
 
 
@@ -15,17 +14,18 @@ def restore(
 ) -> None:
     """Make a snapshot the model of the whole group, running or not."""
     from streamnb.kafka.connect import connect
-    from streamnb.model.settings import Settings
-    from streamnb.service import rollback, topics
-    from streamnb.service.link import Link
+    from streamnb.service import topics
+    from streamnb.service.connection import Connection
+    from streamnb.service.log import rollback
+    from streamnb.settings import Settings
     from streamnb.state.snapshot import Snapshot
 
-    config, chosen = load_config(config_path), Snapshot.read(snapshot)
+    config, chosen = read_config(config_path), Snapshot.read(snapshot)
     shared = Settings.of(config).features.keys() & chosen.settings.features.keys()
     if not shared:
         raise Fatal(f"{snapshot} has none of this config's features. Is it another model's?")
     with closing(connect(config)) as client:
-        restored = rollback.restore(Link(client, topics.prepare(client, config)), chosen)
+        restored = rollback.restore(Connection(client, topics.prepare(client, config)), chosen)
     print(
         f"The model of {config.name!r} is now that of {snapshot}: {restored.examples:,} examples."
     )

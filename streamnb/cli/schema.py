@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
 
 
 class Message(StrEnum):
@@ -24,5 +23,5 @@ def schema(
 
     schemas = {Message.PREDICTION: json_schema(Prediction)}
     if message is not Message.PREDICTION:
-        schemas = {Message.EVENT: json_schema(event_model(load_config(config_path)))} | schemas
+        schemas = {Message.EVENT: json_schema(event_model(read_config(config_path)))} | schemas
     print(json.dumps(schemas[message] if message else schemas, indent=2))

@@ -6,10 +6,16 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, Columns, ConfigPath, Encoding, Files, column_names
-from streamnb.config import load_config
+from streamnb.cli.options import (
+    DEFAULT_CONFIG,
+    Columns,
+    ConfigPath,
+    Encoding,
+    Files,
+    column_names,
+    read_config,
+)
 from streamnb.errors import Fatal, Transient
-from streamnb.files import read_file
 
 log = logging.getLogger(__name__)
 _STDIN = Path("-")
@@ -34,10 +40,11 @@ def send(
     key: Key = None,
 ) -> None:
     """Publish the rows of files to the input topic."""
+    from streamnb.files import read_file
     from streamnb.kafka.connect import connect
     from streamnb.tools.sending import Sender
 
-    config, names, refused = load_config(config_path), column_names(columns), 0
+    config, names, refused = read_config(config_path), column_names(columns), 0
     topic = _chosen(topic, config.kafka.input_topics)
     if missing := [path for path in files if path != _STDIN and not path.exists()]:
         raise Fatal(f"There is no file {missing[0]}. Nothing was sent.")

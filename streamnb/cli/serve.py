@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 from streamnb import logs
-from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
 
 AcceptLoss = Annotated[
     bool,
@@ -20,7 +19,7 @@ def serve(config_path: ConfigPath = DEFAULT_CONFIG, accept_loss: AcceptLoss = Fa
 
     stop = on_signals()  # before the slow imports
     logs.configure(service=True)
-    config = load_config(config_path)
+    config = read_config(config_path)
     from streamnb.monitoring.server import monitored
     from streamnb.service.service import Service
     from streamnb.service.status import Status

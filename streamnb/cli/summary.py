@@ -44,6 +44,7 @@ def _overview(summary: dict[str, Any]) -> Iterator[RenderableType]:
         "Saved": summary["created"].replace("T", " ").replace("+00:00", " UTC"),
         "Examples": f"{summary['examples']:,}",
         "Half-life": f"{half_life:,g} examples" if isinstance(half_life, float) else half_life,
+        "Decided by": "the refinement" if summary["refinement"]["decides"] else "naive Bayes",
         "Temperature": f"{summary['temperature']:.3g}",
         "Model log": f"offset {log['offset']:,}, on cluster {log['cluster']}"
         if log

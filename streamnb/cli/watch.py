@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath
-from streamnb.config import load_config
+from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
 
 
 def watch(
@@ -24,7 +23,7 @@ def watch(
     from streamnb.tools.following import Follower
     from streamnb.tools.lines import lines_of
 
-    config, as_json = load_config(config_path), as_json or not sys.stdout.isatty()
+    config, as_json = read_config(config_path), as_json or not sys.stdout.isatty()
     topic = config.kafka.dead_letter_topic if dead_letters else config.kafka.output_topic
     with suppress(KeyboardInterrupt), closing(Follower(config, topic, new).records()) as polled:
         lines = (line for records in polled for line in lines_of(records, dead_letters, as_json))

@@ -9,9 +9,10 @@ from rich.filesize import decimal as size
 
 from streamnb.config import Config
 from streamnb.demo.tickets import Ticket, Tickets, unlabelled
-from streamnb.engine import Engine
 from streamnb.events.schema import Prediction
-from streamnb.offline import Offline, learning
+from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.offline import Offline
+from streamnb.state.session import learning
 from streamnb.state.store import Store
 
 SEED = 1
@@ -59,14 +60,14 @@ class Story:
     def tell(self) -> None:
         with TemporaryDirectory(prefix="streamnb-demo-") as folder:
             store = Store(Path(folder))
-            with learning(self._config, store) as offline:
-                self._learn(offline)
-                self._predict(offline)
-                saved = offline.save(store)
-            with learning(self._config, store) as offline:
-                self._restart(offline, saved)
-                self._drift(offline)
-                self._label_late(offline)
+            with learning(self._config, store) as session:
+                self._learn(session.offline)
+                self._predict(session.offline)
+                saved = session.save()
+            with learning(self._config, store) as session:
+                self._restart(session.offline, saved)
+                self._drift(session.offline)
+                self._label_late(session.offline)
         self._console.print(
             "\nNext: [bold]streamnb init FILE --label FIELD[/] writes a config for your own data."
         )
@@ -95,7 +96,7 @@ class Story:
 
     def _restart(self, offline: Offline, saved: Path) -> None:
         self._heading("3. It survives a restart", "stop, restore from the snapshot, go on")
-        examples = offline.engine.model.bayes.examples
+        examples = offline.engine.model.examples
         self._say(
             f"Restored {examples:,} examples from a snapshot of {size(saved.stat().st_size)}."
         )

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from streamnb.model.batch import Ints
-from streamnb.model.family import grown
-from streamnb.model.ranking import NONE
+from streamnb.model.arrays import NONE, Ints, grown
 
 _STRETCHES = 128
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamnb.display import decimal, headlines, percent, visible
 from streamnb.evaluation import plots, wording
-from streamnb.evaluation.telling import Clue
+from streamnb.evaluation.clues import Clue
 from streamnb.evaluation.wording import Result, dead_letter_line
 
 _MISTAKES = 8

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from streamnb.model.batch import Bools, Floats, Ints
-from streamnb.model.family import grown
+from streamnb.model.arrays import Bools, Floats, Ints, grown
 
 CONFIDENCE_BINS = 15
 _RANK_BINS = 4096

@@ -1,97 +1,84 @@
-"""Feeds files to a judged model, and sums up the run."""
+"""Feeds files to the engine as a test, and sums up the run."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from streamnb.config import Config
-from streamnb.engine import BATCH_ROWS, Engine
-from streamnb.errors import BadEvent, Fatal
-from streamnb.evaluation.judge import WEIGHTLESS, JudgedModel
+from streamnb.errors import Fatal
+from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.wording import dead_letter_line, listed
-from streamnb.events.decode import Events
-from streamnb.events.parse import Value
 from streamnb.files import Rows
-from streamnb.labels.arrivals import unmatched
-from streamnb.labels.join import Join
-from streamnb.labels.pending import Pending
-from streamnb.labels.teach import batch_of
-from streamnb.model.batch import Floats
-from streamnb.model.settings import Settings
-from streamnb.offline import Offline
+from streamnb.pipeline.engine import Engine, Outcome
+from streamnb.pipeline.offline import DeadLetter, Offline, dead_letters
+from streamnb.pipeline.shuffle import Shuffle
+from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 
 _SHOWN = 5
-_LINES = 1 << 40  # the join keeps one number for a row: its file times this, plus its line
-
-
-class _Engine(Engine):
-    def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
-        """A row of weight 0 is judged too, but for the join, where it takes a label back."""
-        events = super().read(values, timestamps)
-        if self.config.labels.window is None:
-            events.weights[events.weights == 0] = WEIGHTLESS
-        return events
 
 
 class Evaluation:
     """Test-then-train from an empty model, or with a snapshot a test of that frozen model."""
 
     def __init__(
-        self, config: Config, files: Sequence[str], snapshot: Snapshot | None = None
+        self,
+        config: Config,
+        files: Sequence[str],
+        snapshot: Snapshot | None = None,
+        shuffle: bool = False,
     ) -> None:
-        self.model = JudgedModel(Settings.of(config), snapshot)
         self._lacked = _lacked_features(config, snapshot) if snapshot else []
+        model = snapshot.model(Settings.of(config)) if snapshot else None
+        engine = Engine(config, model, learn=snapshot is None, test=True)
+        self.model, self._frozen = engine.model, snapshot is not None
         self._config, self._files = config, list(files)
-        self._pending = Pending(None)
-        self._offline = Offline(_Engine(config, self.model), pending=self._pending)
+        self._feeder = Shuffle(engine) if shuffle else Offline(engine)
+        self._scorecard = Scorecard()
         self._rows = 0
         self._reasons = Counter[str]()
         self._first: list[dict[str, Any]] = []
 
     def feed(self, file: int, rows: Rows) -> None:
-        places = [file * _LINES + line for line in rows.lines]
-        faults: dict[int, BadEvent] = {}
-        for first, outcome in self._offline.outcomes(rows.events, places):
-            faults |= {places[first + row]: bad for row, bad in outcome.events.faults.items()}
-        self._rows += len(places)
-        self._refuse(sorted(faults.items()) + self._offline.unmatched())
+        self._rows += len(rows.lines)
+        if isinstance(self._feeder, Shuffle):
+            self._refuse(self._feeder.add(rows.events, rows.lines, self._files[file]))
+        else:
+            outcomes = self._feeder.outcomes(rows.events, rows.lines, self._files[file])
+            self._score(outcomes, rows.lines, self._files[file])
 
     def finish(self) -> dict[str, Any]:
         """The result, in plain JSON values. Raises `Fatal` if no example was judged."""
-        self._end_windows()
-        self._pending.close()
-        report = self.model.scorecard.report(self.model.bayes.classes.labels)
+        if isinstance(self._feeder, Shuffle):
+            for outcome, letters in self._feeder.outcomes():
+                self._count(outcome, letters)
+        else:
+            self._score(self._feeder.end_windows(), [], "")
+        self._feeder.close()
+        report = self._scorecard.report(self.model.classes.labels)
         if not report["examples"]:
             raise Fatal(self._why_no_examples())
         dead = {"total": self._reasons.total(), "reasons": dict(self._reasons.most_common())}
-        run = {"name": self._config.name, "files": self._files, "frozen": self.model.frozen}
-        if self.model.frozen:
-            learned = self.model.bayes.classes.weights(1.0)
+        run = {"name": self._config.name, "files": self._files, "frozen": self._frozen}
+        if self._frozen:
+            learned = self.model.class_weights()
             labels = [label for label in report["classes"] if label not in learned]
             run["snapshot_lacks"] = {"features": self._lacked, "classes": labels}
         return run | {"rows": self._rows, "dead_letters": dead | {"first": self._first}} | report
 
-    def _end_windows(self) -> None:
-        """No more labels will come, so what still waits gets the default or stays unmatched."""
-        join, ended = Join(self._config, self._pending, holds=lambda _: True), False
-        while not ended:
-            ended = join.expire(math.inf, 0, BATCH_ROWS)
-            if steps := join.take_steps():
-                earlier = {row: step.event.opinion for row, step in enumerate(steps)}
-                batch, published = batch_of(self._offline.engine, steps), np.zeros(len(steps), bool)
-                self.model.process(batch, self._config.output, published, earlier)
-            labels = join.take_unmatched()
-            self._refuse([(at.offset, unmatched(self._config, id)) for id, _, at in labels])
-            self._pending.write(self._pending.changes(), 0)
+    def _score(self, outcomes: Iterable[Outcome], lines: Sequence[int], file: str) -> None:
+        for outcome in outcomes:
+            self._count(outcome, dead_letters(outcome, lines, file))
 
-    def _refuse(self, faults: list[tuple[int, BadEvent]]) -> None:
-        self._reasons.update(str(fault.reason) for _, fault in faults)
-        for place, fault in faults[: _SHOWN - len(self._first)]:
-            where = {"file": self._files[place // _LINES], "line": place % _LINES}
+    def _count(self, outcome: Outcome, letters: list[DeadLetter]) -> None:
+        if len(outcome.judged.rows):
+            self._scorecard.add(outcome.judged.verdicts, outcome.judged.distributions)
+        self._refuse(letters)
+
+    def _refuse(self, letters: list[DeadLetter]) -> None:
+        self._reasons.update(str(letter.fault.reason) for letter in letters)
+        for file, line, fault in letters[: _SHOWN - len(self._first)]:
+            where = {"file": file, "line": line}
             self._first.append(where | {"reason": str(fault.reason), "message": fault.message})
 
     def _why_no_examples(self) -> str:

@@ -1,25 +1,16 @@
 """All that is kept of the predictions: counts whose size does not depend on their number."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from streamnb.evaluation.curve import LearningCurve
 from streamnb.evaluation.probabilities import PrecisionRecall, Reliability
-from streamnb.model.batch import Floats, Ints
-from streamnb.model.calibration import LOSS_CAP
-from streamnb.model.quality import Quality
-from streamnb.model.ranking import NONE
+from streamnb.model.arrays import NONE, Floats, Ints, Singles
+from streamnb.model.quality import Quality, Verdicts
 
 _ENOUGH = 10  # examples, for a class's average precision to mean something
-
-
-class Forecasts(NamedTuple):
-    predicted: Ints
-    """(n,) A slot, or NONE for a null prediction."""
-    logits: Floats
-    """(n, slots) Tempered log scores less the best; minus infinity for a class not yet learned."""
 
 
 class Scorecard:
@@ -30,29 +21,21 @@ class Scorecard:
         self._curve = LearningCurve()
         self._confusion = Counter[tuple[int, int]]()
 
-    def add(self, forecasts: Forecasts, actual: Ints, signs: Ints) -> None:
-        """Count examples, or with a sign of -1 take them back, as a correction does."""
-        predicted, logits = forecasts
-        given = np.isfinite(logits).sum(axis=1) > 1  # one class alone has no probability
-        losses = np.full(len(actual), np.nan, np.float32)
-        losses[given] = self._add_probabilities(
-            Forecasts(predicted[given], logits[given]), actual[given], signs[given]
-        )
-        self._quality.fold(actual, predicted, losses, signs, logits.shape[1])
-        self._curve.add(actual, predicted, signs)
+    def add(self, verdicts: Verdicts, logs: Singles) -> None:
+        """Count examples, or take them back, as a correction does. `logs` is (n, slots)."""
+        actual, signs = verdicts.actual, verdicts.signs
+        predicted = np.where(verdicts.answered, verdicts.choices, NONE)
+        self._quality.update(verdicts, logs.shape[1])
+        self._curve.add(actual, verdicts.choices, signs)
+        given = ~np.isnan(verdicts.losses)  # one class alone has no probability
+        if given.any():
+            self._add_probabilities(logs[given].astype(np.float64), actual[given], signs[given])
         for label, guess, sign in np.column_stack([actual, predicted, signs]).tolist():
             self._confusion[label, guess] += sign
 
-    def _add_probabilities(self, forecasts: Forecasts, actual: Ints, signs: Ints) -> Floats:
-        """Returns the log loss of each."""
-        predicted, logits = forecasts
-        rows = np.arange(len(actual))
-        logs = logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
-        best = np.where(predicted == NONE, logits.argmax(axis=1), predicted)
-        self._reliability.add(np.exp(logs[rows, best]), best == actual, signs)
+    def _add_probabilities(self, logs: Floats, actual: Ints, signs: Ints) -> None:
+        self._reliability.add(np.exp(logs.max(axis=1)), logs.argmax(axis=1) == actual, signs)
         self._ranking.add(logs, actual, signs)
-        losses: Floats = np.minimum(np.abs(logs[rows, actual]), LOSS_CAP)
-        return losses
 
     def report(self, labels: list[str]) -> dict[str, Any]:
         """A section of `Quality.report`, with what only an evaluation knows."""

@@ -8,10 +8,10 @@ from rich.progress import Progress
 
 from streamnb.cli.tables import plain, quality
 from streamnb.config import Config
-from streamnb.engine import BATCH_ROWS
 from streamnb.evaluation import wording
 from streamnb.evaluation.wording import dead_letter_line
 from streamnb.files import Rows, read_file
+from streamnb.pipeline.engine import BATCH_ROWS
 
 
 def read_with_bar(

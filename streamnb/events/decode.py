@@ -1,28 +1,31 @@
 """Records to checked events. Nothing here depends on the model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from types import NoneType
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
-from streamnb.config import Config, Feature
+from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events import values as read
-from streamnb.events.columns import read_column
-from streamnb.events.fields import Document, Faults, Field
+from streamnb.events.fields import Document, Faults, Field, values_of
 from streamnb.events.parse import Value, parse_all
-from streamnb.model.batch import Bools, Column, Floats
+from streamnb.model.arrays import Bools, Floats
+from streamnb.model.columns import Column
 
 
-@dataclass
+@dataclass(frozen=True)
 class Events:
     """A row for each record. A row with a fault keeps its place, and is not `usable`."""
 
-    documents: list[Document]
     faults: Faults
     null: Bools
+    usable: Bools
+    values: dict[str, list[Any]]
+    """For each feature, what the events held."""
     columns: dict[str, Column]
     present: dict[str, Bools]
     featured: Bools
@@ -36,60 +39,105 @@ class Events:
     times: Floats
 
     def __len__(self) -> int:
-        return len(self.documents)
+        return len(self.ids)
 
-    @property
-    def usable(self) -> Bools:
-        usable = ~self.null
-        usable[list(self.faults)] = False
-        return usable
-
-
-def read_features(
-    features: Mapping[str, Feature], documents: list[Document], faults: Faults
-) -> tuple[dict[str, Column], dict[str, Bools]]:
-    columns, present = {}, {}
-    for name, feature in features.items():
-        columns[name], present[name] = read_column(Field(name, documents, faults), feature)
-    return columns, present
+    def refusing(self, faults: Faults) -> "Events":
+        """The same events with further faults. A row keeps the first that it was given."""
+        if not faults:
+            return self
+        usable = self.usable.copy()
+        usable[list(faults)] = False
+        return replace(self, faults=faults | self.faults, usable=usable)
 
 
-def decode(config: Config, values: Sequence[Value]) -> Events:
-    faults: Faults = {}
-    documents, names, n = parse_all(values, faults), config.events, len(values)
-    columns, present = read_features(config.features, documents, faults)
-    labels = Field(names.label, documents, faults).read_repeating(read.label)
+class _Fields:
+    """Hands out the fields of a batch, and gathers their faults."""
+
+    def __init__(self, documents: list[Document], faults: Faults) -> None:
+        self.documents = documents
+        self._faults = [faults]
+
+    def of(self, name: str, values: list[Any] | None = None) -> Field:
+        field = Field(name, values_of(self.documents, name) if values is None else values)
+        self._faults.append(field.faults)
+        return field
+
+    def faults(self) -> Faults:
+        """The first of each row."""
+        return {row: fault for faults in reversed(self._faults) for row, fault in faults.items()}
+
+
+def decode(config: Config, records: Sequence[Value]) -> Events:
+    fields, names, n = _Fields(*parse_all(records)), config.events, len(records)
+    values, columns, present = {}, dict[str, Column](), {}
+    featured = np.zeros(n, np.bool_)
+    for name, feature in config.features.items():
+        values[name] = feature.values(name, fields.documents)
+        field = fields.of(" and ".join(feature.sources(name)), values[name])
+        columns[name], present[name] = feature.column(field)
+        featured |= present[name]
+    labels = fields.of(names.label).read_repeating(read.label)
+    ids = _ids(fields.of(names.id))
+    retracts = np.zeros(n, np.bool_)
+    weights = times = np.full(n, np.nan)
+    if names.retract:
+        flags = fields.of(names.retract).read_repeating(read.flag)
+        retracts = np.array([flag == 1 for flag in flags], np.bool_)
+        labels = [None if flag else label for flag, label in zip(flags, labels, strict=True)]
+        featured &= ~retracts
+    if names.weight:
+        weights = fields.of(names.weight).numbers(0, read.LARGEST_WEIGHT)
+    if names.time:
+        times = np.array(fields.of(names.time).read(read.time), np.float64)
+    null, faults = np.zeros(n, np.bool_), fields.faults()
+    for row in (~featured).nonzero()[0].tolist():
+        if records[row] is None:
+            null[row] = True
+        elif row not in faults:
+            faults |= _featureless(config, row, ids[row], labels[row], retracts[row])
     events = Events(
-        documents=documents,
-        faults=faults,
-        null=np.zeros(n, np.bool_),
+        faults={},
+        null=null,
+        usable=~null,
+        values=values,
         columns=columns,
         present=present,
-        featured=np.logical_or.reduce(list(present.values())),
-        ids=_ids(Field(names.id, documents, faults)),
+        featured=featured,
+        ids=ids,
         labels=labels,
         labelled=np.fromiter(map(bool, labels), np.bool_, n),
-        retracts=np.zeros(n, np.bool_),
-        weights=np.full(n, np.nan),
+        retracts=retracts,
+        weights=weights,
+        times=times,
+    )
+    return events.refusing(faults)
+
+
+def of_examples(
+    config: Config, features: list[bytes], labels: list[str | None], weights: list[float | None]
+) -> Events:
+    """Labelled events that were checked before, each from a JSON object of its features' values."""
+    documents, n = list(map(from_json, features)), len(features)
+    values, columns, present = {}, dict[str, Column](), {}
+    for name, feature in config.features.items():
+        values[name] = [document.get(name) for document in documents]
+        columns[name], present[name] = feature.column(Field(name, values[name]))
+    every, none = np.ones(n, np.bool_), np.zeros(n, np.bool_)
+    return Events(
+        faults={},
+        null=none,
+        usable=every,
+        values=values,
+        columns=columns,
+        present=present,
+        featured=every,
+        ids=[None] * n,
+        labels=labels,
+        labelled=every,
+        retracts=none,
+        weights=np.array(weights, np.float64),
         times=np.full(n, np.nan),
     )
-    if names.retract:
-        flags = Field(names.retract, documents, faults).read_repeating(read.flag)
-        events.retracts[:] = [flag == 1 for flag in flags]
-        events.featured &= ~events.retracts
-        events.labelled &= ~events.retracts
-        for row in np.flatnonzero(events.retracts).tolist():
-            labels[row] = None
-    if names.weight:
-        events.weights = Field(names.weight, documents, faults).numbers(0, read.LARGEST_WEIGHT)
-    if names.time:
-        events.times[:] = Field(names.time, documents, faults).read(read.time)
-    for row in np.flatnonzero(events.usable & ~events.featured).tolist():
-        if values[row] is None:
-            events.null[row] = True
-        elif fault := _featureless(config, events, row):
-            faults[row] = fault
-    return events
 
 
 def _ids(field: Field) -> list[Any]:
@@ -103,17 +151,18 @@ def _ids(field: Field) -> list[Any]:
     return field.values
 
 
-def _featureless(config: Config, events: Events, row: int) -> BadEvent | None:
+def _featureless(config: Config, row: int, id: Any, label: str | None, retracts: bool) -> Faults:
     """Only a late label or a retraction may come without features."""
     names = config.events
-    field = names.retract if events.retracts[row] else names.label
-    late = events.labelled[row] or events.retracts[row]
-    if late and read.identifier(events.ids[row]) is not None:
+    if (label or retracts) and read.identifier(id) is not None:
         if config.labels.window is not None:
-            return None
+            return {}
+        field = names.retract if retracts else names.label
         message = f"{field}: this refers to an earlier event by its id, but labels.window is off"
-        return BadEvent(Reason.UNMATCHED_LABEL, message)
-    if events.retracts[row]:
-        return BadEvent(Reason.UNMATCHED_LABEL, f"{names.id}: a retraction needs its event's id")
-    listed = ", ".join(list(config.features)[:10]) + (", …" if len(config.features) > 10 else "")
-    return BadEvent(Reason.NO_FEATURES, f"the event has none of the features: {listed}")
+        return {row: BadEvent(Reason.UNMATCHED_LABEL, message)}
+    if retracts:
+        message = f"{names.id}: a retraction needs its event's id"
+        return {row: BadEvent(Reason.UNMATCHED_LABEL, message)}
+    fields = config.feature_fields
+    listed = ", ".join(fields[:10]) + (", …" if len(fields) > 10 else "")
+    return {row: BadEvent(Reason.NO_FEATURES, f"the event has none of the features: {listed}")}

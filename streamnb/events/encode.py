@@ -1,80 +1,79 @@
-"""Scores to predictions in JSON. `schema` describes the same messages for their readers."""
+"""Decisions to predictions in JSON. `schema` describes the same messages for their readers."""
 
-from collections.abc import Sequence
-from itertools import repeat
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from streamnb.config import Config
+from streamnb.events import explanation
 from streamnb.events.decode import Events
-from streamnb.events.explanation import readable
+from streamnb.events.fields import pick
 from streamnb.events.sources import Sources
 from streamnb.events.template import NOTHING, Template
-from streamnb.model.batch import Ints
+from streamnb.model.arrays import NONE, Floats, Ints
+from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
-from streamnb.model.model import Scores
-from streamnb.model.ranking import NONE
+from streamnb.model.columns import Column
 
 
-def pick(items: Sequence[Any], rows: Ints) -> Sequence[Any]:
-    """The items in these rows, which ascend."""
-    return items if len(rows) == len(items) else list(map(items.__getitem__, rows.tolist()))
+class Predictions(NamedTuple):
+    """What is to be published."""
+
+    rows: Ints
+    """Those of the events, ascending."""
+    scored: Ints
+    """For each of them, its row in all that follows."""
+    columns: Mapping[str, Column]
+    scores: Scores
+    answers: Ints
+    """The slot of the class to name, or NONE."""
+    probabilities: Floats
+    """NaN for none."""
 
 
 def encode(
-    config: Config,
-    classes: Classes,
-    events: Events,
-    rows: Ints,
-    scores: Scores,
-    scored: Ints,
-    sources: Sources | None,
+    config: Config, classes: Classes, events: Events, made: Predictions, sources: Sources | None
 ) -> list[bytes]:
-    """The predictions for `rows` of the events, whose scores are in the rows `scored`."""
+    rows, scored, columns, scores, answers, probabilities = made
     if len(rows) == 0:
         return []
-    out, top = Template(), scores.top[scored]
+    out = Template()
     names = out.json([*classes.labels, None])  # the slot NONE is the last
-    listed = top[:, : config.output.top_k or None]
-    shown = listed != NONE
-    at, place = np.nonzero(shown)
-    logs, shares = np.zeros((2, *listed.shape), np.int64)
-    logs[shown] = out.json(scores.log.scores[scored[at], listed[shown]].tolist())
-    shares[shown] = out.json(scores.probabilities[scored[at], place].tolist())
-    entries = np.zeros((*listed.shape, 4), np.int64)  # a comma, a key, a colon and a value
-    entries[:, 1:, 0], entries[..., 1], entries[..., 2] = (
-        out.text(","),
-        names[listed],
-        out.text(":"),
-    )
-    entries[~shown] = NOTHING
-
-    def mapping(values: Ints) -> Ints:
-        filled = entries.copy()
-        filled[..., 3] = values
-        return filled
-
+    listed = scores.top[scored, : config.output.top_k or None]
+    k = listed.shape[1]
+    log_scores = _mapping(out, names, listed, scores.log_scores[scored, :k])
+    shares = _mapping(out, names, listed, scores.probabilities[scored, :k])
+    refined = out.json([False, True])[scores.refined[scored].view(np.uint8)]
     parts: list[str | Ints] = [
         *('{"id":', out.json(pick(events.ids, rows))),
-        *(',"prediction":', names[scores.predicted[scored]]),
-        *(',"probability":', np.where(top[:, 1] == NONE, names[NONE], shares[:, 0])),
-        *(',"log_scores":{', mapping(logs)),
-        *('},"probabilities":{', mapping(shares)),
-        *('},"evidence":', out.json(scores.log.evidence[scored].tolist())),
-        *(',"model":{"examples":', out.json(scores.log.examples[scored].tolist()), "}"),
-        *(_source(out, sources, rows) if sources else ()),
-        _labels(out, classes, pick(events.labels, rows)),
+        *(',"prediction":', names[answers[scored]]),
+        *(',"probability":', out.json(probabilities[scored].tolist())),  # NaN is spelled null
+        *(',"log_scores":{', log_scores),
+        *('},"probabilities":{', shares),
+        *('},"evidence":', out.json(scores.evidence[scored].tolist())),
+        *(',"model":{"examples":', out.json(scores.examples[scored].tolist())),
+        *(',"refined":', refined, "}"),
     ]
-    if config.output.explain:
-        explanations = list(map(scores.log.explanations.get, scored.tolist()))
-        terms = list(map(readable, repeat(config), pick(events.documents, rows), explanations))
-        priors = out.json([found and found.prior for found in explanations])
-        prior = np.column_stack([np.full(len(rows), out.text(',"prior_weight":')), priors])
-        prior[[found is None for found in explanations]] = NOTHING
-        parts += [',"explanation":', out.json(terms), prior]
+    if sources is not None:
+        parts += _source(out, sources, rows)
+    parts.append(_labels(out, classes, pick(events.labels, rows)))
+    if scores.explanations is not None:
+        parts += explanation.parts(out, config, events, rows, columns, scores.explanations, scored)
     return out.render(len(rows), [*parts, "}"])
+
+
+def _mapping(out: Template, names: Ints, slots: Ints, values: Floats) -> Ints:
+    """(n, k, 4) For each class: a comma, its name, a colon and its value."""
+    members = np.empty((*slots.shape, 4), np.int64)
+    members[:, :, 0] = out.text(",")
+    members[:, 0, 0] = NOTHING
+    members[:, :, 1] = names[slots]
+    members[:, :, 2] = out.text(":")
+    members[:, :, 3] = out.json(values.ravel().tolist()).reshape(slots.shape)
+    members[slots == NONE] = NOTHING
+    return members
 
 
 def _source(out: Template, sources: Sources, rows: Ints) -> list[str | Ints]:
@@ -86,7 +85,6 @@ def _labels(out: Template, classes: Classes, labels: Sequence[str | None]) -> In
     """A label is shown as its class is spelled."""
     pieces: dict[str | None, int] = {None: NOTHING}
     for label in filter(None, set(labels)):
-        slot = classes.find(label)
-        spelled = msgspec.json.encode(label if slot is None else classes.labels[slot]).decode()
+        spelled = msgspec.json.encode(classes.resolve(label)).decode()
         pieces[label] = out.text(f',"label":{spelled}')
     return np.fromiter(map(pieces.__getitem__, labels), np.int64, len(labels))

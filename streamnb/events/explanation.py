@@ -1,46 +1,56 @@
 """An explanation's terms as people read them: the event's own words and values."""
 
-from collections import defaultdict
-from heapq import nlargest
+from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Struct
+import numpy as np
 
 from streamnb.config import Config
-from streamnb.events import values
-from streamnb.events.fields import Document, lookup
-from streamnb.model.explain import Explanation
+from streamnb.events.decode import Events
+from streamnb.events.template import NOTHING, Template
+from streamnb.model.arrays import NONE, Ints
+from streamnb.model.batch import Explanations
+from streamnb.model.columns import Column
 
 _LONGEST_VALUE = 100
 
 
-class Term(Struct, gc=False):
-    feature: str
-    value: str | float | bool
-    weight: float
+def parts(
+    out: Template,
+    config: Config,
+    events: Events,
+    rows: Ints,
+    columns: Mapping[str, Column],
+    explanations: Explanations,
+    scored: Ints,
+) -> list[str | Ints]:
+    """For these rows of the events, whose explanations are in the rows `scored`."""
+    features = explanations.features[scored]
+    entries, weights = explanations.entries[scored], explanations.weights[scored]
+    terms = np.full((*features.shape, 7), NOTHING)
+    for number, (name, feature) in enumerate(config.features.items()):
+        own = features == number
+        if not own.any():
+            continue
+        column: Any = columns[name]
+        held = list(map(events.values[name].__getitem__, rows[own.nonzero()[0]].tolist()))
+        suffixes, values = feature.spell(column, entries[own], held)
+        terms[own, 1] = out.json([name + suffix for suffix in suffixes or [""]])
+        terms[own, 3] = out.json(list(map(_shortened, values)))
+        terms[own, 5] = out.json(weights[own].tolist())
+    terms[:, :1, 0] = out.text('{"feature":')
+    terms[:, 1:, 0] = out.text(',{"feature":')
+    terms[:, :, 2] = out.text(',"value":')
+    terms[:, :, 4] = out.text(',"weight":')
+    terms[:, :, 6] = out.text("}")
+    terms[features == NONE] = NOTHING
+    priors = explanations.priors[scored]
+    prior = np.full((len(rows), 2), out.text(',"prior_weight":'))
+    prior[:, 1] = out.json(priors.tolist())
+    prior[np.isnan(priors)] = NOTHING
+    return [',"explanation":[', terms, "]", prior]
 
 
-def readable(config: Config, document: Document, explanation: Explanation | None) -> list[Term]:
-    """The heaviest terms. A repeated word is one term, and so are all the bits of a vector."""
-    weights: defaultdict[tuple[str, str | int], float] = defaultdict(float)
-    for name, entry, weight in explanation.terms if explanation else ():
-        weights[name, 0 if config.features[name].type == "bits" else entry] += weight
-    heaviest = nlargest(config.output.explain, weights.items(), key=lambda item: abs(item[1]))
-    return [
-        Term(*_spell(name, config.features[name].type, entry, lookup(document, name)), weight)
-        for (name, entry), weight in heaviest
-    ]
-
-
-def _spell(name: str, kind: str, entry: Any, value: Any) -> tuple[str, str | float | bool]:
-    if kind == "number":
-        return name, values.number(value) if isinstance(value, str) else value
-    if kind == "binary":
-        listed = isinstance(values.unpacked(value), list)
-        return f"{name}[{entry // 2}]" if listed else name, bool(entry % 2)
-    if kind == "category":
-        entry = values.scalar(value)
-    elif kind == "bits":
-        bits = values.unpacked(value)
-        entry = bits.strip() if isinstance(bits, str) else "".join(str(int(bit)) for bit in bits)
-    return name, entry if len(entry) <= _LONGEST_VALUE else entry[:_LONGEST_VALUE] + "…"
+def _shortened(value: Any) -> Any:
+    too_long = isinstance(value, str) and len(value) > _LONGEST_VALUE
+    return value[:_LONGEST_VALUE] + "…" if too_long else value

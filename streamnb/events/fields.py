@@ -1,6 +1,6 @@
 """One field of every event in a batch, and the faults found in reading it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import repeat
@@ -11,7 +11,7 @@ import numpy as np
 
 from streamnb.errors import BadEvent
 from streamnb.events import values
-from streamnb.model.batch import Floats
+from streamnb.model.arrays import Floats, Ints
 
 Document = dict[str, Any]
 Faults = dict[int, BadEvent]
@@ -34,15 +34,23 @@ def lookup(value: Any, path: str) -> Any:
     return None
 
 
+def pick(items: Sequence[T], rows: Ints) -> Sequence[T]:
+    """The items in these rows, which ascend."""
+    return items if len(rows) == len(items) else list(map(items.__getitem__, rows.tolist()))
+
+
+def values_of(documents: list[Document], path: str) -> list[Any]:
+    get: Callable[[Document, str], Any] = lookup if "." in path else dict.get
+    return list(map(get, documents, repeat(path)))
+
+
 class Field:
     """Each method takes the whole column at C speed, and goes value by value only if it must."""
 
-    def __init__(self, name: str, documents: list[Document], faults: Faults) -> None:
-        self.name = name
-        self._faults = faults
-        get: Callable[[Document, str], Any] = lookup if "." in name else dict.get
-        self.values = list(map(get, documents, repeat(name)))
-        self.types = set(map(type, self.values))
+    def __init__(self, name: str, values: list[Any]) -> None:
+        self.name, self.values = name, values
+        self.types = set(map(type, values))
+        self.faults: Faults = {}
 
     def read(self, reader: Callable[[Any], T]) -> list[T]:
         """Apply a reader to each value. A bad one is noted, and read as if it were null."""
@@ -75,5 +83,5 @@ class Field:
         try:
             return reader(self.values[row])
         except BadEvent as error:
-            self._faults.setdefault(row, BadEvent(error.reason, f"{self.name}: {error.message}"))
+            self.faults[row] = BadEvent(error.reason, f"{self.name}: {error.message}")
             return reader(None)

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamnb.events.utf8 import code_at, copy, copy_short
 from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Bytes, Ints
+from streamnb.model.arrays import Bytes, Ints
 
 _SPACE = ord(" ")
 _FIRST_SYLLABLE = ord("\N{HANGUL SYLLABLE GA}")

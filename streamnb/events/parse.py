@@ -25,18 +25,18 @@ Value = bytes | Document | BadEvent | None
 """A record's value, a row of a table, the fault of an unreadable row, or a null value."""
 
 
-def parse_all(values: Sequence[Value], faults: Faults) -> list[Document]:
-    """One document for each value: an empty one for a null or bad value, whose fault is noted."""
+def parse_all(values: Sequence[Value]) -> tuple[list[Document], Faults]:
+    """One document for each value: an empty one for a null value, and for a bad one."""
     with suppress(TypeError, ValueError, msgspec.DecodeError):
-        return _parse_plain(values)
-    documents = []
+        return _parse_plain(values), {}
+    documents, faults = [], {}
     for row, value in enumerate(values):
         try:
             documents.append(parse(value))
         except BadEvent as error:
             faults[row] = BadEvent(error.reason, error.message)
             documents.append({})
-    return documents
+    return documents, faults
 
 
 def _parse_plain(values: Sequence[Any]) -> list[Document]:

@@ -3,7 +3,6 @@
 The engine does not pass through these models: `decode` and `encode` do that work, faster.
 """
 
-import re
 from collections import defaultdict
 from typing import Annotated, Any
 
@@ -11,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
 from pydantic_core import core_schema
 
-from streamnb.config import BinaryFeature, Config, Feature, NumberFeature
-from streamnb.events import values
+from streamnb.config import Config
+from streamnb.events import json_types, values
+from streamnb.events.json_types import Scalar
 
-Scalar = str | bool | int | float
 Absent = SkipJsonSchema[None]
 """In JSON, such a field is left out, and never null."""
 
@@ -41,6 +40,8 @@ class ModelState(Message):
     """The model as it stood when it scored the event."""
 
     examples: int
+    refined: bool
+    """Whether the refinement made the decision, and not naive Bayes alone."""
 
 
 class Term(Message):
@@ -53,18 +54,18 @@ class Term(Message):
 
 
 class Prediction(Message):
-    """What streamnb makes of one event. Classes come best first."""
+    """What streamnb makes of one event. Classes come most probable first."""
 
     id: Scalar | None
     """The event's id, as it was written."""
     prediction: str | None
-    """Null before anything is learned, and under output.min_probability."""
+    """Null before anything is learned, and where it abstains."""
     probability: Annotated[float, Field(ge=0, le=1)] | None
-    """That of the best class. Null until two classes are known."""
+    """That of the class that is named, or withheld. Null until two classes are known."""
     log_scores: dict[str, float]
-    """The natural log of prior times likelihood, for the best output.top_k classes."""
+    """The natural log of prior times likelihood, for the output.top_k most probable classes."""
     probabilities: dict[str, Annotated[float, Field(ge=0, le=1)]]
-    """The softmax of the log scores over all classes, tempered if model.calibrate is on."""
+    """The decision: the same classes' shares of a distribution over all classes."""
     evidence: int
     """How many values and tokens were scored. At 0, the prior alone decides."""
     model: ModelState
@@ -75,44 +76,6 @@ class Prediction(Message):
     """With output.explain: the heaviest terms first."""
     prior_weight: float | Absent = None
     """With output.explain: the prior's term, in log odds."""
-
-
-def _text(*patterns: str) -> Any:
-    """Text that matches one of the patterns. JSON Schema has no flag to ignore case."""
-    either = re.sub("[a-z]", lambda m: f"[{m[0]}{m[0].upper()}]", "|".join(patterns))
-    return Annotated[str, Field(pattern=rf"^\s*({either})\s*$")]
-
-
-# A table's cell holds a number, a flag or a list as text.
-_MISSING = r"|\?|n/?a|null|nan"
-_DIGITS = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
-_Json = Annotated[str, Field(pattern=r"^(\s*[\[{]|$)")]
-_Bit = Annotated[int, Field(ge=0, le=1)] | bool
-_Flag: Any = _Bit | _text(_MISSING, r"[01](\.0+)?|true|false|yes|no|y|n") | None
-
-
-def _number(low: float | None, high: float | None) -> Any:
-    low = -values.LARGEST_NUMBER if low is None else low
-    high = values.LARGEST_NUMBER if high is None else high
-    return Annotated[float, Field(ge=low, le=high)] | _text(_MISSING, _DIGITS) | None
-
-
-def _bounded(longest: int) -> Any:
-    return Annotated[str, Field(max_length=longest)] | float | bool | None
-
-
-def _type_of(feature: Feature) -> Any:
-    if isinstance(feature, NumberFeature):
-        return _number(feature.min, feature.max)
-    if isinstance(feature, BinaryFeature):
-        return _Flag | Annotated[list[_Flag], Field(max_length=feature.max_values)] | _Json
-    count = _number(0, values.LARGEST_WEIGHT)
-    return {
-        "bits": list[_Bit] | _text("[01]*") | _Json | None,
-        "category": Scalar | None,
-        "counts": list[Scalar | None] | dict[str, count] | _Json | None,  # type: ignore[valid-type]
-        "text": str | list[str | None] | None,
-    }[feature.type]
 
 
 def _object(title: str, fields: dict[str, tuple[Any, str]], **options: Any) -> type[BaseModel]:
@@ -137,14 +100,21 @@ def event_model(config: Config) -> type[BaseModel]:
     """The events that this config reads."""
     names = config.events
     roles = {
-        names.id: (_bounded(values.LONGEST_ID), "Copied to the prediction."),
-        names.label: (_bounded(values.LONGEST_LABEL), "With one, the event is learned."),
-        names.weight: (_number(0, values.LARGEST_WEIGHT), "How much the example counts."),
+        names.id: (json_types.bounded(values.LONGEST_ID), "Copied to the prediction."),
+        names.label: (json_types.bounded(values.LONGEST_LABEL), "With one, the event is learned."),
+        names.weight: (json_types.number(0, values.LARGEST_WEIGHT), "How much the example counts."),
         names.time: (str | float | None, "ISO 8601, or epoch seconds or milliseconds."),
-        names.retract: (_Flag, "If true, takes back the label of the event with this id."),
+        names.retract: (
+            json_types.Flag,
+            "If true, takes back the label of the event with this id.",
+        ),
     }
-    features = {n: (_type_of(f), f"A {f.type} feature.") for n, f in config.features.items()}
-    enough = [*config.features, *([names.id] if config.labels.window else [])]
+    features = {
+        field: (feature.json_type(), f"A {feature.type} feature.")
+        for name, feature in config.features.items()
+        for field in feature.sources(name)
+    }
+    enough = [*features, *([names.id] if config.labels.window else [])]
     keys = dict.fromkeys(key for name in enough for key in (name, name.partition(".")[0]))
     return _object(
         "Event",

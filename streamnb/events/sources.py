@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.model.batch import Ints
+from streamnb.model.arrays import Ints
 
 
 class Sources(NamedTuple):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from streamnb.events.characters import JOINER, PICTOGRAPH, SKIN_TONE, TAG, Alphabet, composed
 from streamnb.events.utf8 import CODE_POINTS, code_at, copy, copy_short, is_ascii, pack, unpack
 from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Bools, Bytes, Ints
+from streamnb.model.arrays import Bools, Bytes, Ints
 
 Entries = NDArray[Any]
 

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.events.tokens import copy
+from streamnb.events.utf8 import copy
 from streamnb.jit import kernel
-from streamnb.model.batch import Bytes, Ints
+from streamnb.model.arrays import Bytes, Ints
 
 NOTHING = 0
 """The empty piece."""

@@ -18,11 +18,10 @@ from streamnb.events.characters import (
 )
 from streamnb.events.pairs import with_syllable_pairs, with_word_pairs
 from streamnb.events.spelling import respell
-from streamnb.events.utf8 import code_at, copy, copy_short, is_ascii, pack
+from streamnb.events.utf8 import code_at, copy_short, is_ascii, pack
 from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Bytes, Ints, Tokens
-
-__all__ = ["copy", "pack", "split", "tokenise"]
+from streamnb.model.arrays import Bytes, Ints
+from streamnb.model.columns import Tokens
 
 _LOWER_CASE = 0x20  # the bit that ASCII's small letters have, as do its digits
 _ZERO, _NINE, _HASH, _STAR = b"09#*"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamnb.jit import inlined
-from streamnb.model.batch import Bytes, Ints, bounds_of
+from streamnb.model.arrays import Bytes, Ints, bounds_of
 
 CODE_POINTS = 0x110000
 

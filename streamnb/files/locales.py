@@ -29,23 +29,23 @@ class Locale:
     ) -> None:
         self._semicolons = delimiter == ";"
         self._strict = config is not None
-        numeric = _number_fields(config) if config else _number_columns(sample)
-        time = config.events.time if config else None
-        marked = [*numeric, time] if time else numeric
+        numeric = (
+            _fields(config, "number", config.events.weight) if config else _number_columns(sample)
+        )
+        times = _fields(config, "time", config.events.time) if config else []
+        marked = [*numeric, *times]
         self._first_marks = cache(lambda: numbers.decimal_marks(sample, marked))
         self._all_marks = cache(lambda: numbers.decimal_marks(everything(), marked))
         self._first_orders = cache(lambda key: dates.orders(_column(sample, key)))
         self._all_orders = cache(lambda key: dates.orders(_column(everything(), key)))
         self._rules: dict[str, Callable[[str], str]] = {}
         if config:
-            codes = [n for n, f in config.features.items() if f.type in ("category", "binary")]
-            self._rules |= dict.fromkeys([*codes, config.events.label], self._code)
+            self._rules |= dict.fromkeys(_fields(config, "code", config.events.label), self._code)
         self._rules |= {key: partial(self._number, key) for key in numeric}
-        if time:
-            times = list(_column(sample, time))
-            _refuse_serial_days(time, times)
-            self._compact_dates = all(map(_COMPACT_DATE.fullmatch, times))
-            self._rules[time] = partial(self._time, time)
+        for key in times:
+            cells = list(_column(sample, key))
+            _refuse_serial_days(key, cells)
+            self._rules[key] = partial(self._time, key, all(map(_COMPACT_DATE.fullmatch, cells)))
 
     def normalise(self, cells: Cells) -> Cells:
         """Raises `BadEvent` for a number in doubt, and `Fatal` for a date."""
@@ -82,8 +82,8 @@ class Locale:
             f"write it as {whole} or {fraction}0",
         )
 
-    def _time(self, key: str, cell: str) -> str:
-        if self._compact_dates and (date := _COMPACT_DATE.fullmatch(cell)):
+    def _time(self, key: str, compact: bool, cell: str) -> str:
+        if compact and (date := _COMPACT_DATE.fullmatch(cell)):
             return "-".join(date.groups())
         if _PLAIN_TIME.fullmatch(cell):
             return cell
@@ -106,9 +106,11 @@ def _column(rows: Iterable[Cells], key: str) -> Iterator[str]:
     return (cell for row in rows if (cell := row.get(key)))
 
 
-def _number_fields(config: Config) -> list[str]:
-    names = [name for name, feature in config.features.items() if feature.type == "number"]
-    return [*names, config.events.weight] if config.events.weight else names
+def _fields(config: Config, cell: str, also: str | None) -> list[str]:
+    """Those of the features whose cells are of this kind, and one more."""
+    features = [(name, each) for name, each in config.features.items() if cell == each.CELL]
+    fields = [field for name, feature in features for field in feature.sources(name)]
+    return [*fields, also] if also else fields
 
 
 def _number_columns(sample: list[Cells]) -> list[str]:

@@ -19,7 +19,7 @@ def squashed(name: str) -> str:
 
 def fields(config: Config) -> list[str]:
     events = [name for name in config.events.model_dump().values() if name]
-    return list(dict.fromkeys([*config.features, *events]))
+    return list(dict.fromkeys([*config.feature_fields, *events]))
 
 
 def column_keys(header: Sequence[str], config: Config | None) -> list[str]:
@@ -62,7 +62,7 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
 def _lack(field: str, spare: dict[str, str], config: Config) -> str | None:
     """Why the table cannot do without this field. Rows to be scored need no id and no label."""
     events = config.events
-    optional = field in (events.id, events.label) and field not in config.features
+    optional = field in (events.id, events.label) and field not in config.feature_fields
     nearest = difflib.get_close_matches(folded(field), spare, n=1, cutoff=0.8 if optional else 0)
     if optional and not (nearest and _is_typo(folded(field), nearest[0])):
         return None

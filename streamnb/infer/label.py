@@ -9,7 +9,7 @@ from streamnb.files.names import squashed
 from streamnb.infer.choice import fits
 from streamnb.infer.fields import Field
 from streamnb.infer.leaks import Labels
-from streamnb.model.classes import fold
+from streamnb.normal_form import normalised
 
 _LISTED = 3
 _RAREST = 50  # the classes that are checked for slips
@@ -37,7 +37,7 @@ def read_labels(field: Field) -> Labels:
         cause = f"holds {read.shown(refused[0])}" if refused else "is always empty"
         raise Fatal(f"{name} {cause}, but a label is one short text, number or boolean.")
     spellings: dict[str, str] = {}
-    labels = {row: spellings.setdefault(fold(x, False), x) for row, x in labels.items()}
+    labels = {row: spellings.setdefault(normalised(x, False), x) for row, x in labels.items()}
     classes = len(spellings)
     if classes > max(100, len(labels) / 2):
         raise Fatal(

@@ -8,7 +8,7 @@ from streamnb.events import values as read
 from streamnb.infer.choice import Choice, Options, category, dirt, fits
 from streamnb.infer.fields import Field
 from streamnb.infer.identifiers import ID_WORDS, POSTAL_WORDS
-from streamnb.model.batch import Floats
+from streamnb.model.arrays import Floats
 
 _CODE_WORDS = ID_WORDS | {"code", "type", "status", "category", "sku", "mcc", "phone", "port"}
 _WITH_UNIT = re.compile(r"-?[$€£¥₹] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥₹%]")

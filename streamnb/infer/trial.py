@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.events.decode import read_features
+from streamnb.config import Config
 from streamnb.events.fields import Document
 from streamnb.infer.choice import Choice, Options
 from streamnb.infer.leaks import Labels
-from streamnb.model.batch import Batch, Floats
-from streamnb.model.calibration import gaps_of, losses_of
-from streamnb.model.naive_bayes import NaiveBayes
-from streamnb.model.settings import Settings
+from streamnb.model.arrays import Floats
+from streamnb.pipeline.engine import Engine
 
+_LABEL = "\0"  # a name that no field has
 _LEAST_ROWS = 200
 _MOST_CELLS = 1 << 20  # rows times classes
 _STANDARD_ERRORS = 3
@@ -22,7 +21,7 @@ _LEAST_GAIN = 0.01  # as a share of the log loss
 
 class _Marks(NamedTuple):
     losses: Floats
-    """Each row's log loss, at the temperature that suits these scores best."""
+    """Each row's log loss."""
     accuracy: float
 
     def beats(self, other: "_Marks") -> bool:
@@ -39,26 +38,19 @@ class _Trial:
         rows = list(labels)
         random.Random(0).shuffle(rows)
         del rows[_MOST_CELLS // len(set(labels.values())) :]
-        self._documents = [documents[row] for row in rows]
-        self._classes = np.unique([labels[row] for row in rows], return_inverse=True)[1]
+        self._events = [documents[row] | {_LABEL: labels[row]} for row in rows]
 
-    def scores(self, features: dict[str, Options]) -> Floats:
-        """(rows, classes) The log scores of a model with these features alone."""
-        settings = Settings.model_validate({"features": features, "model": {}})
-        bayes, n = NaiveBayes(settings), len(self._classes)
-        for slot in range(self._classes.max() + 1):
-            bayes.classes.register(str(slot))
-        columns, _ = read_features(settings.features, self._documents, faults={})
-        batch = Batch(columns, np.ones(n, np.bool_), self._classes, np.ones(n), np.full(n, np.nan))
-        return bayes.process(batch).scores
-
-    def marks(self, scores: Floats) -> _Marks:
+    def marks(self, features: dict[str, Options]) -> _Marks:
         """The first tenth is left out: it says more about starting cold than about a type."""
-        scores, classes = scores[len(scores) // 10 :], self._classes[len(scores) // 10 :]
-        gaps = gaps_of(scores, np.arange(len(scores)))
-        losses = np.nan_to_num(losses_of(gaps, classes)).astype(np.float64)
-        best = losses[:, losses.sum(axis=0).argmin()]
-        return _Marks(best, float((scores.argmax(axis=1) == classes).mean()))
+        names = {"label": _LABEL, "id": _LABEL}
+        config = Config.model_validate({"name": "trial", "features": features, "events": names})
+        engine = Engine(config, test=True)
+        judged = engine.process(engine.read(self._events)).judged
+        losses, right = np.zeros((2, len(self._events)))
+        losses[judged.rows] = np.nan_to_num(judged.verdicts.losses)
+        right[judged.rows] = judged.verdicts.choices == judged.verdicts.actual
+        warm = len(losses) // 10
+        return _Marks(losses[warm:], float(right[warm:].mean()))
 
 
 def try_rivals(choices: dict[str, Choice], documents: list[Document], labels: Labels) -> None:
@@ -68,14 +60,10 @@ def try_rivals(choices: dict[str, Choice], documents: list[Document], labels: La
     if len(labels) < _LEAST_ROWS or not contested:
         return
     trial = _Trial(documents, labels)
-    total = trial.scores(features)
-    marks = trial.marks(total)
+    marks = trial.marks(features)
     for name in contested:
-        choice, own = choices[name], trial.scores({name: features[name]})
-        # Log scores are sums, so one feature's share can be swapped without scoring the others.
-        others, why = total - np.where(np.isfinite(own), own, 0), choice.why
+        choice, why = choices[name], choices[name].why
         for description, options in choice.rivals.items():
-            swapped = others + trial.scores({name: options})
-            if (rival := trial.marks(swapped)).beats(marks):
-                choice.options, total, marks = options, swapped, rival
-                choice.why = f"{why}; on the sample, the best was: {description}"
+            if (rival := trial.marks(features | {name: options})).beats(marks):
+                choice.options = features[name] = options
+                choice.why, marks = f"{why}; on the sample, the best was: {description}", rival

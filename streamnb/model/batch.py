@@ -1,141 +1,99 @@
-"""Events in columns, as the model reads them. `n` is the number of rows."""
+"""What the model is given, and what it gives back. Every array has a row for each of n events."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Bytes = NDArray[np.uint8]
-T = TypeVar("T", bound=np.generic)
+from streamnb.model.arrays import NONE, Bools, Floats, Ints, Singles
+from streamnb.model.columns import Column
+
+UNSTAMPED = np.inf
 
 
-def blocks(rows: int, width: int) -> list[slice]:
-    """Runs of rows that are short enough to stay in the CPU's cache."""
-    step = max(16_384 // max(width, 1), 16)
-    return [slice(start, start + step) for start in range(0, rows, step)]
+class Receipts(NamedTuple):
+    """How each row was counted, which it takes to count it alike elsewhere or to take it back.
 
+    In a batch, each part of a row that is to be learned may be left open, for the model to decide.
+    """
 
-def bounds_of(lengths: Ints) -> Ints:
-    """Where each of these consecutive pieces starts, and where the last one ends."""
-    bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
-    return bounds
-
-
-def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> NDArray[T]:
-    """The elements of these pieces, which ascend, laid end to end."""
-    if len(pieces) == 0:
-        return elements[:0]
-    span = bounds[pieces[0] : pieces[-1] + 2]
-    chosen = np.zeros(len(span) - 1, np.bool_)
-    chosen[pieces - pieces[0]] = True
-    return elements[span[0] : span[-1]][np.repeat(chosen, np.diff(span))]
-
-
-def _rebound(bounds: Ints, pieces: Ints) -> Ints:
-    return bounds_of(bounds[pieces + 1] - bounds[pieces])
-
-
-class Numbers(NamedTuple):
-    values: Floats
-    """(n,) NaN where the value is missing."""
-
-    def take(self, rows: Ints) -> "Numbers":
-        return Numbers(self.values[rows])
-
-    def split(self) -> tuple["Numbers", Ints]:
-        """The same entries with a row for each, and the row that each came from."""
-        return self, np.arange(len(self.values))
-
-
-class Flags(NamedTuple):
-    bounds: Ints
-    """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""
-    cells: Ints
-    """(entries,) Twice the position in the list, plus the value, 0 or 1."""
-    counts: Floats
-
-    def take(self, rows: Ints) -> "Flags":
-        cells, counts = (
-            _gather(self.bounds, rows, self.cells),
-            _gather(self.bounds, rows, self.counts),
-        )
-        return Flags(_rebound(self.bounds, rows), cells, counts)
-
-    def split(self) -> tuple["Flags", Ints]:
-        return self._replace(bounds=np.arange(len(self.counts) + 1)), _owners(self.bounds)
-
-
-class Tokens(NamedTuple):
-    bounds: Ints
-    """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""
-    spans: Ints
-    """(entries + 1,) Entry j is the UTF-8 from text[spans[j]] up to text[spans[j + 1]]."""
-    text: Bytes
-    counts: Floats
-
-    def take(self, rows: Ints) -> "Tokens":
-        starts, ends = (_gather(self.bounds, rows, part) for part in (self.spans, self.spans[1:]))
-        text = _gather(self.spans[self.bounds], rows, self.text)
-        counts = _gather(self.bounds, rows, self.counts)
-        return Tokens(_rebound(self.bounds, rows), bounds_of(ends - starts), text, counts)
-
-    def split(self) -> tuple["Tokens", Ints]:
-        return self._replace(bounds=np.arange(len(self.counts) + 1)), _owners(self.bounds)
-
-    def token(self, entry: int) -> str:
-        return self.text[self.spans[entry] : self.spans[entry + 1]].tobytes().decode()
-
-
-def _owners(bounds: Ints) -> Ints:
-    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-
-
-Column = Numbers | Flags | Tokens
-
-
-@dataclass
-class Batch:
-    """Rows to score, to learn, or both, strictly in order. Every array has shape (n,)."""
-
-    columns: dict[str, Column]
-    score: Bools
-    classes: Ints
-    """The slot of each row's class. It matters only where the weight is not 0."""
-    weights: Floats
-    """Above 0 to learn the row, below 0 to take back what it once taught, 0 for neither."""
-    times: Floats
-    """Epoch seconds, or NaN. For a row that is taken back, its stamp: see `Clock.stamps`."""
-
-    def take(self, rows: Ints) -> "Batch":
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Batch(
-            columns, self.score[rows], self.classes[rows], self.weights[rows], self.times[rows]
-        )
-
-
-class Plan(NamedTuple):
-    """What every family's loop does with each row, and where it adds its result."""
-
-    score: Bools
-    classes: Ints
-    signs: Ints
-    """1 to learn, -1 to take back, 0 for neither."""
-    gains: Floats
-    """The signed weight, in the units of the tables."""
-    scales: Floats
-    """A stored count times this is its weight when the row is scored."""
-    scores: Floats
-    """(n, slots) Log scores; minus infinity for a class that holds nothing."""
-    evidence: Ints
+    stamps: Floats
+    """When it was learned, by the clock of forgetting. Open: UNSTAMPED."""
+    serials: Ints
+    """How many examples had been learned by then, with this one. Open: NONE."""
+    portions: Floats
+    """(features, n) How much of its weight each feature counted: below 1 for a long text, and 0
+    for a stray number. Open: NaN."""
 
     @staticmethod
-    def to_score(n: int, slots: int, scale: float) -> "Plan":
-        classes, signs, evidence = np.zeros((3, n), np.int64)
-        gains, scales, scores = np.zeros(n), np.full(n, scale), np.zeros((n, slots))
-        return Plan(np.ones(n, np.bool_), classes, signs, gains, scales, scores, evidence)
+    def open(n: int, features: int) -> "Receipts":
+        return Receipts(np.full(n, UNSTAMPED), np.full(n, NONE), np.full((features, n), np.nan))
+
+    def take(self, rows: Ints) -> "Receipts":
+        return Receipts(self.stamps[rows], self.serials[rows], self.portions.take(rows, axis=1))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows to score, to learn, or both, strictly in order."""
+
+    columns: dict[str, Column]
+    scored: Bools
+    """A row that is learned is always scored first, whatever this says."""
+    labels: list[str]
+    classes: Ints
+    """Each row's index in `labels`, or NONE."""
+    weights: Floats
+    """Above 0 to learn the row, below 0 to take back what it once taught, 0 for neither."""
+    times: Floats | None
+    """Epoch seconds, or NaN. None if the clock has already been moved by `Model.stamp`."""
+    receipts: Receipts | None = None
+    """A row that is taken back needs its receipt, unless `origins` points to it."""
+    origins: Ints | None = None
+    """For a row that takes back an earlier one of this batch, that row. For others, their own."""
+
+
+class Request(NamedTuple):
+    """What to report of the rows that are scored."""
+
+    listed: Bools
+    """The rows for which to rank `top_k` classes. The others get two."""
+    top_k: int
+    """0 for all."""
+    explained: Bools | None = None
+    terms: int = 0
+    """How many terms an explanation has at most."""
+    distributions: bool = False
+
+
+class Explanations(NamedTuple):
+    """The heaviest terms of each row, heaviest first. Each array but `priors` is (n, terms)."""
+
+    features: Ints
+    """The feature's number, or NONE for padding."""
+    entries: Ints
+    """The entry of that feature's column."""
+    weights: Floats
+    priors: Floats
+    """NaN for a row that has no explanation."""
+
+
+class Scores(NamedTuple):
+    """For each row, from the model as it stood just before that row."""
+
+    top: Ints
+    """(n, k) The slots of the most probable classes, best first, padded with NONE."""
+    log_scores: Floats
+    """(n, k) Their naive Bayes scores."""
+    probabilities: Floats
+    """(n, k)"""
+    rivals: Ints
+    """How many classes had a probability."""
+    losses: Floats
+    """The log loss against the row's label. NaN without one, or with fewer than two rivals."""
+    distributions: Singles
+    """(n, slots) Every log probability, if they were requested; else (0, slots)."""
+    refined: Bools
+    evidence: Ints
+    examples: Ints
+    explanations: Explanations | None

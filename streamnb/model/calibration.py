@@ -1,117 +1,136 @@
-"""Temperature scaling, learned online: use whichever of 29 temperatures has lost least lately."""
+"""Which scores decide: naive Bayes at one of 29 temperatures, or the refinement.
 
-import math
+Whichever has lost least lately, on examples that it had not yet learned.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Bools, Floats, Ints, Singles, blocks
+from streamnb.jit import in_place, inlined
+from streamnb.model.arrays import Bools, Floats, Ints, State
+from streamnb.model.plan import Block, Plan
+from streamnb.model.refine.label_order import Order
+from streamnb.model.vector_math import exp, largest, log, total
 
-STEPS = 3  # temperatures per doubling
-TEMPERATURES = 2.0 ** (np.arange(-STEPS, 29 - STEPS) / STEPS)
-RAW = STEPS  # the index of temperature 1
 LOSS_CAP = 20.0
-DECAY = 0.999
+_STEPS = 3  # temperatures per doubling
+_TEMPERATURES = 2.0 ** (np.arange(-_STEPS, 29 - _STEPS) / _STEPS)
+_COLDNESS = 1 / _TEMPERATURES
+_RAW = _STEPS  # the index of temperature 1
+_DECAY = 0.999
+_APPRENTICESHIP = 100  # examples that the refinement learns before it may decide
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
-
-def gaps_of(scores: Floats, rows: Ints) -> Singles:
-    """These rows' log scores less the best of each, which is all that a loss depends on."""
-    gaps = np.empty((len(rows), scores.shape[1]), np.float32)
-    _gaps(scores, rows, gaps)
-    return gaps
+# The refinement's record: how much less it has lost lately, and how many examples it has learned.
+_LEAD, _EXAMPLES = range(2)
+_TRAINED, _GIVEN_AWAY = range(2)  # how many labels were of each kind
 
 
-def losses_of(gaps: Singles, classes: Ints) -> Singles:
-    """(n, 29) The log loss at each temperature. NaN where no probability was given."""
-    losses = np.empty((len(gaps), len(TEMPERATURES)), np.float32)
-    for rows in blocks(len(gaps), max(gaps.shape[1], len(TEMPERATURES))):
-        # Halving the temperature squares a term of the softmax, so only the hottest need an exp.
-        exponents = _exponents(gaps[rows], TEMPERATURES[: -STEPS - 1 : -1].copy())
-        totals = _totals(np.exp(exponents, out=exponents), len(TEMPERATURES))
-        _losses(gaps[rows], classes[rows], TEMPERATURES, np.log(totals, out=totals), losses[rows])
-    return losses
+class Choices(NamedTuple):
+    """For each row of a block."""
+
+    temperatures: Floats
+    refined: Bools
 
 
 class Calibrator:
-    def __init__(self, totals: Floats | None = None) -> None:
-        self.totals = np.zeros(len(TEMPERATURES)) if totals is None else totals
+    def __init__(self, calibrate: bool, refine: bool, state: State | None) -> None:
+        self._calibrate = calibrate
+        self._losses: Floats = state["losses"] if state else np.zeros(len(_TEMPERATURES))
+        self._seen: Ints = state["seen"] if state else np.zeros(2, np.int64)
+        self._record: Floats = state["record"] if state and refine else np.zeros(2)
 
     @property
     def temperature(self) -> float:
-        return float(TEMPERATURES[_choose(self.totals)])
+        return float(_TEMPERATURES[_best(self._losses, self._seen)]) if self._calibrate else 1.0
 
-    def fold(self, losses: Singles, counted: Bools) -> Ints:
-        """Learn from n rows. Returns the index of the best temperature before each, and after."""
-        choices = np.empty(len(losses) + 1, np.int64)
-        _fold(self.totals, losses, counted, choices)
+    @property
+    def refined(self) -> bool:
+        return bool(_is_ahead(self._record))
+
+    def process(self, plan: Plan, block: Block, order: Order, rival: Floats) -> Choices:
+        """`rival` has the refinement's loss for each row, or is empty."""
+        choices = Choices(np.ones(len(block.scores)), np.empty(len(block.scores), np.bool_))
+        scratch = np.empty(len(_TEMPERATURES))
+        state = self._losses, self._record, self._seen
+        _process(*state, self._calibrate, plan, block, order, rival, scratch, choices)
         return choices
 
-
-@kernel
-def _gaps(scores: Floats, rows: Ints, gaps: Singles) -> None:
-    for i in range(len(rows)):
-        row, top = rows[i], -np.inf
-        for c in range(scores.shape[1]):
-            top = max(top, scores[row, c])
-        for c in range(scores.shape[1]):
-            gaps[i, c] = max(scores[row, c] - top, -1e30) if scores[row, c] > -np.inf else -np.inf
-
-
-@kernel
-def _exponents(gaps: Singles, temperatures: Floats) -> Floats:
-    """(temperature, class, row): the rows lie side by side, for the CPU's vector units."""
-    exponents = np.empty((len(temperatures), gaps.shape[1], len(gaps)))
-    for t in range(len(temperatures)):
-        inverse = 1.0 / temperatures[t]
-        for c in range(gaps.shape[1]):
-            for i in range(len(gaps)):
-                exponents[t, c, i] = max(gaps[i, c] * inverse, math.log(_NEGLIGIBLE))
-    return exponents
-
-
-@kernel
-def _totals(terms: Floats, temperatures: int) -> Floats:
-    """(temperature, row): the softmax's denominators, from its terms at the hottest few."""
-    totals = np.zeros((temperatures, terms.shape[2]))
-    for step in range(STEPS):
-        for c in range(terms.shape[1]):
-            term = terms[step, c]
-            for t in range(temperatures - 1 - step, -1, -STEPS):
-                total = totals[t]
-                for i in range(len(term)):
-                    total[i] += term[i]
-                    term[i] = max(term[i] * term[i], _NEGLIGIBLE)
-    return totals
-
-
-@kernel
-def _losses(
-    gaps: Singles, classes: Ints, temperatures: Floats, log_totals: Floats, losses: Singles
-) -> None:
-    for i in range(len(gaps)):
-        known, gap = 0, gaps[i, classes[i]]
-        for c in range(gaps.shape[1]):
-            known += gaps[i, c] > -np.inf
-        for t in range(len(temperatures)):
-            loss = min(log_totals[t, i] - gap / temperatures[t], LOSS_CAP)
-            losses[i, t] = loss if known > 1 else np.nan
+    def state(self) -> State:
+        return {
+            "losses": self._losses.copy(),
+            "record": self._record.copy(),
+            "seen": self._seen.copy(),
+        }
 
 
 @inlined
-def _choose(totals: Floats) -> int:
-    choice = RAW
-    for t in range(len(totals)):
-        if totals[t] < totals[choice]:
+def _best(losses: Floats, seen: Ints) -> int:
+    """The few examples that a sorted file does not give away are no fair sample."""
+    choice = _RAW
+    if seen[_TRAINED] < min(seen[_GIVEN_AWAY], _APPRENTICESHIP):
+        return choice
+    for t in range(len(losses)):
+        if losses[t] < losses[choice]:
             choice = t
     return choice
 
 
-@kernel
-def _fold(totals: Floats, losses: Singles, counted: Bools, choices: Ints) -> None:
-    choices[0] = _choose(totals)
-    for i in range(len(losses)):
-        if counted[i] and not math.isnan(losses[i, 0]):
-            for t in range(len(totals)):
-                totals[t] = totals[t] * DECAY + losses[i, t]
-        choices[i + 1] = _choose(totals)
+@inlined
+def _is_ahead(record: Floats) -> bool:
+    return bool(record[_EXAMPLES] >= _APPRENTICESHIP and record[_LEAD] > 0)
+
+
+@inlined
+def _square(terms: Floats) -> None:
+    for c in range(len(terms)):
+        terms[c] = max(terms[c] * terms[c], _NEGLIGIBLE)
+
+
+@inlined
+def _write_losses(scores: Floats, label: int, terms: Floats, losses: Floats) -> None:
+    """Halving the temperature squares a term of the softmax, so only the hottest need an exp."""
+    highest = largest(scores)
+    for hottest in range(len(losses) - _STEPS, len(losses)):
+        for c in range(len(scores)):
+            terms[c] = max(exp((scores[c] - highest) * _COLDNESS[hottest]), _NEGLIGIBLE)
+        for t in range(hottest, -1, -_STEPS):
+            losses[t] = total(terms)
+            _square(terms)
+    gap = highest - scores[label]
+    for t in range(len(losses)):
+        losses[t] = min(log(losses[t]) + gap * _COLDNESS[t], LOSS_CAP)
+
+
+@in_place
+def _process(
+    totals: Floats,
+    record: Floats,
+    seen: Ints,
+    calibrate: bool,
+    plan: Plan,
+    block: Block,
+    order: Order,
+    rival: Floats,
+    losses: Floats,
+    choices: Choices,
+) -> None:
+    best = _best(totals, seen)
+    for row in range(len(order.trained)):
+        if calibrate:
+            choices.temperatures[row] = _TEMPERATURES[best]
+        choices.refined[row] = _is_ahead(record)
+        if order.given_away[row]:
+            seen[_GIVEN_AWAY] += 1
+            best = _best(totals, seen)
+        if not order.trained[row]:
+            continue
+        seen[_TRAINED] += 1
+        _write_losses(block.scores[row], plan.slots[block.start + row], block.scratch[0], losses)
+        if len(rival):
+            record[_LEAD] = _DECAY * record[_LEAD] + losses[best] - min(rival[row], LOSS_CAP)
+            record[_EXAMPLES] += 1
+        for t in range(len(totals)):
+            totals[t] = _DECAY * totals[t] + losses[t]
+        best = _best(totals, seen)

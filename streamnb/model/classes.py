@@ -2,65 +2,98 @@
 
 import hashlib
 import math
-import re
-import unicodedata
 
 import numpy as np
 
-from streamnb.jit import kernel
-from streamnb.model.batch import Floats, Ints, Plan
-from streamnb.model.family import State, grown
+from streamnb.jit import in_place, inlined
+from streamnb.model.arrays import NONE, Floats, Hashes, Ints, State, grown
 from streamnb.model.forgetting import shrink
-from streamnb.model.sums import add, new_sums, weight_of
+from streamnb.model.plan import Block, Plan
+from streamnb.model.spec import Spec
+from streamnb.model.tables.sums import add, move, new_sums, weight_of
+from streamnb.model.vector_math import total
+from streamnb.normal_form import normalised
 
-DIGEST_BYTES = 8
-_MAYBE_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 _LEAST_WEIGHT = 1e-300  # a class may fade, but its log score stays finite
-
-
-def fold(text: str, case_sensitive: bool) -> str:
-    """The form in which labels, categories and tokens are compared."""
-    if len(text) > 512:
-        # Normalising sorts each run of combining marks, in quadratic time. As in Unicode's
-        # stream-safe format, a grapheme joiner breaks up runs that no language has.
-        text = _MAYBE_MARKS.sub("\\g<0>\u034f", text)
-    text = unicodedata.normalize("NFKC", text)
-    return text if case_sensitive else text.casefold()
 
 
 class Classes:
     """A label keeps its slot for good, also while nothing is learned for it."""
 
-    def __init__(self, case_sensitive: bool) -> None:
-        self.case_sensitive = case_sensitive
-        self.labels: list[str] = []
-        self.digests: dict[bytes, int] = {}
-        """Slots differ between workers. These short names of the classes do not."""
-        self.support = np.zeros(0, np.int64)
+    def __init__(self, spec: Spec, state: State | None) -> None:
+        self._case_sensitive = spec.case_sensitive
+        self.aliases = {self.key(label): target for label, target in spec.aliases.items()}
+        self._listed = spec.listed and {self.key(label): label for label in spec.listed}
+        self.labels: list[str] = state["labels"] if state else []
+        self.support: Ints = state["support"] if state else np.zeros(0, np.int64)
         """How many examples each class holds."""
-        self._emptied = np.zeros(0, np.int64)
-        self._weights = new_sums(0)
-        self._slots: dict[str, int] = {}
+        self._weights: Floats = state["weights"] if state else new_sums(0)
+        self._slots = {self.key(label): slot for slot, label in enumerate(self.labels)}
+        self._digests = np.array([_digest(key) for key in self._slots], np.uint64)
         self._ranks = np.zeros(0, np.int64)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    @property
-    def in_use(self) -> int:
-        """How many classes there are, but for those whose every example was taken back."""
-        return len(self) - int(self._emptied.sum())
+    def key(self, label: str) -> str:
+        """The form in which labels compare."""
+        return normalised(label, self._case_sensitive)
+
+    def resolve(self, label: str) -> str:
+        """The class that a label stands for, as it is spelled."""
+        label = self.aliases.get(self.key(label), label)
+        key = self.key(label)
+        if key in self._slots:
+            return self.labels[self._slots[key]]
+        return self._listed.get(key, label) if self._listed else label
+
+    def is_listed(self, label: str) -> bool:
+        return not self._listed or self.key(label) in self._listed
+
+    def find(self, label: str) -> int:
+        """The slot of a label that has been resolved, or NONE."""
+        return self.slot_of(self.key(label))
+
+    def slot_of(self, key: str) -> int:
+        return self._slots.get(key, NONE)
+
+    def register(self, label: str) -> int:
+        label = self.resolve(label)
+        if self.find(label) == NONE:
+            self._slots[self.key(label)] = len(self)
+            self.labels.append(label)
+            self.support = grown(self.support, len(self))
+            self._weights = grown(self._weights, len(self))
+            self._digests = np.append(self._digests, np.uint64(_digest(self.key(label))))
+        return self.find(label)
+
+    def respell(self, slot: int, label: str) -> None:
+        """Rename a class, or merely spell it otherwise."""
+        del self._slots[self.key(self.labels[slot])]
+        self._slots[self.key(label)] = slot
+        self.labels[slot] = label
+        self._digests[slot] = _digest(self.key(label))
+        self._ranks = self._ranks[:0]
 
     @property
     def ranks(self) -> Ints:
-        """Each slot's place among the labels, sorted as they compare, which breaks ties."""
+        """Each slot's rank among the labels, which breaks ties. NONE if it is never predicted."""
         if len(self._ranks) != len(self):
             self._ranks = np.argsort([slot for _, slot in sorted(self._slots.items())])
+            self._ranks[[not self.is_listed(label) for label in self.labels]] = NONE
         return self._ranks
 
-    @property
-    def keys(self) -> list[str]:
-        return list(self._slots)
+    def digests(self, slots: Ints) -> Hashes:
+        """Slots differ between workers. These short names of the classes do not. NONE gives 0."""
+        return np.append(self._digests, np.uint64(0))[slots]
+
+    def slots(self, digests: Hashes) -> Ints:
+        """The reverse of `digests`, with NONE for a class that is unknown here."""
+        known = dict(zip(self._digests.tolist(), range(len(self)), strict=True))
+        known |= {_digest(key): self.find(target) for key, target in self.aliases.items()}
+        distinct, which = np.unique(digests, return_inverse=True)
+        found = np.array([known.get(digest, NONE) for digest in distinct.tolist()], np.int64)
+        return found[which].reshape(digests.shape)
 
     def weights(self, scale: float) -> dict[str, float]:
         return {
@@ -68,77 +101,55 @@ class Classes:
             for slot in np.flatnonzero(self.support)
         }
 
-    def find(self, label: str) -> int | None:
-        return self._slots.get(fold(label, self.case_sensitive))
-
-    def knows(self, label: str) -> bool:
-        slot = self.find(label)
-        return slot is not None and not self._emptied[slot]
-
-    def register(self, label: str) -> int:
-        key = fold(label, self.case_sensitive)
-        if key not in self._slots:
-            digest = hashlib.blake2b(key.encode(), digest_size=DIGEST_BYTES).digest()
-            self._slots[key] = self.digests[digest] = len(self)
-            self.labels.append(label)
-            self.support = grown(self.support, len(self))
-            self._emptied = grown(self._emptied, len(self))
-            self._weights = grown(self._weights, len(self))
-        return self._slots[key]
-
-    def release(self, label: str) -> None:
-        """An admitted label has found no event. A class that has nothing else is emptied."""
-        slot = self.find(label)
-        if slot is not None and not self.support[slot]:
-            self._emptied[slot] = 1
-
-    def process(self, plan: Plan, start: int, stop: int) -> None:
-        """Start each row's scores at the log prior, then count the row."""
-        _prior(self._weights, self.support, self._emptied, plan, start, stop)
+    def process(self, plan: Plan, block: Block, examples: Ints) -> None:
+        """Start each row's scores at the log prior, note how many examples it saw, and count it."""
+        _process(self._weights, self.support, plan, block, examples)
 
     def age(self, epochs: int) -> None:
         self._weights *= shrink(epochs)
+
+    def merge(self, source: int, target: int) -> None:
+        move(self._weights, source, target)
+        self.support[target] += self.support[source]
+        self.support[source] = 0
 
     def state(self) -> State:
         return {
             "labels": list(self.labels),
             "support": self.support.copy(),
-            "emptied": self._emptied.copy(),
             "weights": self._weights.copy(),
         }
 
-    def load(self, state: State) -> None:
-        for label in state["labels"]:
-            self.register(label)
-        self.support, self._emptied = state["support"], state["emptied"]
-        self._weights = state["weights"]
+
+def _digest(key: str) -> int:
+    return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "little")
 
 
-@kernel
-def _prior(sums: Floats, support: Ints, emptied: Ints, plan: Plan, start: int, stop: int) -> None:
-    score, classes, signs, gains, _, scores, _ = plan
-    slots = len(support)
-    weights, logs = np.empty(slots), np.empty(slots)
+@inlined
+def _refresh(sums: Floats, support: Ints, weights: Floats, logs: Floats, c: int) -> None:
+    weights[c] = max(weight_of(sums, c), _LEAST_WEIGHT) if support[c] else 0.0
+    logs[c] = math.log(weights[c]) if support[c] else -np.inf
 
-    def refresh(c: int) -> None:
-        weights[c] = max(weight_of(sums, c), _LEAST_WEIGHT) if support[c] else 0.0
-        logs[c] = math.log(weights[c]) if support[c] else -np.inf
 
-    for c in range(slots):
-        refresh(c)
-    for i in range(start, stop):
-        if score[i]:
-            total = 0.0
-            for c in range(slots):
-                total += weights[c]
-            log_total = math.log(total) if total else 0.0
-            for c in range(slots):
-                scores[i, c] = logs[c] - log_total
-        if signs[i]:
-            c = classes[i]
-            add(sums, c, gains[i])
-            support[c] = max(support[c] + signs[i], 0)
-            emptied[c] = support[c] == 0
-            if emptied[c]:
+@in_place
+def _process(sums: Floats, support: Ints, plan: Plan, block: Block, examples: Ints) -> None:
+    weights, logs = block.scratch[0], block.scratch[1]
+    held = 0
+    for c in range(len(logs)):
+        _refresh(sums, support, weights, logs, c)
+        held += support[c]
+    for i in range(block.start, block.stop):
+        examples[i] = held
+        if plan.scored[i]:
+            scores = block.scores[i - block.start]
+            log_total = math.log(total(weights)) if held else 0.0
+            for c in range(len(logs)):
+                scores[c] = logs[c] - log_total
+        c, sign = plan.slots[i], plan.signs[i]
+        if sign and support[c] + sign >= 0:
+            add(sums, c, plan.gains[i])
+            support[c] += sign
+            held += sign
+            if support[c] == 0:
                 sums[c, :] = 0.0
-            refresh(c)
+            _refresh(sums, support, weights, logs, c)

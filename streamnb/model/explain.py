@@ -1,67 +1,153 @@
-"""Why the winner beat the runner-up: the difference of their log scores, term by term."""
+"""Why the best class beat the runner-up: the log odds between them, term by term.
 
-from collections.abc import Iterator, Mapping
+The passes keep each entry's part in every watched class, since the two that matter are known only
+afterwards. A view squashes its feature's sum, so each entry gets its share of what is left.
+"""
+
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.model.batch import Batch, Column, Flags, Floats, Ints, Plan, Tokens
-from streamnb.model.classes import Classes
-from streamnb.model.family import Family
-from streamnb.model.ranking import best
-
-_CELLS = 1 << 20  # the most scores held at a time
-
-
-class Term(NamedTuple):
-    feature: str
-    entry: str | int
-    """The token, or the cell of a flag; 0 for a number."""
-    weight: float
+from streamnb.jit import inlined, kernel
+from streamnb.model.arrays import NONE, Bools, Floats, Hashes, Ints
+from streamnb.model.batch import Explanations, Scores
+from streamnb.model.columns import Column
+from streamnb.model.families.family import Family
+from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.refine.learner import Refined
+from streamnb.model.tables.vocabulary import SEED, mix
 
 
-class Explanation(NamedTuple):
-    terms: list[Term]
-    prior: float
+class _Rivals(NamedTuple):
+    """For each explained row."""
+
+    rows: Ints
+    """Its row in the batch."""
+    refined: Bools
+    best: Ints
+    """An index in `Block.watched`, as is `second`."""
+    second: Ints
+
+
+def unexplained(n: int, terms: int) -> Explanations:
+    features, entries = np.full((2, n, terms), NONE)
+    return Explanations(features, entries, np.zeros((n, terms)), np.full(n, np.nan))
 
 
 def explain(
-    families: Mapping[str, Family], classes: Classes, batch: Batch, plan: Plan, rows: Ints
-) -> dict[int, Explanation]:
-    """Explain rows that have just been scored, while the tables still stand as they did then."""
-    if len(rows) == 0 or np.count_nonzero(classes.support) < 2:
-        return {}
-    rivals, scale = best(plan.scores[rows], classes.ranks, 2), float(plan.scales[rows[0]])
-    priors = Plan.to_score(1, len(classes), scale)
-    classes.process(priors, 0, 1)
-    odds = priors.scores[0, rivals[:, 0]] - priors.scores[0, rivals[:, 1]]
-    explanations = [Explanation([], prior) for prior in odds.tolist()]
-    for name, family in families.items():
-        column, owners = batch.columns[name].take(rows).split()
-        for entry, weight in _weigh(family, column, rivals[owners], len(classes), scale):
-            explanations[owners[entry]].terms.append(Term(name, _entry(column, entry), weight))
-    return dict(zip(rows.tolist(), explanations, strict=True))
+    families: Mapping[str, Family],
+    columns: Mapping[str, Column],
+    plan: Plan,
+    block: Block,
+    traces: list[Trace],
+    priors: Floats,
+    refined: Refined | None,
+    scores: Scores,
+    out: Explanations,
+) -> None:
+    span = slice(block.start, block.stop)
+    local = np.flatnonzero(plan.explained[span] & (scores.rivals[span] > 1))
+    rows = block.start + local
+    best, second = scores.top[rows, 0], scores.top[rows, 1]
+    watched = np.searchsorted(block.watched, best), np.searchsorted(block.watched, second)
+    rivals = _Rivals(rows, scores.refined[rows], *watched)
+    totals, view = np.zeros(len(rows)), 0
+    for number, ((name, family), trace) in enumerate(zip(families.items(), traces, strict=True)):
+        # For each part of a term: the blend's weight, and what a view's parts must add up to.
+        weights, sums = np.zeros((2, len(rows), 3))
+        if refined is not None:
+            weights[:, : family.views] = refined.blends[local, view : view + family.views]
+            weights[:, 2] = refined.blends[local, -1]
+            gaps = trace.views[:, local, best] - trace.views[:, local, second].astype(np.float64)
+            sums[:, : family.views] = gaps.T
+            view += family.views
+        if name in columns:
+            bounds = columns[name].bounds
+            first, last = bounds[block.start], bounds[block.stop]
+            entries = bounds, first, family.identities(columns[name], first, last), trace.terms
+            _add_terms(number, *entries, rivals, weights, sums, totals, out, SEED)
+    out.priors[rows] = priors[local, best] - priors[local, second]
+    if refined is not None:  # the rest is the prior, and the cue that every event has
+        odds = refined.logits[local, best] - refined.logits[local, second]
+        out.priors[rows] = np.where(rivals.refined, odds - totals, out.priors[rows])
 
 
-def _weigh(
-    family: Family, column: Column, rivals: Ints, slots: int, scale: float
-) -> Iterator[tuple[int, float]]:
-    """Score each entry as if it were a whole event, by the same loop that scored the event."""
-    step = _CELLS // slots + 1
-    for first in range(0, len(rivals), step):
-        entries = np.arange(first, min(first + step, len(rivals)))
-        plan = Plan.to_score(len(entries), slots, scale)
-        family.process(
-            column if len(rivals) <= step else column.take(entries), plan, 0, len(entries)
-        )
-        pairs: Floats = np.take_along_axis(plan.scores, rivals[entries], axis=1)
-        scored = plan.evidence > 0
-        yield from zip(
-            entries[scored].tolist(), (pairs[:, 0] - pairs[:, 1])[scored].tolist(), strict=True
-        )
+@inlined
+def _factor(terms: Floats, view: int, best: int, second: int, squashed: float) -> float:
+    """What the squash has left of the view's log odds."""
+    whole = 0.0
+    for j in range(len(terms)):
+        if not math.isnan(terms[j, 0, best]):
+            whole += terms[j, view, best] - terms[j, view, second]
+    return min(max(squashed / whole, 0.0), 1.0) if whole else 0.0
 
 
-def _entry(column: Column, entry: int) -> str | int:
-    if isinstance(column, Tokens):
-        return column.token(entry)
-    return int(column.cells[entry]) if isinstance(column, Flags) else 0
+@inlined
+def _offer(out: Explanations, i: int, feature: int, entry: int, weight: float) -> None:
+    """Keep the term if it is among the row's heaviest."""
+    features, entries, weights = out.features[i], out.entries[i], out.weights[i]
+    position = len(weights)
+    while position and (features[position - 1] == NONE or abs(weights[position - 1]) < abs(weight)):
+        position -= 1
+        if position + 1 < len(weights):
+            features[position + 1], entries[position + 1] = features[position], entries[position]
+            weights[position + 1] = weights[position]
+    if position < len(weights):
+        features[position], entries[position], weights[position] = feature, entry, weight
+
+
+@inlined
+def _first_alike(seen: Ints, identities: Hashes, first: int, j: int, seed: np.uint64) -> int:
+    """`seen` is a hash table of entries. Those below `first` are left from earlier rows."""
+    mask = len(seen) - 1
+    position = np.int64(mix(seed, identities[j]) >> np.uint64(32)) & mask
+    while seen[position] >= first and identities[seen[position]] != identities[j]:
+        position = (position + 1) & mask
+    if seen[position] < first:
+        seen[position] = j
+    return int(seen[position])
+
+
+@kernel
+def _add_terms(
+    feature: int,
+    bounds: Ints,
+    origin: int,
+    identities: Hashes,
+    terms: Floats,
+    rivals: _Rivals,
+    weights: Floats,
+    sums: Floats,
+    totals: Floats,
+    out: Explanations,
+    seed: np.uint64,
+) -> None:
+    """`identities` and `terms` start at the column's entry `origin`."""
+    size = 2
+    for i in rivals.rows:
+        while size < 2 * (bounds[i + 1] - bounds[i]):
+            size *= 2
+    seen, merged = np.full(size, NONE), np.full(len(identities), np.nan)
+    for r in range(len(rivals.rows)):
+        i, best, second = rivals.rows[r], rivals.best[r], rivals.second[r]
+        first, last = bounds[i] - origin, bounds[i + 1] - origin
+        plain, pooled, linear = 1.0, 0.0, 0.0
+        if rivals.refined[r]:
+            plain = weights[r, 0] * _factor(terms[first:last], 0, best, second, sums[r, 0])
+            pooled = weights[r, 1] * _factor(terms[first:last], 1, best, second, sums[r, 1])
+            linear = weights[r, 2]
+        for j in range(first, last):
+            weight = linear * (terms[j, 2, best] - terms[j, 2, second])
+            if not math.isnan(terms[j, 0, best]):
+                weight += plain * (terms[j, 0, best] - terms[j, 0, second])
+                weight += pooled * (terms[j, 1, best] - terms[j, 1, second])
+            elif weight == 0:
+                continue
+            alike = _first_alike(seen, identities, first, j, seed)
+            merged[alike] = weight if alike == j else merged[alike] + weight
+            totals[r] += weight
+        for j in range(first, last):
+            if not math.isnan(merged[j]):
+                _offer(out, i, feature, origin + j, merged[j])

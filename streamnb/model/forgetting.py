@@ -3,6 +3,9 @@
 Old counts are never touched. Instead each new example is stored with a larger weight, 2^position,
 where the position counts half-lives, and reading divides by the current 2^position. So that this
 cannot overflow, the units change every EPOCH half-lives, by an exact power of two.
+
+An example's *stamp* is the clock's reading for it, in examples or in seconds. The worker that first
+learns it decides the stamp, and the others take that over, so it weighs the same everywhere.
 """
 
 import math
@@ -10,74 +13,79 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.config import seconds
-from streamnb.jit import inlined, kernel
-from streamnb.model.batch import Floats, Ints
+from streamnb.jit import in_place, inlined
+from streamnb.model import stray_times
+from streamnb.model.arrays import Floats, Ints, State
+from streamnb.model.batch import UNSTAMPED
+from streamnb.model.stray_times import note_move, stamp_for
 
 EPOCH = 128
-LEAP_HALF_LIVES = 16
-LEAP_SECONDS = 10 * 365 * 86400.0
+_REACH_HALF_LIVES = 16
+_REACH_SECONDS = 180 * 86400.0  # a wrong year is out of reach, whatever the half-life
 _GONE = 2000  # half-lives after which no double is left of any weight
 
-# The clock's state. A time is in seconds, or in examples learned.
+# The clock's readings.
 _POSITION = 0
-_NOW = 1  # the time at the current position; NaN until there is one
+_NOW = 1  # the stamp at the current position; NaN until there is one
 _BASE = 2  # a position, and
-_ANCHOR = 3  # the time at that position
-_LEAP = 4  # the time of the last example, if it lay too far ahead to be believed; else NaN
-_WITNESSES = 5  # how many examples have had a time that fits the clock
+_ANCHOR = 3  # the stamp at that position
+
+
+class HalfLife(NamedTuple):
+    length: float
+    """0 for none."""
+    in_seconds: bool
 
 
 class Ageing(NamedTuple):
     """For each row of a batch."""
 
-    stamps: Floats
     gains: Floats
+    """The signed weight, in the units of the tables."""
     scales: Floats
-    epochs: Ints
-    """The epoch in which the row is learned. It is scored in that of the row before."""
+    """A stored count times this is its weight when the row is scored."""
+    positions: Floats
+    """The clock's, when the row is scored. One more gives it after the last row."""
+    freshness: Floats
+    """What is left of the row's weight when it is learned: below 1 if it comes late."""
 
 
 class Clock:
     """Runs on what is learned alone, so a replay forgets exactly as the live stream did."""
 
-    def __init__(self, half_life: float | str | None) -> None:
+    def __init__(self, half_life: HalfLife, state: State | None) -> None:
         self.half_life = half_life
-        self.values = np.array([0.0, np.nan, 0.0, 0.0, np.nan, 0.0])
+        self._readings = state["readings"] if state else np.array([0.0, np.nan, 0.0, 0.0])
+        self._doubts = state["doubts"] if state else stray_times.no_doubts()
+        if state and HalfLife(*state["half_life"]) != half_life:  # forget anew from here on
+            self._readings[[_NOW, _BASE]] = np.nan, self._readings[_POSITION]
+            self._doubts = stray_times.no_doubts()
 
     @property
     def epoch(self) -> int:
-        return int(self.values[_POSITION] // EPOCH)
+        return int(self._readings[_POSITION] // EPOCH)
 
     @property
     def scale(self) -> float:
-        return float(2.0 ** -(self.values[_POSITION] % EPOCH))
+        return float(2.0 ** -(self._readings[_POSITION] % EPOCH))
 
-    def retune(self, half_life: float | str | None) -> None:
-        """Forget at another rate from here on."""
-        if half_life != self.half_life:
-            self.half_life = half_life
-            self.values[[_NOW, _LEAP, _WITNESSES]] = np.nan, np.nan, 0
-            self.values[_BASE] = self.values[_POSITION]
-
-    def advance(self, weights: Floats, times: Floats) -> Ageing:
-        return self._run(self.values, weights, times)
-
-    def stamps(self, weights: Floats, times: Floats) -> Floats:
-        """When each row would be learned, which it takes to take the row back.
-
-        That is a time as the clock counts it, or NaN while it stands still. A position would not
-        do: each worker counts those from the first example that it happened to learn.
-        """
-        return self._run(self.values.copy(), weights, times).stamps
-
-    def _run(self, state: Floats, weights: Floats, times: Floats) -> Ageing:
-        timed = isinstance(self.half_life, str)
-        half_life = seconds(self.half_life) if timed else float(self.half_life or 0)
-        stamps, gains, scales = np.empty((3, len(weights)))
-        ageing = Ageing(stamps, gains, scales, np.empty(len(weights), np.int64))
-        _advance(state, half_life, timed, weights, times, ageing)
+    def advance(
+        self, weights: Floats, times: Floats | None, origins: Ints, stamps: Floats
+    ) -> Ageing:
+        """Fills in the open stamps. Without `times`, the clock stands still."""
+        gains, scales, freshness = np.empty((3, len(weights)))
+        ageing = Ageing(gains, scales, np.empty(len(weights) + 1), freshness)
+        times = stamps[:0] if times is None else times
+        state = self._readings, self._doubts
+        _advance(*state, self.half_life, weights, times, origins, stamps, ageing)
         return ageing
+
+    def state(self) -> State:
+        return {
+            "half_life": list(self.half_life),
+            "readings": self._readings.copy(),
+            "doubts": self._doubts.copy(),
+        }
 
 
 @inlined
@@ -87,59 +95,65 @@ def shrink(epochs: int) -> float:
 
 
 @inlined
-def _believed(state: Floats, half_life: float, time: float) -> float:
-    """The time at which to learn an example. One stray date must not move the clock for good."""
-    leap = min(LEAP_HALF_LIVES * half_life, LEAP_SECONDS)
-    now, previous = float(state[_NOW]), float(state[_LEAP])
-    if math.isnan(now) or (state[_WITNESSES] < 2 and time < now - leap):
-        # There is no clock yet, or it rests on one example that this one contradicts.
-        state[_NOW] = state[_ANCHOR] = now = time
-        state[_BASE], state[_WITNESSES] = state[_POSITION], 0
-    if time > now + leap and not math.isnan(previous):
-        now = min(time, previous)  # two in a row: the stream really paused
-    if time > now + leap:
-        state[_LEAP] = time
-        return now
-    state[_LEAP] = np.nan
-    state[_WITNESSES] += 1
-    return time
+def _position(readings: Floats, length: float, stamp: float) -> float:
+    """A stamp from a time when the clock stood still is NaN."""
+    position = readings[_BASE] + (stamp - readings[_ANCHOR]) / length if length else np.nan
+    if stamp == -np.inf or position < readings[_POSITION] - _GONE:
+        return float(readings[_POSITION] - _GONE)
+    return float(position if stamp <= readings[_NOW] else readings[_BASE])
 
 
 @inlined
-def _position(state: Floats, half_life: float, stamp: float) -> float:
-    position = state[_BASE] + (stamp - state[_ANCHOR]) / half_life if half_life else np.nan
-    if stamp == -np.inf or position < state[_POSITION] - _GONE:
-        return float(state[_POSITION] - _GONE)
-    return float(position if stamp <= state[_NOW] else state[_BASE])
-
-
-@inlined
-def _tick(state: Floats, half_life: float, timed: bool, time: float) -> float:
+def _tick(
+    readings: Floats, doubts: Floats, half_life: HalfLife, time: float, given: float
+) -> float:
     """Move the clock for one learned example, and return its stamp."""
-    if half_life == 0 or (timed and math.isnan(time)):
-        return float(state[_NOW])
-    if timed:
-        time = _believed(state, half_life, time)
+    now = readings[_NOW]
+    if half_life.length == 0:
+        return np.nan
+    if half_life.in_seconds:
+        reach = min(_REACH_HALF_LIVES * half_life.length, _REACH_SECONDS)
+        own = now if math.isnan(time) else stamp_for(doubts, half_life.length, reach, now, time)
+        stamp = later = own if given == UNSTAMPED else given
+        note_move(doubts, half_life.length, now, stamp)
+        start = stamp
     else:
-        if math.isnan(state[_NOW]):
-            state[_NOW] = state[_ANCHOR] = 0.0
-        time = state[_NOW] + 1
-    if time > state[_NOW]:
-        state[_NOW] = time
-        state[_POSITION] = _position(state, half_life, time)
-    return time
+        later = 1.0 if math.isnan(now) else now + 1
+        stamp = later if given > later else given
+        start = 0.0
+    if math.isnan(now) and math.isfinite(later):
+        readings[_NOW] = readings[_ANCHOR] = start
+    if later > readings[_NOW]:
+        readings[_NOW] = later
+        readings[_POSITION] = _position(readings, half_life.length, later)
+    return float(stamp)
 
 
-@kernel
+@in_place
 def _advance(
-    state: Floats, half_life: float, timed: bool, weights: Floats, times: Floats, ageing: Ageing
+    readings: Floats,
+    doubts: Floats,
+    half_life: HalfLife,
+    weights: Floats,
+    times: Floats,
+    origins: Ints,
+    stamps: Floats,
+    ageing: Ageing,
 ) -> None:
-    stamps, gains, scales, epochs = ageing
+    gains, scales, positions, freshness = ageing
     for i in range(len(weights)):
-        scales[i] = 2.0 ** -(state[_POSITION] % EPOCH)
-        stamps[i] = _tick(state, half_life, timed, times[i]) if weights[i] > 0 else times[i]
-        epochs[i] = int(state[_POSITION] // EPOCH)
-        position = _position(state, half_life, stamps[i])
-        # Whole half-lives go into the exponent, so a retraction subtracts the very same double.
-        whole = math.floor(position)
-        gains[i] = math.ldexp(weights[i] * 2.0 ** (position - whole), whole - EPOCH * epochs[i])
+        positions[i] = readings[_POSITION]
+        moved = i == 0 or positions[i] != positions[i - 1]
+        scales[i] = 2.0 ** -(positions[i] % EPOCH) if moved else scales[i - 1]
+        if weights[i] > 0 and len(times):
+            stamps[i] = _tick(readings, doubts, half_life, times[i], stamps[i])
+        stamps[i] = stamps[origins[i]]
+        position = _position(readings, half_life.length, stamps[i])
+        gains[i], freshness[i] = weights[i], 1.0
+        if position or readings[_POSITION]:
+            # Whole half-lives go into the exponent, so a retraction subtracts the very same double.
+            whole = math.floor(position)
+            exponent = whole - EPOCH * int(readings[_POSITION] // EPOCH)
+            gains[i] = math.ldexp(weights[i] * 2.0 ** (position - whole), exponent)
+            freshness[i] = 2.0 ** (position - readings[_POSITION])
+    positions[len(weights)] = readings[_POSITION]

@@ -1,177 +1,261 @@
-"""The whole model: naive Bayes, its calibration, and the record of how well it does."""
+"""The whole model: naive Bayes, its refinement and calibration, and the record of how it does."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
-from streamnb.config import OutputSection
-from streamnb.model.batch import Batch, Bools, Floats, Ints, Singles
-from streamnb.model.calibration import RAW, TEMPERATURES, Calibrator, gaps_of, losses_of
-from streamnb.model.classes import DIGEST_BYTES
-from streamnb.model.family import State
-from streamnb.model.naive_bayes import LogScores, NaiveBayes
-from streamnb.model.quality import Quality
-from streamnb.model.ranking import NONE, best, probabilities
-from streamnb.model.settings import Settings
+from streamnb.model import blocks
+from streamnb.model.arrays import NONE, Floats, Ints, State
+from streamnb.model.batch import UNSTAMPED, Batch, Receipts, Request, Scores
+from streamnb.model.calibration import Calibrator
+from streamnb.model.classes import Classes
+from streamnb.model.explain import explain, unexplained
+from streamnb.model.families.family import Counts, Moments
+from streamnb.model.forgetting import Ageing, Clock, HalfLife
+from streamnb.model.history import History
+from streamnb.model.naive_bayes import NaiveBayes
+from streamnb.model.plan import SCRATCH, Block, Plan, Trace
+from streamnb.model.quality import Quality, Verdicts
+from streamnb.model.ranking import rank, unranked
+from streamnb.model.refine.label_order import LabelOrder
+from streamnb.model.refine.learner import Inputs
+from streamnb.model.refine.refinement import Refinement
+from streamnb.model.spec import Spec
+from streamnb.model.track_record import TrackRecord
+
+_NO_INTS, _NO_FLOATS = np.zeros(0, np.int64), np.zeros(0)
 
 
-class Opinion(msgspec.Struct, array_like=True, gc=False):
-    """A prediction, kept until its label comes, in a form that any worker can read."""
-
-    classes: bytes
-    """The digests of the classes, end to end."""
-    gaps: bytes
-    predicted: int
-    temperature: int
+class Result(NamedTuple):
+    scores: Scores
+    slots: Ints
+    """That of each row's class, or NONE."""
+    receipts: Receipts
 
 
-class Verdicts(NamedTuple):
-    """How the prediction fared, for each row of a batch that is learned or taken back."""
-
-    predicted: Ints
-    loss: Singles
-    """The log loss of the probabilities as they were given."""
-    losses: Singles
-    """(rows, 29) What the loss would have been at each temperature."""
+class Size(NamedTuple):
+    values: int
+    bytes: int
 
 
-@dataclass
-class Scores:
-    """For each row of a batch."""
+class _Work(NamedTuple):
+    """A batch on its way through the model."""
 
-    log: LogScores
-    top: Ints
-    """(n, k) The slots of the best classes, best first, padded with NONE."""
-    probabilities: Floats
-    """(n, k)"""
-    predicted: Ints
-    """The best slot, or NONE where there is none or it is too unlikely."""
-    temperatures: Ints
-    verdicts: Verdicts
+    batch: Batch
+    request: Request
+    plan: Plan
+    ageing: Ageing
+    portions: Floats
+    scores: Scores
 
 
 class Model:
-    def __init__(self, settings: Settings, state: State | None = None) -> None:
-        self.settings = settings
-        self.bayes = NaiveBayes(settings, state and state["bayes"])
-        self.calibrator = Calibrator(state["calibration"] if state else None)
-        self.quality = Quality(state and state["quality"])
+    """Under another spec than it was stored with, it keeps the features that mean the same."""
 
-    @staticmethod
-    def of(state: State, settings: Settings | None = None) -> "Model":
-        """The model in `state`. Under other settings, it keeps the features that they share."""
-        stored = Settings.model_validate(state["settings"])
-        settings = settings or stored
-        kept = {name: state["bayes"]["features"][name] for name in settings.shared_with(stored)}
-        return Model(settings, state | {"bayes": state["bayes"] | {"features": kept}})
-
-    @property
-    def temperature(self) -> float:
-        return self.calibrator.temperature if self.settings.model.calibrate else 1.0
-
-    def under(self, settings: Settings) -> "Model":
-        same = settings == self.settings and list(settings.features) == list(self.bayes.families)
-        return self if same else Model.of(self.state(), settings)
+    def __init__(self, spec: Spec, state: State | None = None) -> None:
+        part = (state or {}).get
+        self.spec = spec
+        self._bayes = bayes = NaiveBayes(spec, part("bayes"))
+        self.classes: Classes = bayes.classes
+        self._clock = Clock(spec.half_life, part("clock"))
+        self._serial: int = part("serial", 0)
+        self.history = History(part("history"))
+        before = HalfLife(*state["clock"]["half_life"]) if state else spec.half_life
+        retuned = before.length > 0 and before != spec.half_life
+        learned = len(self.classes) > 0
+        self.history.note(spec.features, bayes.kept, self.classes.aliases, retuned, learned)
+        self._order = LabelOrder(part("order"))
+        self._order.widen(bayes.width)
+        self._refinement: Refinement | None = None
+        if spec.refine:
+            tables = bayes.families, self.history.begun, bayes.budget.cues, bayes.width
+            self._refinement = Refinement(*tables, part("refinement"))
+        self._calibrator = Calibrator(spec.calibrate, spec.refine, part("calibration"))
+        self._views = sum(family.views for family in bayes.families.values()) * spec.refine
+        self.quality = Quality(part("quality"))
+        self.track_record = TrackRecord(part("track_record"))
+        self._apply_aliases()
 
     def state(self) -> State:
         return {
-            "settings": self.settings.model_dump(mode="json"),
-            "bayes": self.bayes.state(),
-            "calibration": self.calibrator.totals.copy(),
+            "bayes": self._bayes.state(),
+            "clock": self._clock.state(),
+            "serial": self._serial,
+            "history": self.history.state(),
+            "order": self._order.state(),
+            "refinement": self._refinement and self._refinement.state(),
+            "calibration": self._calibrator.state(),
             "quality": self.quality.state(),
+            "track_record": self.track_record.state(),
         }
 
-    def process(
-        self,
-        batch: Batch,
-        output: OutputSection,
-        published: Bools,
-        earlier: Mapping[int, Opinion | int] | None = None,
-    ) -> Scores:
-        """Score, judge and learn the rows of a batch.
+    @property
+    def examples(self) -> int:
+        return int(self.classes.support.sum())
 
-        A learned row is judged by its own scores, unless `earlier` gives the prediction that was
-        made for it before: a kept one, or that of an earlier row of this batch.
-        """
-        log = self.bayes.process(batch, published if output.explain else None)
-        taught = np.flatnonzero(batch.weights)
-        origins, kept = taught.copy(), {}
-        for place, row in enumerate(taught.tolist() if earlier else ()):
-            opinion = (earlier or {}).get(row, row)
-            if isinstance(opinion, int):
-                origins[place] = opinion
-            else:
-                kept[place] = opinion
-        gaps = gaps_of(log.scores, origins)
-        recalled = self._recall(kept, gaps)
-        losses = losses_of(gaps, batch.classes[taught])
-        choices = self.calibrator.fold(losses, batch.weights[taught] > 0)
-        temperatures = choices[np.searchsorted(taught, np.arange(len(published)))]
-        if not self.settings.model.calibrate:
-            temperatures[:] = RAW
-        top, shares, predicted = self._rank(log.scores, temperatures, output)
-        log.evidence[top[:, 0] == NONE] = 0
-        given = np.column_stack([predicted[origins], temperatures[origins]])
-        given[list(kept)] = recalled
-        loss = losses[np.arange(len(taught)), given[:, 1]]
-        verdicts = Verdicts(given[:, 0].copy(), loss, losses)
-        self._record(batch.classes[taught], batch.weights[taught], verdicts)
-        return Scores(log, top, shares, predicted, temperatures, verdicts)
+    @property
+    def definitions(self) -> Mapping[str, dict[str, Any]]:
+        """Of the features, in the order in which receipts and explanations number them."""
+        return self._bayes.definitions
 
-    def replay(self, batch: Batch, verdicts: Verdicts) -> None:
-        """Learn rows that have been scored and judged elsewhere."""
-        self.bayes.process(batch)
-        self.calibrator.fold(verdicts.losses, batch.weights > 0)
-        self._record(batch.classes, batch.weights, verdicts)
+    @property
+    def temperature(self) -> float:
+        return self._calibrator.temperature
 
-    def opinions(self, scores: Scores, rows: list[int]) -> list[Opinion]:
-        """The predictions of these rows, to be judged when their labels come."""
-        gaps = gaps_of(scores.log.scores, np.array(rows, np.int64)).astype("<f4")
-        classes = b"".join(self.bayes.classes.digests)[: gaps.shape[1] * DIGEST_BYTES]
-        given = zip(
-            gaps, scores.predicted[rows].tolist(), scores.temperatures[rows].tolist(), strict=True
-        )
-        return [
-            Opinion(classes, row.tobytes(), slot, temperature) for row, slot, temperature in given
-        ]
+    @property
+    def refined(self) -> bool:
+        """Whether the refinement makes the next decision."""
+        return self._calibrator.refined
 
-    def _rank(
-        self, scores: Floats, temperatures: Ints, output: OutputSection
-    ) -> tuple[Ints, Floats, Ints]:
-        slots = scores.shape[1]
-        top = best(scores, self.bayes.classes.ranks, max(2, min(output.top_k or slots, slots)))
-        shares = probabilities(scores, TEMPERATURES[temperatures], top)
-        predicted = top[:, 0].copy()
-        if output.min_probability:
-            predicted[(shares[:, 0] < output.min_probability) | (top[:, 1] == NONE)] = NONE
-        return top, shares, predicted
+    def class_weights(self) -> dict[str, float]:
+        return self.classes.weights(self._clock.scale)
 
-    def _recall(self, kept: dict[int, Opinion], gaps: Singles) -> Ints:
-        """Write kept scores into `gaps`. Returns the predicted slot and the temperature of each."""
-        slots: dict[bytes, Ints] = {}
-        given = np.empty((len(kept), 2), np.int64)
-        spare = np.empty(gaps.shape[1] + 1, np.float32)  # its last place takes unknown classes
-        for i, (place, opinion) in enumerate(kept.items()):
-            if opinion.classes not in slots:
-                slots[opinion.classes] = self._slots_of(opinion.classes)
-            here = slots[opinion.classes]
-            spare[:] = -np.inf
-            spare[here[:-1]] = np.frombuffer(opinion.gaps, "<f4")
-            if spare[-1] > -np.inf:  # a rollback has removed a class that was scored
-                spare[:] = -np.inf
-            gaps[place], given[i] = spare[:-1], (here[opinion.predicted], opinion.temperature)
-        return given
+    def sizes(self) -> dict[str, Size]:
+        return {name: Size(f.size, f.nbytes) for name, f in self._bayes.families.items()}
 
-    def _slots_of(self, digests: bytes) -> Ints:
-        """The slot of each class, and then NONE, so that an index of NONE gives NONE."""
-        starts = range(0, len(digests) + 1, DIGEST_BYTES)
-        known = self.bayes.classes.digests
-        return np.array([known.get(digests[i : i + DIGEST_BYTES], NONE) for i in starts])
+    def refinement_size(self) -> Size:
+        refinement = self._refinement
+        return Size(refinement.size, refinement.nbytes) if refinement else Size(0, 0)
 
-    def _record(self, classes: Ints, weights: Floats, verdicts: Verdicts) -> None:
-        if len(classes):
-            signs, slots = np.sign(weights).astype(np.int64), len(self.bayes.classes)
-            self.quality.fold(classes, verdicts.predicted, verdicts.loss, signs, slots)
+    def summary(self, feature: str) -> Counts | Moments:
+        return self._bayes.families[feature].summary(self._clock.scale)
+
+    def quality_report(self) -> dict[str, Any]:
+        return self.quality.report(self.classes.labels)
+
+    def label_now(self, label: str, generation: int) -> str:
+        """The class that today holds what was learned under this label in that generation."""
+        for since, key, target in self.history.renamings:
+            if generation < since and self.classes.key(label) == key:
+                label, generation = target, since
+        return self.classes.resolve(label)
+
+    def stamp(self, times: Floats) -> Floats:
+        """Move the clock over examples, to be learned later by these stamps, in any order."""
+        stamps, epoch = np.full(len(times), UNSTAMPED), self._clock.epoch
+        self._clock.advance(np.ones(len(times)), times, np.arange(len(times)), stamps)
+        if self._clock.epoch > epoch:
+            self._bayes.age(self._clock.epoch - epoch)
+        return stamps
+
+    def record(self, verdicts: Verdicts) -> None:
+        self.quality.update(verdicts, len(self.classes))
+
+    def process(self, batch: Batch, request: Request) -> Result:
+        """Score each row, then learn it or take it back."""
+        n = len(batch.weights)
+        receipts = Receipts.open(n, len(self.definitions))
+        if batch.receipts is not None:
+            receipts = Receipts._make(part.copy() for part in batch.receipts)
+        origins = np.arange(n) if batch.origins is None else batch.origins
+        ageing = self._clock.advance(batch.weights, batch.times, origins, receipts.stamps)
+        plan = self._plan(batch, request, ageing, receipts.serials, origins)
+        slots = len(self.classes)
+        k = max(min(request.top_k or slots, slots), 2)
+        scores = unranked(n, k, slots, request.distributions)
+        work = _Work(batch, request, plan, ageing, receipts.portions, scores)
+        if request.explained is not None:
+            scores = scores._replace(explanations=unexplained(n, request.terms))
+        self._run(work, scores)
+        return Result(scores, plan.slots, receipts)
+
+    def _plan(
+        self, batch: Batch, request: Request, ageing: Ageing, serials: Ints, origins: Ints
+    ) -> Plan:
+        n = len(origins)
+        slots, signs = np.empty((2, n), np.int64)
+        explained = np.zeros(n, np.bool_) if request.explained is None else request.explained
+        scored = batch.scored.copy()
+        plan = Plan(scored, slots, signs, ageing.gains, ageing.scales, serials, origins, explained)
+        known = np.array([*map(self.classes.register, batch.labels), NONE])
+        self._serial = blocks.fill_plan(plan, known, batch.classes, batch.weights, self._serial)
+        return plan
+
+    def _run(self, work: _Work, scores: Scores) -> None:
+        plan, entries = work.plan, _NO_INTS
+        if scores.explanations is not None:
+            entries = np.sum([column.bounds for column in work.batch.columns.values()], axis=0)
+        start = 0
+        while start < len(plan.signs):
+            if plan.signs[start] and plan.slots[start] >= self._bayes.slots:
+                self._admit(int(plan.slots[start]))
+            slots = self._bayes.slots
+            most = blocks.most_rows(slots, self._views)
+            stop = blocks.end_of(plan, work.ageing.positions, entries, slots, start, most)
+            watched = _NO_INTS
+            if len(entries) and plan.explained[start:stop].any():
+                many = (entries[stop] - entries[start]) * slots > blocks.MOST_TERMS
+                watched = self._rivals(work, start) if many else np.arange(slots)
+            self._run_block(work, start, stop, watched, scores)
+            start = stop
+
+    def _rivals(self, work: _Work, row: int) -> Ints:
+        """The two best classes of a row that has too many entries to keep the terms of all."""
+        idle = np.zeros_like(work.plan.signs)
+        plan = work.plan._replace(signs=idle, explained=idle.astype(np.bool_))
+        still = work.ageing._replace(positions=np.full(len(idle) + 1, work.ageing.positions[row]))
+        scores = unranked(len(idle), 2, 0, distributions=False)
+        trial = work._replace(plan=plan, ageing=still, scores=scores)
+        self._run_block(trial, row, row + 1, _NO_INTS, scores)
+        return np.unique(np.maximum(scores.top[row], 0))
+
+    def _run_block(self, work: _Work, start: int, stop: int, watched: Ints, scores: Scores) -> None:
+        batch, request, plan, ageing, _, ranked = work
+        shape, scratch = (stop - start, self._bayes.slots), np.empty((SCRATCH, self._bayes.slots))
+        block = Block(start, stop, np.empty(shape), scores.evidence[start:stop], watched, scratch)
+        views = np.zeros((self._views, *shape), np.float32)
+        terms, traces = self._traces(work, block, views)
+        epochs = blocks.epochs_in(ageing.positions, start)
+        priors = self._bayes.process(batch.columns, plan, block, traces, scores.examples, epochs)
+        order = self._order.process(plan, block)
+        refined = None
+        if self._refinement is not None:
+            inputs = Inputs(priors, views, batch.weights, ageing.freshness, ageing.positions)
+            refined = self._refinement.process(batch.columns, plan, block, inputs, order, terms)
+        logits, losses = refined[:2] if refined else (priors, _NO_FLOATS)
+        choices = self._calibrator.process(plan, block, order, losses)
+        rank(plan, block, logits, choices, self.classes.ranks, batch.scored, request.listed, ranked)
+        if len(watched) and scores.explanations is not None:
+            evidence = plan, block, traces, priors, refined, scores
+            explain(self._bayes.families, batch.columns, *evidence, scores.explanations)
+
+    def _traces(self, work: _Work, block: Block, views: Any) -> tuple[Floats, list[Trace]]:
+        """The terms of all the features, and each feature's part of them and of the views."""
+        families, columns = self._bayes.families, work.batch.columns
+        sizes = dict.fromkeys(families, 0)
+        for name, column in columns.items() if len(block.watched) else ():
+            sizes[name] = column.bounds[block.stop] - column.bounds[block.start]
+        terms = np.zeros((sum(sizes.values()), 3, len(block.watched)))
+        terms[:, 0] = np.nan
+        traces, view, entry = [], 0, 0
+        for (name, family), portions in zip(families.items(), work.portions, strict=True):
+            own_views, own_terms = views[view : view + family.views], terms[entry:][: sizes[name]]
+            traces.append(Trace(portions, own_views, own_terms))
+            view += family.views
+            entry += sizes[name]
+        return terms, traces
+
+    def _admit(self, slot: int) -> None:
+        self._bayes.admit(slot)
+        self._order.widen(self._bayes.width)
+        if self._refinement is not None:
+            self._refinement.widen(self._bayes.width)
+
+    def _apply_aliases(self) -> None:
+        for key, label in self.classes.aliases.items():
+            source, target = self.classes.slot_of(key), self.classes.find(label)
+            if source != NONE and target == NONE:
+                self.classes.respell(source, self.classes.resolve(label))
+            elif source not in (NONE, target) and self.classes.support[source]:
+                self._merge(source, target)
+
+    def _merge(self, source: int, target: int) -> None:
+        self._admit(target)
+        if self._refinement is not None:
+            support = self.classes.support
+            share = support[source] / (support[source] + support[target])
+            self._refinement.merge(source, target, share)
+        self._bayes.merge(source, target)
+        self._order.merge(source, target)
+        self.quality.merge(source, target)

@@ -1,70 +1,88 @@
-"""From log scores to the best classes and their probabilities."""
+"""From the scores that decide to the most probable classes."""
 
 import numpy as np
 
-from streamnb.jit import kernel
-from streamnb.model.batch import Floats, Ints, blocks
+from streamnb.jit import in_place, inlined
+from streamnb.model.arrays import NONE, Bools, Floats, Ints
+from streamnb.model.batch import Scores
+from streamnb.model.calibration import LOSS_CAP, Choices
+from streamnb.model.plan import Block, Plan
+from streamnb.model.vector_math import largest, softmax
 
-NONE = -1
 _LOWEST = np.finfo(np.float64).min
 
 
-def best(scores: Floats, ranks: Ints, k: int) -> Ints:
-    """(n, k) The slots of each row's best classes, best first, padded with NONE."""
-    top = np.full((len(scores), k), NONE)
-    _best(scores, ranks, top)
-    return top
+def unranked(n: int, k: int, slots: int, distributions: bool) -> Scores:
+    """Scores for `rank` to fill in."""
+    log_scores, probabilities = np.zeros((2, n, k))
+    rivals, evidence, examples = np.zeros((3, n), np.int64)
+    logs = np.full((n * distributions, slots), -np.inf, np.float32)
+    top, losses, refined = np.full((n, k), NONE), np.full(n, np.nan), np.zeros(n, np.bool_)
+    return Scores(
+        top, log_scores, probabilities, rivals, losses, logs, refined, evidence, examples, None
+    )
 
 
-def probabilities(scores: Floats, temperatures: Floats, top: Ints) -> Floats:
-    """(n, k) The tempered softmax over all classes, for those in `top`; 0 for padding."""
-    shares = np.zeros(top.shape)
-    for rows in blocks(*scores.shape):  # numpy's exp is vectorised, and numba's is not
-        exponents = _exponents(scores[rows], temperatures[rows], top[rows])
-        _normalise(np.exp(exponents, out=exponents), top[rows], shares[rows])
-    return shares
+@inlined
+def _select(merits: Floats, ranks: Ints, top: Ints) -> None:
+    """The best slots, best first, by insertion. A tie goes to the lower rank."""
+    k, found, least = len(top), 0, _LOWEST
+    for c in range(len(merits)):
+        merit, position = merits[c], found
+        if merit < least:
+            continue
+        while position:
+            rival = top[position - 1]
+            if merit < merits[rival] or (merit == merits[rival] and ranks[c] > ranks[rival]):
+                break
+            if position < k:
+                top[position] = rival
+            position -= 1
+        if position < k:
+            top[position] = c
+            found = min(found + 1, k)
+            least = merits[top[k - 1]] if found == k else least
 
 
-@kernel
-def _best(scores: Floats, ranks: Ints, top: Ints) -> None:
-    k = top.shape[1]
-    for i in range(len(scores)):
-        found, least = 0, _LOWEST
-        for c in range(scores.shape[1]):
-            score, place = scores[i, c], found
-            if score < least:
-                continue
-            while place:
-                rival = top[i, place - 1]
-                if score < scores[i, rival] or (
-                    score == scores[i, rival] and ranks[c] > ranks[rival]
-                ):
-                    break
-                if place < k:
-                    top[i, place] = rival
-                place -= 1
-            if place < k:
-                top[i, place] = c
-                found = min(found + 1, k)
-                least = scores[i, top[i, k - 1]] if found == k else least
-
-
-@kernel
-def _exponents(scores: Floats, temperatures: Floats, top: Ints) -> Floats:
-    exponents = np.empty(scores.shape)
-    for i in range(len(scores)):
-        highest = 0.0 if top[i, 0] == NONE else scores[i, top[i, 0]]
-        for c in range(scores.shape[1]):
-            exponents[i, c] = (scores[i, c] - highest) / temperatures[i]
-    return exponents
-
-
-@kernel
-def _normalise(terms: Floats, top: Ints, shares: Floats) -> None:
-    for i in range(len(terms)):
-        total = 0.0
-        for c in range(terms.shape[1]):  # in order, so that empty slots cannot change the rounding
-            total += terms[i, c]
-        for place in range(top.shape[1]):
-            if top[i, place] != NONE:
-                shares[i, place] = terms[i, top[i, place]] / total
+@in_place
+def rank(
+    plan: Plan,
+    block: Block,
+    refined: Floats,
+    choices: Choices,
+    ranks: Ints,
+    reported: Bools,
+    listed: Bools,
+    out: Scores,
+) -> None:
+    """`refined` has the refinement's logits. A class whose rank is NONE is left out."""
+    merits, logits, shares = block.scratch[0], block.scratch[1], block.scratch[2]
+    for i in range(block.start, block.stop):
+        if not reported[i]:
+            continue
+        row, label, rivals = i - block.start, plan.slots[i], 0
+        out.refined[i] = choices.refined[row]
+        deciding = refined[row] if out.refined[i] else block.scores[row]
+        for c in range(len(merits)):
+            merits[c] = deciding[c] if ranks[c] != NONE else -np.inf
+            rivals += merits[c] > -np.inf
+        out.rivals[i] = rivals
+        if rivals == 0:
+            out.evidence[i] = 0
+            continue
+        highest = largest(merits)
+        coldness = 1.0 if out.refined[i] else 1 / choices.temperatures[row]
+        for c in range(len(merits)):
+            logits[c] = (merits[c] - highest) * coldness
+        log_total = softmax(logits, shares)
+        top = out.top[i] if listed[i] else out.top[i, :2]
+        _select(merits, ranks, top)
+        for k in range(min(len(top), rivals)):
+            out.log_scores[i, k] = block.scores[row, top[k]]
+            out.probabilities[i, k] = shares[top[k]]
+        if label != NONE and rivals > 1:
+            known = label < len(logits)
+            out.losses[i] = min(log_total - logits[label], LOSS_CAP) if known else LOSS_CAP
+        for c in range(len(logits) if len(out.distributions) else 0):
+            logit = logits[c] - log_total
+            out.distributions[i, c] = max(logit, -1e30) if logit > -np.inf else logit

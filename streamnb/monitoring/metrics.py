@@ -27,11 +27,14 @@ METRICS = {
     "dead_letters_total": ("counter", "Dead letters published, by reason."),
     "scored_events_total": ("counter", "Events scored, labelled or not."),
     "feature_missing_total": ("counter", "Scored events that lacked the feature."),
+    "stray_numbers_total": ("counter", "Numbers that were left out of their class's sums."),
     "lag_records": ("gauge", "Offsets yet to be read in each partition of this worker."),
     "latency_seconds": ("histogram", "From a record's timestamp to its prediction's commit."),
     "model_examples": ("gauge", "Examples that the model has learned."),
     "model_classes": ("gauge", "Classes that the model knows."),
     "model_temperature": ("gauge", "What calibration divides the log scores by."),
+    "model_refined": ("gauge", "1 while the refinement decides, and 0 while naive Bayes does."),
+    "refinement_bytes": ("gauge", "Memory in use by the refinement."),
     "table_entries": ("gauge", "Entries in the feature's table, such as distinct tokens."),
     "table_bytes": ("gauge", "Memory in use by the feature's table."),
     "evaluated_examples": ("gauge", "Labelled examples behind the figures of quality."),
@@ -80,6 +83,8 @@ class _StatusCollector(Collector):
         yield from _by("dead_letters_total", "reason", {r: total.dead_letters[r] for r in Reason})
         missing = {feature: total.missing[feature] for feature in self._features}
         yield from _by("feature_missing_total", "feature", missing)
+        strays = {feature: total.strays[feature] for feature in self._features}
+        yield from _by("stray_numbers_total", "feature", strays)
         if status.ready:  # otherwise its partitions may be another worker's by now
             for (topic, number), lag in status.lag.items():
                 yield "lag_records", {"topic": topic, "partition": str(number)}, lag
@@ -98,6 +103,8 @@ def _model(status: Status) -> Iterator[Sample]:
     yield "model_examples", {}, model["examples"]
     yield "model_classes", {}, model["classes"]
     yield "model_temperature", {}, model["temperature"]
+    yield "model_refined", {}, model["refined"]
+    yield "refinement_bytes", {}, model["refinement_bytes"]
     yield from _by("table_entries", "feature", model["values"])
     yield from _by("table_bytes", "feature", model["bytes"])
     for name, quality in model["quality"].items():

@@ -10,21 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from streamnb.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
-from streamnb.events.encode import pick
+from streamnb.events.fields import Faults, pick
 from streamnb.events.sources import Sources
 from streamnb.kafka.client import Headers, Partition, Records
-from streamnb.labels.arrivals import arrivals_of
-from streamnb.labels.records import Arrival, Original
-from streamnb.labels.teach import keep_opinions
-from streamnb.model.batch import Floats, Ints
-from streamnb.service import join_records
-from streamnb.service.joiner import Joiner, latest_credible
+from streamnb.model.arrays import Floats, Ints
+from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
+from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
+from streamnb.pipeline.join.records import Arrival, Original
+from streamnb.service.join import records as join_records
+from streamnb.service.join.joiner import Joiner
+from streamnb.service.join.watermark import latest_credible
 from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
-from streamnb.state.lesson import parts_of
 
 _TRACING = {"traceparent", "tracestate"}
 _BATCH_BYTES = 16 << 20
@@ -44,8 +43,11 @@ class Inputs:
     values: list[bytes | None]
     headers: list[Headers | None]
 
-    def original(self, row: int) -> Original:
-        (topic, number), headers = self.partitions[self.which[row]], list(self.headers[row] or ())
+    def original(self, row: int, whole: bool = True) -> Original:
+        topic, number = self.partitions[self.which[row]]
+        if not whole:
+            return Original(topic, number, self.offsets[row])
+        headers = list(self.headers[row] or ())
         return Original(topic, number, self.offsets[row], self.keys[row], self.values[row], headers)
 
 
@@ -76,74 +78,100 @@ def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
 
 
 def take_in(engine: Engine, inputs: Inputs, outbox: Outbox, joiner: Joiner) -> None:
-    config = engine.config
+    config, topics = engine.config, outbox.topics
+    tracing = _tracing(inputs)
     events = engine.read(inputs.values, inputs.times)
-    tracing = _tracing(inputs, events, outbox.topics.room(config.kafka.output_topic) // 2)
-    arrivals = (
-        _arrivals(engine, inputs, events, outbox, joiner.newest()) if config.labels.window else {}
-    )
-    batch, published = engine.batch(events)
-    batch.weights[list(arrivals)] = 0.0  # these are learned when they come out of the join
-    outcome = engine.run(events, batch, published)
-    outbox.lesson += parts_of(engine.model, batch, outcome.scores.verdicts)
-    if len(rows := outcome.published):
-        keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(events) else None
-        sources = Sources.records(inputs.partitions, inputs.which, inputs.offsets)
-        predictions, headers = engine.encode(outcome, sources), tracing and pick(tracing, rows)
-        outbox.sends.append(Send(config.kafka.output_topic, predictions, keys, headers))
-        outbox.tally.timestamps.append(inputs.times[rows])
-    if admitted := [arrival for row, arrival in arrivals.items() if row not in events.faults]:
-        held = [arrival.event for arrival in admitted if arrival.event is not None]
-        keep_opinions(engine.model, outcome.scores, held, range(len(events)))
-        outbox.sends += join_records.repartition(outbox.topics, admitted, joiner.partitions)
-    outbox.dead_letters(
-        [(inputs.original(row), events.faults[row]) for row in sorted(events.faults)]
-    )
+    events = events.refusing(_without_room(inputs, tracing, topics.room(config.kafka.output_topic)))
+    arrivals: dict[int, Arrival] = {}
+    if config.labels.window:
+        room = join_records.room_for_arrival(topics)
+        arrivals = _arrivals(engine, inputs, events, room, joiner.watermark.newest())
+        events = events.refusing(_too_large_to_hold(arrivals, room))
+        arrivals = {row: arrival for row, arrival in arrivals.items() if row not in events.faults}
+    held = [row for row, arrival in arrivals.items() if arrival.features is not None]
+    outcome = engine.process(events, np.array(held, np.int64))
+    outbox.learned(engine.model, outcome)
+    _publish(engine, outcome, inputs, tracing, outbox)
+    if arrivals:
+        forecasts = dict(zip(held, outcome.forecasts, strict=True))
+        items = ((arrival, forecasts.get(row, b"")) for row, arrival in arrivals.items())
+        outbox.sends += join_records.repartition(topics, items, joiner.partitions)
+    faults = sorted(outcome.faults.items())
+    outbox.dead_letters([(inputs.original(row), fault) for row, fault in faults])
     _count(outcome, outbox.tally)
 
 
-def _tracing(inputs: Inputs, events: Events, room: int) -> list[Headers | None] | None:
-    """The headers that predictions keep. With the key, they must leave room for a prediction."""
-    tracing: list[Headers | None] | None = None
-    if any(inputs.headers):
-        tracing = [h and [pair for pair in h if pair[0] in _TRACING] for h in inputs.headers]
-    if tracing or max(map(len, filter(None, inputs.keys)), default=0) > room:
+def _publish(
+    engine: Engine,
+    outcome: Outcome,
+    inputs: Inputs,
+    tracing: list[Headers | None] | None,
+    outbox: Outbox,
+) -> None:
+    rows = outcome.predictions.rows
+    if len(rows) == 0:
+        return
+    keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(inputs.keys) else None
+    headers = tracing and pick(tracing, rows)
+    sources = Sources.records(inputs.partitions, inputs.which, inputs.offsets)
+    predictions = engine.encode(outcome, sources)
+    outbox.sends.append(Send(engine.config.kafka.output_topic, predictions, keys, headers))
+    outbox.tally.timestamps.append(inputs.times[rows])
+
+
+def _tracing(inputs: Inputs) -> list[Headers | None] | None:
+    """The headers that predictions keep."""
+    if not any(inputs.headers):
+        return None
+    return [each and [pair for pair in each if pair[0] in _TRACING] for each in inputs.headers]
+
+
+def _without_room(inputs: Inputs, tracing: list[Headers | None] | None, room: int) -> Faults:
+    """The key and the headers that a prediction keeps must leave it half of its record."""
+    limit, faults = room // 2, Faults()
+    if tracing or max(map(len, filter(None, inputs.keys)), default=0) > limit:
         for row, size in enumerate(map(size_of, inputs.keys, tracing or repeat(None))):
-            if size > room and not events.null[row]:
-                message = f"the key and tracing headers have {size:,} bytes; the limit is {room:,}"
-                events.faults.setdefault(row, BadEvent(Reason.TOO_LARGE, message))
-    return tracing
+            if size > limit and inputs.values[row] is not None:
+                message = f"the key and tracing headers have {size:,} bytes; the limit is {limit:,}"
+                faults[row] = BadEvent(Reason.TOO_LARGE, message)
+    return faults
 
 
 def _arrivals(
-    engine: Engine, inputs: Inputs, events: Events, outbox: Outbox, newest: float
+    engine: Engine, inputs: Inputs, events: Events, room: int, newest: float
 ) -> dict[int, Arrival]:
     """`newest` stands in where a record has no credible timestamp."""
-    clock = np.where(
-        inputs.times <= latest_credible(), inputs.times, newest or time.time()
-    ).tolist()
-    arrivals = arrivals_of(engine.config, events, clock, inputs.original)
-    room = join_records.room(outbox.topics)
+    clock = np.where(inputs.times <= latest_credible(), inputs.times, newest or time.time())
+    [doubtful] = engine.refused([events])
+    featured = events.featured.tolist()
+
+    def original(row: int) -> Original:
+        """An event has fields that must not be stored, unless it may well be a dead letter."""
+        fits = row in doubtful and 2 * len(inputs.values[row] or b"") < room // 2
+        return inputs.original(row, whole=fits or not featured[row])
+
+    return arrivals_of(events, with_ids(events), clock, original)
+
+
+def _too_large_to_hold(arrivals: dict[int, Arrival], room: int) -> Faults:
+    faults = {}
     for row, arrival in arrivals.items():
-        size = len(arrival.event.features) if arrival.event else len(inputs.values[row] or b"")
-        if arrival.event is None:
-            size += size_of(inputs.keys[row], inputs.headers[row])
-        if size > room:
+        if (size := arrival.size) > room:
             message = f"{size:,} bytes would have to be held, but the join's limit is {room:,}"
-            events.faults[row] = BadEvent(Reason.TOO_LARGE, message)
-    return arrivals
+            faults[row] = BadEvent(Reason.TOO_LARGE, message)
+    return faults
 
 
 def _count(outcome: Outcome, tally: Tally) -> None:
-    events, scored = outcome.events, outcome.batch.score
-    usable = events.usable
-    labelled = int(np.count_nonzero(usable & (events.labelled | events.retracts)))
+    events, scored = outcome.events, outcome.batch.scored
+    labelled = int(np.count_nonzero(events.usable & (events.labelled | events.retracts)))
     tally.events.update(
         labelled=labelled,
-        unlabelled=int(np.count_nonzero(usable)) - labelled,
-        dead_letter=len(events.faults),
+        unlabelled=int(np.count_nonzero(events.usable)) - labelled,
+        dead_letter=len(outcome.faults),
         skipped=int(np.count_nonzero(events.null)),
     )
-    tally.missing.update({n: int(np.count_nonzero(scored & ~p)) for n, p in events.present.items()})
+    for name, present in events.present.items():
+        tally.missing[name] += int(np.count_nonzero(scored & ~present))
     tally.scored += int(np.count_nonzero(scored))
-    tally.predictions += len(outcome.published)
+    tally.predictions += len(outcome.predictions.rows)

@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+import numpy as np
+
+from streamnb.config import Config
 from streamnb.errors import BadEvent
 from streamnb.kafka.client import Headers
-from streamnb.labels.records import Original
-from streamnb.model.family import State
+from streamnb.model.arrays import State
+from streamnb.model.model import Model
+from streamnb.pipeline.engine import Outcome
+from streamnb.pipeline.join.agenda import Refusal
+from streamnb.pipeline.join.records import Arrival, Original
 from streamnb.service.status import Tally
 from streamnb.service.topics import Topics
+from streamnb.state.lesson import parts_of
 
 _ERROR = "streamnb.error."
 _HEADER_FRAMING = 10
@@ -30,6 +38,16 @@ class Outbox:
     lesson: list[State] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
+    def learned(self, model: Model, outcome: Outcome) -> None:
+        self.lesson += parts_of(model, outcome)
+        left_out = (outcome.receipts.portions == 0) & (outcome.batch.weights > 0)
+        for feature in np.flatnonzero(left_out.any(axis=1)):
+            self.tally.strays[list(model.definitions)[feature]] += int(left_out[feature].sum())
+
+    def refusals(self, refusals: Sequence[Refusal]) -> None:
+        config = self.topics.config
+        self.dead_letters([(_record_of(arrival, config), fault) for arrival, fault in refusals])
+
     def dead_letters(self, records: list[tuple[Original, BadEvent]]) -> None:
         if records:
             topic = self.topics.config.kafka.dead_letter_topic
@@ -37,6 +55,18 @@ class Outbox:
             values, keys, headers = zip(*letters, strict=True)
             self.sends.append(Send(topic, values, keys, headers))
             self.tally.dead_letters.update(fault.reason for _, fault in records)
+
+
+def _record_of(arrival: Arrival, config: Config) -> Original:
+    """Where the join did not keep the record, what it did keep stands in."""
+    record = arrival.original or Original(config.kafka.input_topics[0], -1, -1)
+    if record.value is not None:
+        return record
+    event = {config.events.id: arrival.id, config.events.label: arrival.label}
+    for name, value in msgspec.json.decode(arrival.features or b"{}").items():
+        fields = config.features[name].sources(name) if name in config.features else [name]
+        event |= zip(fields, value, strict=False) if len(fields) > 1 else {fields[0]: value}
+    return msgspec.structs.replace(record, value=msgspec.json.encode(event))
 
 
 def size_of(key: bytes | None, headers: Headers | None) -> int:

@@ -4,7 +4,7 @@ import logging
 
 from streamnb.errors import Fatal
 from streamnb.kafka.client import Offset, Partition
-from streamnb.service.link import Link
+from streamnb.service.connection import Connection
 from streamnb.state.ledger import Ledger
 
 log = logging.getLogger(__name__)
@@ -14,33 +14,33 @@ _PREFIX = "streamnb "
 
 def note_for(ledger: Ledger) -> str:
     """The metadata of committed offsets: which log, and which era of it, has their lessons."""
-    return f"{_PREFIX}{ledger.log} {ledger.era}"
+    return f"{_PREFIX}{ledger.log.topic_id} {ledger.lineage.era}"
 
 
-def logs_behind_offsets(link: Link) -> set[str]:
-    offsets = link.client.committed(link.topics.partitions(link.topics.consumed))
+def logs_behind_offsets(connection: Connection) -> set[str]:
+    offsets = connection.client.committed(connection.topics.partitions(connection.topics.consumed))
     notes = {offset.metadata for offset in offsets.values()}
     return {note.split()[1] for note in notes if note.startswith(_PREFIX)}
 
 
 def resume_offsets(
-    link: Link,
+    connection: Connection,
     ledger: Ledger,
     partitions: list[Partition],
     committed: dict[Partition, Offset],
     accept_loss: bool,
 ) -> dict[Partition, int]:
     """The ledger must have caught up with the log after `committed` was looked up."""
-    starts, ends = link.client.starts(partitions), link.client.ends(partitions)
+    starts, ends = connection.client.starts(partitions), connection.client.ends(partitions)
     offsets = {}
     for partition in partitions:
         start, end = starts[partition], ends[partition]
-        known = ledger.positions.get(str(partition))
+        known = ledger.progress.positions.get(str(partition))
         loss: str | None
-        if known and known.topic_id != link.topics.found[partition.topic].id:
+        if known and known.topic_id != connection.topics.found[partition.topic].id:
             offset, loss = start, "has been deleted and made anew since it was last read"
         else:
-            offset = _furthest(link, ledger, partition, committed.get(partition), start)
+            offset = _furthest(connection, ledger, partition, committed.get(partition), start)
             loss = _loss(offset, start, end)
         if loss and not accept_loss:
             raise Fatal(
@@ -54,10 +54,14 @@ def resume_offsets(
 
 
 def _furthest(
-    link: Link, ledger: Ledger, partition: Partition, committed: Offset | None, start: int
+    connection: Connection,
+    ledger: Ledger,
+    partition: Partition,
+    committed: Offset | None,
+    start: int,
 ) -> int:
     """An offset that an operator has moved forward holds. One moved back would count twice."""
-    known = ledger.positions.get(str(partition))
+    known = ledger.progress.positions.get(str(partition))
     logged = known.offset if known else 0
     if committed is None or committed.offset < logged:
         if known:
@@ -66,8 +70,8 @@ def _furthest(
     if committed.offset > logged and committed.metadata == note_for(ledger):
         raise Fatal(
             f"The group has read {partition} up to offset {committed.offset}, but "
-            f"{link.topics.log.topic!r} has its lessons only up to {logged}: it has lost records. "
-            "Run `streamnb restore SNAPSHOT` with the newest snapshot that any worker has."
+            f"{connection.topics.log.topic!r} has its lessons only up to {logged}: it has lost "
+            "records. Run `streamnb restore SNAPSHOT` with the newest snapshot that any worker has."
         )
     return committed.offset
 

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
+from streamnb.kafka.client import Client
 from streamnb.kafka.connect import connect
-from streamnb.service import joiner, topics, watchdog
-from streamnb.service.keeper import Keeper
-from streamnb.service.link import Link
-from streamnb.service.pace import Pace
-from streamnb.service.recovery import recover
+from streamnb.service import topics, watchdog
+from streamnb.service.backups import Backups
+from streamnb.service.connection import Connection
+from streamnb.service.join import joiner
+from streamnb.service.log.recovery import recover
+from streamnb.service.poll_limit import PollLimit
 from streamnb.service.shutdown import Stopped
 from streamnb.service.status import Status, Tally
 from streamnb.service.worker import Worker
@@ -35,9 +37,9 @@ class Service:
         self, config: Config, status: Status, stop: threading.Event, accept_loss: bool = False
     ) -> None:
         self._config, self._status, self._stop = config, status, stop
-        self._accept_loss, self._pace = accept_loss, Pace()
+        self._accept_loss, self._poll_limit = accept_loss, PollLimit()
         self._store = Store(config.state_dir)
-        self._keeper = Keeper(self._store, config.state.snapshot_every, status)
+        self._backups = Backups(self._store, config.state.snapshot_every, status)
         self._reported, self._next_report = Tally(), 0.0
 
     def run(self) -> None:
@@ -64,26 +66,27 @@ class Service:
                 self._stop.wait(pause)
 
     def _work(self) -> None:
-        config, store = self._config, self._store
         self._pulse()
-        self._keeper.wait()
-        log.info("Connecting to Kafka at %s", ", ".join(config.kafka.bootstrap_servers))
-        with closing(connect(config)) as client:
-            link = Link(client, topics.prepare(client, config), self._pulse)
-            # First, since it ends the transaction that a crash left open, which blocks all readers.
-            transactor = client.transactor(
-                f"{config.name}-{store.worker_id()}", min(link.topics.limits.values())
-            )
-            replica = recover(link, store)
-            worker = Worker(
-                link, transactor, replica, self._keeper, self._status, self._pace, self._accept_loss
-            )
-            with closing(worker):
+        self._backups.wait()
+        log.info("Connecting to Kafka at %s", ", ".join(self._config.kafka.bootstrap_servers))
+        with closing(connect(self._config)) as client:
+            with closing(self.start_worker(client)) as worker:
                 self._loop(worker)
             self._status.ready = False
-            self._keeper.wait()
-            self._keeper.snapshot(replica)
-        self._keeper.wait()
+            self._backups.wait()
+            self._backups.snapshot(worker.replica)
+        self._backups.wait()
+
+    def start_worker(self, client: Client) -> Worker:
+        """Recover the model, and begin to join the group."""
+        config, store = self._config, self._store
+        connection = Connection(client, topics.prepare(client, config), self._pulse)
+        # First, since it ends the transaction that a crash left open, which blocks all readers.
+        record_limit = min(connection.topics.limits.values())
+        transactor = client.transactor(f"{config.name}-{store.worker_id()}", record_limit)
+        replica = recover(connection, store)
+        lasting = self._backups, self._status, self._poll_limit
+        return Worker(connection, transactor, replica, *lasting, self._accept_loss)
 
     def _loop(self, worker: Worker) -> None:
         while not self._stop.is_set():

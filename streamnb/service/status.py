@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamnb.errors import Reason
-from streamnb.model.batch import Floats, Ints
+from streamnb.model.arrays import Floats, Ints
 from streamnb.model.model import Model
 
 OUTCOMES = ("labelled", "unlabelled", "dead_letter", "skipped")
@@ -24,6 +24,8 @@ class Tally:
     dead_letters: Counter[Reason] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
     """For each feature, how many of the scored events lacked it."""
+    strays: Counter[str] = field(default_factory=Counter)
+    """For each feature, how many numbers were left out of its sums."""
     scored: int = 0
     predictions: int = 0
     timestamps: list[Floats] = field(default_factory=list)
@@ -56,6 +58,7 @@ class Status:
             total.events + tally.events,
             total.dead_letters + tally.dead_letters,
             total.missing + tally.missing,
+            total.strays + tally.strays,
             total.scored + tally.scored,
             total.predictions + tally.predictions,
         )
@@ -68,12 +71,14 @@ class Status:
             self.latencies = counts + more, seconds + float(waits.sum())
 
     def describe(self, model: Model) -> None:
-        classes, families = model.bayes.classes, model.bayes.families
+        sizes = model.sizes()
         self.model = {
-            "examples": model.bayes.examples,
-            "classes": int(np.count_nonzero(classes.support)),
+            "examples": model.examples,
+            "classes": int(np.count_nonzero(model.classes.support)),
             "temperature": model.temperature,
-            "values": {name: family.size for name, family in families.items()},
-            "bytes": {name: family.nbytes for name, family in families.items()},
-            "quality": model.quality.report(classes.labels),
+            "refined": model.refined,
+            "values": {name: size.values for name, size in sizes.items()},
+            "bytes": {name: size.bytes for name, size in sizes.items()},
+            "refinement_bytes": model.refinement_size().bytes,
+            "quality": model.quality_report(),
         }

@@ -79,7 +79,7 @@ class Topics:
         self.found = self.require_unchanged(client)
 
 
-def wanted(config: Config, replicas: int | None = None) -> list[NewTopic]:
+def wanted(config: Config) -> list[NewTopic]:
     """Every topic of the service, as it would create it."""
     kafka = config.kafka
     clean = {_UNCLEAN: "false"}
@@ -88,14 +88,14 @@ def wanted(config: Config, replicas: int | None = None) -> list[NewTopic]:
     own = clean | _SMALL_SEGMENTS
     topics = []
     for name in kafka.input_topics:
-        topics.append(NewTopic(name, kafka.partitions, replicas, optional=clean | timed))
+        topics.append(NewTopic(name, kafka.partitions, None, optional=clean | timed))
     for name in (kafka.output_topic, kafka.dead_letter_topic):
-        topics.append(NewTopic(name, kafka.partitions, replicas, optional=clean))
+        topics.append(NewTopic(name, kafka.partitions, None, optional=clean))
     for name in (f"{config.name}-model", f"{config.name}-checkpoints"):
-        topics.append(NewTopic(name, 1, replicas, KEEP, own))
+        topics.append(NewTopic(name, 1, None, KEEP, own))
     if config.labels.window:
         roomy = own | {"max.message.bytes": str(2 << 20)}
-        topics.append(NewTopic(f"{config.name}-join", kafka.partitions, replicas, KEEP, roomy))
+        topics.append(NewTopic(f"{config.name}-join", kafka.partitions, None, KEEP, roomy))
     return topics
 
 

@@ -3,27 +3,30 @@
 import logging
 import time
 import uuid
+from statistics import median_low
 
-from streamnb.engine import Engine, gc_paused
 from streamnb.errors import Transient
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
+from streamnb.pipeline.engine import gc_paused
 from streamnb.service import intake
-from streamnb.service.joiner import Joiner, latest_credible
-from streamnb.service.keeper import Keeper
-from streamnb.service.link import Link, Stall
-from streamnb.service.log_records import split_lesson
+from streamnb.service.backups import Backups
+from streamnb.service.connection import Connection, Stall
+from streamnb.service.join.joiner import Joiner
+from streamnb.service.join.watermark import latest_credible
+from streamnb.service.log.records import split_lesson
+from streamnb.service.log.replica import Replica
 from streamnb.service.outbox import Outbox
-from streamnb.service.pace import Pace
+from streamnb.service.poll_limit import PollLimit
 from streamnb.service.positions import note_for, resume_offsets
-from streamnb.service.replica import Replica
 from streamnb.service.status import Status
-from streamnb.state.ledger import Position
-from streamnb.state.lesson import Lesson, Progress
+from streamnb.state.lesson import Lesson
+from streamnb.state.progress import Advance, Position
 
 log = logging.getLogger(__name__)
 
 _IDLE_WAIT = 0.25
 PROBE_EVERY = 5.0
+_TIMES_NOTED = 63
 
 
 class Worker:
@@ -31,23 +34,22 @@ class Worker:
 
     def __init__(
         self,
-        link: Link,
+        connection: Connection,
         transactor: Transactor,
         replica: Replica,
-        keeper: Keeper,
+        backups: Backups,
         status: Status,
-        pace: Pace,
+        poll_limit: PollLimit,
         accept_loss: bool,
     ) -> None:
-        self._link, self._transactor, self._replica = link, transactor, replica
-        self._keeper, self._status, self._accept_loss = keeper, status, accept_loss
-        self._engine = Engine(link.topics.config, replica.model)
-        self._joiner = Joiner(link, replica, keeper.store.folder)
-        self._member = link.client.member(link.topics.consumed)
+        self._connection, self._transactor, self.replica = connection, transactor, replica
+        self._backups, self._status, self._accept_loss = backups, status, accept_loss
+        self._joiner = Joiner(connection, replica, backups.store.folder)
+        self._member = connection.client.member(connection.topics.consumed)
         self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
         self._unrecorded: set[Partition] = set()  # those of which the log or the group is unaware
-        self._pace = pace
-        self._following = Stall(link.client, link.topics.log)
+        self._poll_limit = poll_limit
+        self._following = Stall(connection.client, connection.topics.log)
         self._next_probe = 0.0
 
     @gc_paused()
@@ -55,7 +57,7 @@ class Worker:
         """Take what has arrived, however little: batches grow with a backlog by themselves."""
         busy = self._unrecorded or any(part.busy for part in self._joiner.live)
         wait = 0 if busy and self._member.positions() else _IDLE_WAIT
-        polled = self._member.poll(wait, self._pace.limit)
+        polled = self._member.poll(wait, self._poll_limit.limit)
         if (partitions := self._member.rebalanced()) is not None:
             self._take_over(partitions)
         else:
@@ -65,28 +67,29 @@ class Worker:
         self._keep_house()
 
     def _follow(self) -> None:
-        era = self._replica.ledger.era
-        self._replica.follow()
-        if self._replica.ledger.era != era:  # a reset lacks what was read while it was written
+        era = self.replica.ledger.lineage.era
+        self.replica.follow()
+        if (
+            self.replica.ledger.lineage.era != era
+        ):  # a reset lacks what was read while it was written
             self._unrecorded = set(self._offsets)
-            examples = self._replica.model.bayes.examples
+            examples = self.replica.model.examples
             log.info("The model is reset to a snapshot of %s examples", f"{examples:,}")
-        self._replica.require_agreement()
-        self._engine.model = self._replica.model
+        self.replica.require_agreement()
 
     def _take_over(self, partitions: list[Partition]) -> None:
-        link, replica = self._link, self._replica
-        link.topics.refresh(link.client)
-        committed = link.client.committed(partitions) if partitions else {}
+        connection, replica = self._connection, self.replica
+        connection.topics.refresh(connection.client)
+        committed = connection.client.committed(partitions) if partitions else {}
         replica.catch_up()  # now the model has all that the last owners taught
         self._offsets = resume_offsets(
-            link, replica.ledger, partitions, committed, self._accept_loss
+            connection, replica.ledger, partitions, committed, self._accept_loss
         )
         self._unrecorded = {
             partition
             for partition, offset in self._offsets.items()
             if committed.get(partition) != Offset(offset, note_for(replica.ledger))
-            or str(partition) not in replica.ledger.positions
+            or str(partition) not in replica.ledger.progress.positions
         }
         self._joiner.assign(self._offsets)
         self._member.resume(self._offsets | self._joiner.rebuilding)
@@ -96,81 +99,89 @@ class Worker:
         )
 
     def _transact(self, polled: list[Records], positions: dict[Partition, int]) -> None:
-        began, ticket, outbox = time.monotonic(), self._member.ticket(), Outbox(self._link.topics)
+        began, ticket, outbox = (
+            time.monotonic(),
+            self._member.ticket(),
+            Outbox(self._connection.topics),
+        )
         inputs = [
-            records for records in polled if records.partition.topic != self._link.topics.join
+            records for records in polled if records.partition.topic != self._connection.topics.join
         ]
         self._joiner.tick(outbox)
         for batch in intake.batches(inputs):
-            intake.take_in(self._engine, batch, outbox, self._joiner)
-        self._joiner.process(self._engine, polled, outbox)
+            intake.take_in(self.replica.engine, batch, outbox, self._joiner)
+        self._joiner.process(self.replica.engine, polled, outbox)
         offsets = positions | {p: self._offsets[p] for p in self._joiner.rebuilding}
         worked, count = time.monotonic(), sum(len(records.offsets) for records in polled)
         if outbox.sends or self._unrecorded or offsets != self._offsets:
             try:
-                self._commit(outbox, offsets, self._progress(inputs, offsets), ticket)
+                self._commit(outbox, offsets, self._advance(inputs, offsets), ticket)
             except Transient:
-                self._pace.failed(count)
+                self._poll_limit.failed(count)
                 raise
         if self._joiner.rebuild(polled, positions):
             self._member.resume(self._offsets | self._joiner.rebuilding)
-        self._pace.note(count, worked - began, time.monotonic() - worked)
+        self._poll_limit.note(count, worked - began, time.monotonic() - worked)
 
-    def _progress(self, inputs: list[Records], offsets: dict[Partition, int]) -> Progress:
-        last = {records.partition: records.timestamps[-1] / 1000 for records in inputs}
-        times = {partition: at for partition, at in last.items() if 0 < at <= latest_credible()}
-        positions = {}
-        for partition, offset in offsets.items():
-            if offset != self._offsets[partition] or partition in self._unrecorded:
-                before = self._replica.ledger.positions.get(str(partition))
-                reached = times.get(partition, before.time if before else None)
-                topic_id = self._link.topics.found[partition.topic].id
-                positions[str(partition)] = Position(topic_id, offset, reached)
-        joined = {part.source: (part.offset, offsets[part.partition]) for part in self._joiner.live}
-        return Progress(
-            positions, {source: span for source, span in joined.items() if span[0] < span[1]}
-        )
+    def _advance(self, inputs: list[Records], offsets: dict[Partition, int]) -> Advance:
+        last_read = {records.partition: records.timestamps for records in inputs}
+        positions = {
+            str(partition): self._position(partition, offset, last_read.get(partition, []))
+            for partition, offset in offsets.items()
+            if offset != self._offsets[partition] or partition in self._unrecorded
+        }
+        spans = {part.source: (part.offset, offsets[part.partition]) for part in self._joiner.live}
+        joined = {source: (start, stop) for source, (start, stop) in spans.items() if start < stop}
+        return Advance(positions, joined)
+
+    def _position(self, partition: Partition, offset: int, timestamps: list[int]) -> Position:
+        topic_id, latest = self._connection.topics.found[partition.topic].id, latest_credible()
+        times = [at / 1000 for at in timestamps[-_TIMES_NOTED:] if 0 < at / 1000 <= latest]
+        if times:
+            return Position(topic_id, offset, times[-1], min(times[-1], median_low(times)))
+        before = self.replica.ledger.progress.positions.get(str(partition), Position(topic_id, 0))
+        return Position(topic_id, offset, before.time, before.typical)
 
     def _commit(
-        self, outbox: Outbox, offsets: dict[Partition, int], progress: Progress, ticket: object
+        self, outbox: Outbox, offsets: dict[Partition, int], advance: Advance, ticket: object
     ) -> None:
-        topics, ledger, id = self._link.topics, self._replica.ledger, uuid.uuid4().hex
+        topics, ledger, id = self._connection.topics, self.replica.ledger, uuid.uuid4().hex
         # 1. Write the outputs and the lesson. No reader sees them yet.
         self._transactor.begin()
         for send in outbox.sends:
             self._transactor.send(*send)
-        lesson = Lesson(ledger.era, progress, outbox.lesson).encode()  # while those travel
+        lesson = Lesson(ledger.lineage.era, advance, outbox.lesson).encode()  # while those travel
         keys, values = zip(*split_lesson(id, lesson, topics.piece(topics.log.topic)), strict=True)
         self._transactor.send(topics.log.topic, values, keys, partition=0)
         # 2. Commit them with the offsets. The broker refuses a worker that has lost its partitions.
         note = note_for(ledger)
         self._transactor.commit({p: Offset(at, note) for p, at in offsets.items()}, ticket)
         # 3. Only now may the ledger and the disk say so.
-        self._replica.committed(id, progress)
+        self.replica.committed(id, advance)
         for part in self._joiner.live:
             part.committed(offsets[part.partition])
         self._offsets, self._unrecorded = offsets, set()
         self._status.committed(outbox.tally)
 
     def _keep_house(self) -> None:
-        topics = self._link.topics
+        topics = self._connection.topics
         if time.monotonic() >= self._next_probe:
             self._probe()
-        if self._keeper.is_due():
-            self._keeper.snapshot(self._replica)
+        if self._backups.is_due():
+            self._backups.snapshot(self.replica)
             for part in self._joiner.live:
                 part.trim()
         if Partition(topics.config.kafka.input_topics[0], 0) in self._offsets:
-            self._keeper.checkpoint(topics, self._replica)
+            self._backups.checkpoint(topics, self.replica)
 
     def _probe(self) -> None:
         """Even while idle, notice a broker or a topic that is gone, or a log that is held up."""
         self._next_probe = time.monotonic() + PROBE_EVERY
-        self._link.topics.refresh(self._link.client)
-        ends = self._link.client.ends([*self._offsets, self._link.topics.log])
-        self._following.check(self._replica.ledger.offset, ends.pop(self._link.topics.log))
+        self._connection.topics.refresh(self._connection.client)
+        ends = self._connection.client.ends([*self._offsets, self._connection.topics.log])
+        self._following.check(self.replica.ledger.log.offset, ends.pop(self._connection.topics.log))
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
-        self._status.describe(self._replica.model)
+        self._status.describe(self.replica.model)
 
     def close(self) -> None:
         self._joiner.close()

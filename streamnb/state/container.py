@@ -17,9 +17,9 @@ import numpy as np
 import zstandard
 
 from streamnb.errors import Fatal
-from streamnb.model.family import State
+from streamnb.model.arrays import State
 
-VERSION = 1
+VERSION = 2
 _HEAD, _U32 = struct.Struct("<4sH"), struct.Struct("<I")
 _DTYPES = {"|b1", "|u1", "<i8", "<u8", "<f4", "<f8"}
 _PIECE = 1 << 20
@@ -54,12 +54,14 @@ def _pieces(magic: bytes, state: State) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def unpack(magic: bytes, data: bytes) -> State:
+def unpack(magic: bytes, data: bytes) -> tuple[int, State]:
+    """The version, and the contents as that version has them."""
     if len(data) < _HEAD.size + _U32.size or not data.startswith(magic):
         raise Damaged("it does not begin as it should")
     if zlib.crc32(memoryview(data)[:-4]) != _U32.unpack(data[-4:])[0]:
         raise Damaged("its checksum does not match")
-    require_version(_HEAD.unpack_from(data)[1])
+    _, version = _HEAD.unpack_from(data)
+    require_version(version)
     source = io.BytesIO(data)
     source.seek(_HEAD.size)
     frame = zstandard.ZstdDecompressor().stream_reader(source)
@@ -76,7 +78,7 @@ def unpack(magic: bytes, data: bytes) -> State:
         return array
 
     state: State = json.loads(frame.read(_U32.unpack(frame.read(4))[0]), object_hook=revive)
-    return state
+    return version, state
 
 
 def require_version(version: int) -> None:

@@ -1,15 +1,46 @@
-"""Where a model stands: its place in the model log, and the input that it has seen."""
+"""Where a model stands: all that a snapshot must know besides the model itself."""
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from streamnb.state.progress import Progress
 
 
-class Position(Struct):
-    """How far one partition has been read."""
+class LogPosition(Struct):
+    """How much of the model log has been applied."""
 
-    topic_id: str
-    offset: int
-    time: float | None = None
-    """The timestamp of the last record read, in seconds."""
+    cluster: str = ""
+    topic_id: str = ""
+    """Empty for a model that was last taught from files."""
+    offset: int = 0
+    """All records of the log below this are applied,"""
+    ahead: set[str] = set()
+    """and so are these lessons beyond it, which the worker itself wrote."""
+    last: tuple[int, int] | None = None
+    """The offset and CRC-32 of the last record applied, to know a log that was cut and regrew."""
+
+
+class Lineage(Struct):
+    """Where the model comes from."""
+
+    era: int = -1
+    """The offset of the last reset."""
+    origin: str = ""
+    """The id of the snapshot that the last reset brought in."""
+    replaces: list[str] = []
+    """Earlier logs, which an operator has given up by a `restore`."""
+
+
+class Agreement(Struct):
+    """What the workers have settled through the log."""
+
+    number: int = 0
+    """That of the settings in force."""
+    superseded: list[str] = []
+    """Fingerprints of earlier settings."""
+    join_partitions: dict[str, int] = {}
+    """By the join topic's id, how many partitions it had when it was first used."""
+    spelled: set[str] = set()
+    """The keys of the classes whose spelling is settled."""
 
 
 class Pointer(Struct):
@@ -26,43 +57,19 @@ class Pointer(Struct):
     era: int
 
 
-class Ledger(Struct):
-    cluster: str = ""
-    log: str = ""
-    """The topic id of the model log. Empty for a model that was last taught from files."""
-    offset: int = 0
-    """All records of the log below this are applied,"""
-    ahead: set[str] = set()
-    """and so are these lessons beyond it, which the worker itself wrote."""
-    era: int = -1
-    """The offset of the last reset."""
-    origin: str = ""
-    """The id of the snapshot that the last reset brought in."""
-    replaces: list[str] = []
-    """Earlier logs, which an operator has given up by a `restore`."""
-    settings_number: int = 0
-    superseded: list[str] = []
-    """Fingerprints of earlier settings."""
-    checkpoint: Pointer | None = None
+class Checkpointing(Struct):
+    newest: Pointer | None = None
     growth: int = 0
-    """Bytes added to the log since that checkpoint."""
-    positions: dict[str, Position] = {}
-    """By partition, as `topic[number]`."""
-    join_partitions: dict[str, int] = {}
-    """By the join topic's id, how many partitions it had when it was first used."""
-    joined: dict[str, list[tuple[int, int]]] = {}
-    """For each input of the join, the ranges of places whose teaching the model holds."""
-    named: set[str] = set()
-    """The classes whose spelling the log has settled, in the form in which labels compare."""
-    last: tuple[int, int] | None = None
-    """The offset and CRC-32 of the last record applied, to know a log that was cut and regrew."""
+    """Bytes added to the log since."""
 
-    def cover(self, source: str, start: int, stop: int) -> None:
-        ranges = self.joined.setdefault(source, [])
-        if ranges and ranges[-1][0] <= start <= ranges[-1][1]:
-            ranges[-1] = ranges[-1][0], max(stop, ranges[-1][1])
-        else:
-            ranges.append((start, stop))
 
-    def holds(self, source: str, place: int) -> bool:
-        return any(start <= place < stop for start, stop in self.joined.get(source, ()))
+class Ledger(Struct):
+    log: LogPosition = field(default_factory=LogPosition)
+    lineage: Lineage = field(default_factory=Lineage)
+    agreement: Agreement = field(default_factory=Agreement)
+    checkpoints: Checkpointing = field(default_factory=Checkpointing)
+    progress: Progress = field(default_factory=Progress)
+
+    def detached(self) -> "Ledger":
+        """For a model that learns without Kafka, and so falls out of step with any model log."""
+        return Ledger(progress=Progress(joined=self.progress.joined))

@@ -1,108 +1,107 @@
-"""A lesson: what one transaction taught, in a form that any worker can learn without scoring."""
+"""A lesson: what one transaction taught, in a form that any worker can learn."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from streamnb.model.batch import Batch, Column, Flags, Numbers, Tokens
-from streamnb.model.classes import fold
-from streamnb.model.family import State
-from streamnb.model.model import Model, Verdicts
-from streamnb.model.ranking import NONE
-from streamnb.model.settings import definition
+from streamnb.model.arrays import NONE, State
+from streamnb.model.batch import UNSTAMPED, Batch, Receipts
+from streamnb.model.columns import Column, Flags, Numbers, Tokens
+from streamnb.model.model import Model
+from streamnb.model.quality import Verdicts
+from streamnb.pipeline.engine import Engine, Outcome
 from streamnb.state.container import pack, unpack
-from streamnb.state.ledger import Ledger, Position
+from streamnb.state.format_1.lessons import migrate_lesson
+from streamnb.state.progress import Advance
 
 _MAGIC = b"SNBL"
-_COLUMNS: dict[str, type[Column]] = {"number": Numbers, "binary": Flags, "bits": Flags}
-
-
-class Progress(msgspec.Struct):
-    positions: dict[str, Position]
-    joined: dict[str, tuple[int, int]]
-
-    def note_in(self, ledger: Ledger) -> None:
-        ledger.positions |= self.positions
-        for source, (start, stop) in self.joined.items():
-            ledger.cover(source, start, stop)
 
 
 @dataclass
 class Lesson:
     era: int
-    progress: Progress
+    advance: Advance
     parts: list[State]
+    """One for each batch."""
 
     def encode(self) -> bytes:
-        progress = msgspec.to_builtins(self.progress)
+        progress = msgspec.to_builtins(self.advance)
         return b"".join(pack(_MAGIC, {"era": self.era, "progress": progress, "parts": self.parts}))
 
     @staticmethod
     def decode(data: bytes) -> "Lesson":
-        contents = unpack(_MAGIC, data)
-        progress = msgspec.convert(contents["progress"], Progress)
-        return Lesson(contents["era"], progress, contents["parts"])
+        version, contents = unpack(_MAGIC, data)
+        parts = migrate_lesson(contents["parts"]) if version == 1 else contents["parts"]
+        return Lesson(contents["era"], msgspec.convert(contents["progress"], Advance), parts)
 
-    def teach(self, model: Model, ledger: Ledger) -> None:
+    @property
+    def labels(self) -> list[str]:
+        return [label for part in self.parts for label in part["labels"]]
+
+    def teach(self, engine: Engine, era: int) -> None:
         for part in self.parts:
-            if "released" in part:
-                release(model, part["released"])
-            else:
-                # What a worker took back before it heard of a reset, the model may no longer hold.
-                _replay(model, part, retractions=self.era == ledger.era)
-        self.progress.note_in(ledger)
-
-    def settle_spellings(self, model: Model, ledger: Ledger) -> None:
-        """Two workers may first meet a class in two spellings. The first in the log holds."""
-        classes = model.bayes.classes
-        for label in (label for part in self.parts for label in part.get("labels", ())):
-            key = fold(label, classes.case_sensitive)
-            if key not in ledger.named:
-                ledger.named.add(key)
-                classes.labels[classes.register(label)] = label
+            # What a worker took back before it heard of a reset, the model may no longer hold.
+            batch, verdicts = _read(part, engine.model, retractions=self.era == era)
+            engine.teach(batch, verdicts, part["chosen"])
 
 
-def parts_of(model: Model, batch: Batch, verdicts: Verdicts) -> list[State]:
-    """The part of a lesson for a batch that `model` has processed; none if it had no labels."""
-    slots = np.setdiff1d(np.concatenate([batch.classes, verdicts.predicted]), [NONE])
-    if len(slots) == 0:
+def parts_of(model: Model, outcome: Outcome) -> list[State]:
+    """The part of a lesson for what `model` has just learned; none if that was nothing."""
+    batch, rows, verdicts = outcome.batch, outcome.judged.rows, outcome.judged.verdicts
+    if len(rows) == 0:
         return []
-    taught = batch.take(np.flatnonzero(batch.weights))
-    predicted = np.where(verdicts.predicted == NONE, NONE, slots.searchsorted(verdicts.predicted))
+    assert batch.times is not None
+    receipts = outcome.receipts.take(rows if batch.origins is None else batch.origins[rows])
+    chosen, choices = np.unique(verdicts.choices, return_inverse=True)
+    features = {}
+    for (name, definition), portions in zip(
+        model.definitions.items(), receipts.portions, strict=True
+    ):
+        features[name] = {"definition": definition, **batch.columns[name].take(rows)._asdict()}
+        if (portions < 1).any():
+            features[name]["portions"] = np.nan_to_num(portions, nan=1.0)
     part = {
-        "labels": [model.bayes.classes.labels[slot] for slot in slots],
-        "classes": slots.searchsorted(taught.classes),
-        "weights": taught.weights,
-        "times": taught.times,
-        "verdicts": verdicts._replace(predicted=predicted)._asdict(),
-        "features": {
-            name: {"definition": definition(model.settings.features[name]), **column._asdict()}
-            for name, column in taught.columns.items()
-        },
+        "labels": [model.classes.resolve(label) for label in batch.labels],
+        "classes": batch.classes[rows],
+        "weights": batch.weights[rows],
+        "times": batch.times[rows],
+        "half_life": list(model.spec.half_life),
+        "stamps": receipts.stamps,
+        "serials": np.diff(receipts.serials, prepend=0),  # steps of 1 compress to nothing
+        "features": features,
+        "chosen": [None if slot == NONE else model.classes.labels[slot] for slot in chosen],
+        "choices": choices,
+        "answered": verdicts.answered,
+        "confidences": verdicts.confidences,
+        "losses": verdicts.losses,
     }
     return [part]
 
 
-def release(model: Model, labels: list[str]) -> list[State]:
-    """Free the classes of labels that found no event. Returns the part of a lesson that says so."""
-    for label in labels:
-        model.bayes.classes.release(label)
-    return [{"released": labels}] if labels else []
-
-
-def _replay(model: Model, part: State, retractions: bool) -> None:
-    slots = np.array([*map(model.bayes.classes.register, part["labels"]), NONE])
-    features, columns = model.settings.features, {}
-    for name, arrays in part["features"].items():
-        if name in features and arrays["definition"] == definition(features[name]):
-            kind = _COLUMNS.get(features[name].type, Tokens)
-            columns[name] = kind._make(arrays[field] for field in kind._fields)
-    weights, verdicts = part["weights"], Verdicts(**part["verdicts"])
-    unscored = np.zeros(len(weights), np.bool_)
-    batch = Batch(columns, unscored, slots[part["classes"]], weights, part["times"])
-    verdicts = verdicts._replace(predicted=slots[verdicts.predicted])
+def _read(part: State, model: Model, retractions: bool) -> tuple[Batch, Verdicts]:
+    """The verdicts name their classes by number: in the batch's labels, and in part["chosen"]."""
+    n, weights = len(part["weights"]), part["weights"]
     if not retractions:
-        rows = np.flatnonzero(weights > 0)
-        batch, verdicts = batch.take(rows), Verdicts._make(array[rows] for array in verdicts)
-    model.replay(batch, verdicts)
+        weights = np.maximum(weights, 0)
+    columns, portions = dict[str, Column](), np.ones((len(model.definitions), n))
+    for number, (name, definition) in enumerate(model.definitions.items()):
+        stored = part["features"].get(name)
+        if stored and stored["definition"] == definition:
+            columns[name] = _column(stored)
+            portions[number] = stored.get("portions", 1.0)
+    stamps = part["stamps"]
+    if part["half_life"] not in (None, list(model.spec.half_life)):  # they are another clock's
+        stamps = np.where(weights > 0, UNSTAMPED, -np.inf)
+    receipts = Receipts(stamps, np.cumsum(part["serials"]), portions)
+    unscored, classes = np.zeros(n, np.bool_), part["classes"]
+    batch = Batch(columns, unscored, part["labels"], classes, weights, part["times"], receipts)
+    given = (part[name] for name in ("choices", "answered", "confidences", "losses"))
+    return batch, Verdicts(classes, np.sign(weights).astype(np.int64), *given)
+
+
+def _column(stored: State) -> Column:
+    kind: Any = Tokens if "text" in stored else Flags if "cells" in stored else Numbers
+    column: Column = kind._make(stored[field] for field in kind._fields)
+    return column

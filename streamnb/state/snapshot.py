@@ -1,4 +1,4 @@
-"""A model and its ledger at one moment."""
+"""A model, its settings and its ledger at one moment."""
 
 import copy
 import time
@@ -10,10 +10,11 @@ from pathlib import Path
 import msgspec
 
 from streamnb.errors import Fatal
-from streamnb.model.family import State
+from streamnb.model.arrays import State
 from streamnb.model.model import Model
-from streamnb.model.settings import Settings
+from streamnb.settings import Settings
 from streamnb.state.container import Damaged, pack, unpack
+from streamnb.state.format_1.snapshots import migrate_snapshot
 from streamnb.state.ledger import Ledger
 
 _MAGIC = b"SNBS"
@@ -23,37 +24,42 @@ _MAGIC = b"SNBS"
 class Snapshot:
     id: str
     created: float
+    settings: Settings
     ledger: Ledger
     state: State
     """The model's. A model that is built from it takes it over."""
 
     @staticmethod
-    def of(model: Model, ledger: Ledger | None = None) -> "Snapshot":
+    def of(model: Model, settings: Settings, ledger: Ledger | None = None) -> "Snapshot":
         """A copy, which another thread may write while the model goes on learning."""
-        return Snapshot(
-            uuid.uuid4().hex, time.time(), copy.deepcopy(ledger or Ledger()), model.state()
-        )
-
-    @property
-    def settings(self) -> Settings:
-        return Settings.model_validate(self.state["settings"])
+        ledger = copy.deepcopy(ledger or Ledger())
+        return Snapshot(uuid.uuid4().hex, time.time(), settings, ledger, model.state())
 
     def model(self, settings: Settings | None = None) -> Model:
         """The model under its own settings, or under others if they can follow them."""
-        model = Model.of(self.state, settings)
-        model.settings.check_follows(self.settings, learned=model.bayes.examples > 0)
+        settings = settings or self.settings
+        model = Model(settings.spec(), self.state)
+        settings.check_follows(self.settings, learned=model.examples > 0)
         return model
 
     def encode(self) -> Iterator[bytes]:
-        ledger = msgspec.to_builtins(self.ledger)
-        contents = {"id": self.id, "created": self.created, "ledger": ledger, "model": self.state}
+        contents = {
+            "id": self.id,
+            "created": self.created,
+            "settings": self.settings.model_dump(mode="json"),
+            "ledger": msgspec.to_builtins(self.ledger),
+            "model": self.state,
+        }
         return pack(_MAGIC, contents)
 
     @staticmethod
     def decode(data: bytes) -> "Snapshot":
-        contents = unpack(_MAGIC, data)
+        version, contents = unpack(_MAGIC, data)
+        if version == 1:
+            contents = migrate_snapshot(contents)
+        settings = Settings.model_validate(contents["settings"])
         ledger = msgspec.convert(contents["ledger"], Ledger)
-        return Snapshot(contents["id"], contents["created"], ledger, contents["model"])
+        return Snapshot(contents["id"], contents["created"], settings, ledger, contents["model"])
 
     @staticmethod
     def read(path: Path) -> "Snapshot":

@@ -8,14 +8,13 @@ from typing import Literal, NamedTuple
 
 from streamnb.config import Config
 from streamnb.display import counted
-from streamnb.engine import Engine
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Client, Partition
 from streamnb.kafka.connect import connect
-from streamnb.model.settings import Settings
-from streamnb.service.link import Link
-from streamnb.service.recovery import rehearse
+from streamnb.service.connection import Connection
+from streamnb.service.log.recovery import rehearse
 from streamnb.service.topics import Topics, check_settings, settings_of, wanted, weaknesses
+from streamnb.settings import Settings
 from streamnb.state.ledger import Ledger
 from streamnb.state.store import Store
 
@@ -74,7 +73,6 @@ class Checks:
         self._client = None
 
     def _settings(self) -> Remarks:
-        Engine(self._config)
         yield "ok", f"{self._config.name}, with {counted(len(self._config.features), 'feature')}"
 
     def _folder(self) -> Remarks:
@@ -89,7 +87,7 @@ class Checks:
         if found := store.newest():
             path, snapshot = found
             self._ledger = snapshot.ledger
-            examples = snapshot.model(Settings.of(self._config)).bayes.examples
+            examples = snapshot.model(Settings.of(self._config)).examples
             yield "ok", f"{path.name} fits the config, and holds {counted(examples, 'example')}"
         elif store.paths():
             yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."
@@ -141,9 +139,9 @@ class Checks:
         client, names = self._kafka, [topic.name for topic in wanted(self._config)]
         topics = Topics(self._config, client.cluster_id(), client.describe(names), limits={})
         if len(topics.found) == len(names):
-            rehearse(Link(client, topics), Store(self._config.state_dir))
+            rehearse(Connection(client, topics), Store(self._config.state_dir))
             yield "ok", f"{topics.log.topic} fits the config and the state folder"
-        elif self._ledger.log and topics.log.topic not in topics.found:
+        elif self._ledger.log.topic_id and topics.log.topic not in topics.found:
             raise Fatal(
                 f"The snapshot follows another {topics.log.topic}: one on another cluster, or one "
                 "since deleted. `serve` refuses it until `streamnb restore` has run, or the folder "

@@ -13,33 +13,36 @@ from streamnb.state.store import Store
 
 def summarise(path: Path, snapshot: Snapshot) -> dict[str, Any]:
     model = snapshot.model()
-    bayes, features = model.bayes, model.settings.features
-    weights = bayes.classes.weights(bayes.clock.scale)
+    features, weights = snapshot.settings.features, model.class_weights()
+    cues = model.refinement_size()
     return {
         "snapshot": str(path),
         "created": datetime.fromtimestamp(snapshot.created, UTC).isoformat(timespec="seconds"),
-        "examples": bayes.examples,
+        "examples": model.examples,
         "classes": dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))),
         "features": {
-            name: {"type": features[name].type, "values": family.size, "bytes": family.nbytes}
-            for name, family in bayes.families.items()
+            name: {"type": features[name].type, **size._asdict()}
+            for name, size in model.sizes().items()
         },
-        "half_life": model.settings.model.half_life,
+        "refinement": {"decides": model.refined, "cues": cues.values, "bytes": cues.bytes},
+        "half_life": snapshot.settings.model.half_life,
         "temperature": model.temperature,
-        "quality": model.quality.report(bayes.classes.labels),
-        "log": _place(snapshot.ledger),
+        "quality": model.quality_report(),
+        "log": _log_position(snapshot.ledger),
         "snapshots": list(_kept(path.parent)),
     }
 
 
-def _place(ledger: Ledger) -> dict[str, Any] | None:
-    if not ledger.log:
+def _log_position(ledger: Ledger) -> dict[str, Any] | None:
+    if not ledger.log.topic_id:
         return None
     return {
-        "cluster": ledger.cluster,
-        "topic_id": ledger.log,
-        "offset": ledger.offset,
-        "read": {name: position.offset for name, position in sorted(ledger.positions.items())},
+        "cluster": ledger.log.cluster,
+        "topic_id": ledger.log.topic_id,
+        "offset": ledger.log.offset,
+        "read": {
+            name: position.offset for name, position in sorted(ledger.progress.positions.items())
+        },
     }
 
 

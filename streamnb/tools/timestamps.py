@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
+import numpy as np
+
 from streamnb.display import counted
 from streamnb.errors import Fatal
-from streamnb.labels.clock import FileClock
+from streamnb.pipeline.join.clock import FileClock
 
 _EARLIEST = 1  # Kafka takes no negative time, and to librdkafka 0 means now
 _TIME_TO_READ = 86_400_000
@@ -18,7 +20,7 @@ class Timestamps:
 
     def __init__(self, topic: str, settings: Mapping[str, str], window: float) -> None:
         self._topic = topic
-        self._clock = FileClock(window, None, None)
+        self._clock = FileClock(window, None)
         deletes = "delete" in settings["cleanup.policy"]
         self._replaced = settings["message.timestamp.type"] == "LogAppendTime"
         self._retention = int(settings["retention.ms"]) if deletes and not self._replaced else -1
@@ -32,7 +34,7 @@ class Timestamps:
         first that follows among these rows, or else the present.
         """
         now = time.time()
-        filled = [self._clock.read(each)[0] for each in times]
+        filled = self._clock.read(np.array(times, np.float64))[0].tolist()
         first = next((each for each in filled if not math.isnan(each)), now)
         self._before_1970 += sum(each < 0 for each in times)
         self._ahead += sum(each > now for each in times)

@@ -6,8 +6,7 @@ import pytest
 from streamnb.config import load_config
 from streamnb.kafka.client import NewTopic, Offset
 from streamnb.service.topics import prepare, wanted
-from streamnb.state.ledger import Ledger
-from streamnb.state.snapshot import Snapshot
+from streamnb.state.ledger import Ledger, LogPosition
 from streamnb.state.store import Store
 from tests.broker import free_port
 from tests.kafka.bench import LIMIT, Bench
@@ -24,7 +23,7 @@ def save(config, features=FEATURES, ledger=None):
     stream, store = Stream(features), Store(load_config(config).state_dir)
     stream.feed([{"body": "x", "label": "a"}])
     with store.locked():
-        store.save(Snapshot.of(stream.model, ledger))
+        store.save(stream.snapshot(ledger))
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def test_a_new_service_passes_and_nothing_is_made(command, bench, config, tmp_pa
 @pytest.mark.kafka
 def test_a_service_that_has_run(command, bench, config):
     topics = prepare(bench.client, load_config(config))
-    save(config, ledger=Ledger(topics.cluster, topics.log_id))
+    save(config, ledger=Ledger(LogPosition(topics.cluster, topics.log_id)))
     with Store(load_config(config).state_dir).locked():
         code, out, _ = command("check", "-c", config)
     assert (code, failures(out)) == (0, [])
@@ -62,7 +61,7 @@ def test_a_service_that_has_run(command, bench, config):
 @pytest.mark.kafka
 def test_every_fault_is_listed(command, bench, config):
     bench.client.create([NewTopic(f"{bench.group}-checkpoints", 1, 1)])
-    save(config, {"body": "category"}, Ledger("another cluster", "another log"))
+    save(config, {"body": "category"}, Ledger(LogPosition("another cluster", "another log")))
     code, out, _ = command("check", "-c", config)
     snapshot, topic, log = failures(out)
     assert code == 1

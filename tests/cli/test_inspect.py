@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from streamnb.state.ledger import Ledger, Position
-from streamnb.state.snapshot import Snapshot
+from streamnb.state.ledger import Ledger, LogPosition
+from streamnb.state.progress import Position, Progress
 from streamnb.state.store import Store
 from tests.support import Stream, strict_json, write_config
 
@@ -26,12 +26,14 @@ def save(store, taught, ledger=None, **sections):
     stream = Stream(FEATURES, **sections)
     stream.feed(taught)
     with store.locked():
-        return store.save(Snapshot.of(stream.model, ledger))
+        return store.save(stream.snapshot(ledger))
 
 
 def test_json_of_the_newest_while_the_folder_is_locked(command, store):
     older = save(store, EVENTS[:1])
-    ledger = Ledger("cluster", "log", 9, positions={"in[0]": Position("id", 3)})
+    ledger = Ledger(
+        LogPosition("cluster", "log", 9), progress=Progress({"in[0]": Position("id", 3)})
+    )
     newer = save(store, EVENTS, ledger, events={"weight": "w"})
     with store.locked():
         code, out, _ = command("inspect", "--json")

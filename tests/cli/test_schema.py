@@ -5,12 +5,12 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from streamnb.config import load_config
-from streamnb.engine import Engine
 from streamnb.events.schema import Prediction, event_model, json_schema
 from streamnb.events.sources import Sources
 from streamnb.files import read_file
+from streamnb.pipeline.engine import Engine
 from tests.cli.test_examples import EXAMPLES, FOLDER
-from tests.support import Stream, config_of, encoded, write_config
+from tests.support import Stream, classify, config_of, encoded, write_config
 
 FEATURES = {
     "body": "text",
@@ -86,7 +86,7 @@ def test_the_examples_and_their_predictions_are_valid(command, name):
     events, predictions = validator(schemas["event"]), validator(schemas["prediction"])
     for event in rows.events:
         events.validate(json.loads(event) if isinstance(event, bytes) else event)
-    for message in Engine(config).classify(rows.events, Sources.lines(rows.lines)):
+    for message in classify(config, rows.events, Sources.lines(rows.lines)):
         predictions.validate(json.loads(message))
 
 
@@ -95,8 +95,10 @@ def test_the_prediction_schema_and_the_engine_have_the_same_fields():
     event = {"id": 1, "body": "a", "amount": 1, "flag": True}
     events = [event | {"label": "a"}, {"body": "b", "amount": 2, "flag": 0, "label": "b"}, event]
     messages = Stream(FEATURES, output=output).feed(events) + Stream(FEATURES).feed([event])
-    on_kafka = Engine(config_of(FEATURES)).classify(
-        [encoded(event)], Sources.records([("topic", 0)], np.zeros(1, int), [1])
+    on_kafka = classify(
+        config_of(FEATURES),
+        [encoded(event)],
+        Sources.records([("topic", 0)], np.zeros(1, int), [1]),
     )
     messages += map(json.loads, on_kafka)
     schema = json_schema(Prediction)

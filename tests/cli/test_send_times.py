@@ -96,7 +96,7 @@ def test_serve_learns_from_a_history_what_run_learns(command, kafka, tmp_path):
 
         assert command("send", rows, "-c", live)[0] == 0
         worker = service.start()
-        service.wait_for(lambda: service.model().bayes.examples >= 181, "the windows to end")
+        service.wait_for(lambda: service.model().examples >= 181, "the windows to end")
         service.drain()
         worker.stop()
         served = json.loads(command("run", probe, "-c", live)[1])

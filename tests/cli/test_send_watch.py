@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager
 import pytest
 
 from streamnb.config import load_config
-from streamnb.engine import Engine
 from streamnb.events.sources import Sources
 from streamnb.kafka.client import NewTopic, Partition, Records
 from streamnb.tools import following
@@ -17,7 +16,7 @@ from streamnb.tools.lines import lines_of
 from tests.broker import free_port
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.kafka.bench import Bench, wait_for
-from tests.support import Stream, encoded, write_config
+from tests.support import Stream, classify, encoded, write_config
 
 FEATURES = {"body": "text", "amount": "number"}
 needs_kafka = pytest.mark.kafka
@@ -78,9 +77,7 @@ def test_a_table_is_read_as_run_reads_it(command, bench, config, tmp_path):
     code, _, err = command("send", table, "-c", config)
     assert code == 0 and "table.csv: line 4: invalid_row" in err and "1 could not be sent" in err
     values = [value for _, _, value in stored(bench)]
-    (through_kafka,) = Engine(load_config(config)).classify(
-        values, Sources.lines([6] * len(values))
-    )
+    (through_kafka,) = classify(load_config(config), values, Sources.lines([6] * len(values)))
     assert json.loads(through_kafka) == json.loads(command("run", table, "-c", config)[1])
 
 

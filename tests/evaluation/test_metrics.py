@@ -9,7 +9,6 @@ from sklearn import metrics
 
 from streamnb.errors import Fatal
 from streamnb.evaluation.wording import warnings
-from streamnb.state.snapshot import Snapshot
 from tests.evaluation.support import FEATURES, evaluate, fed, synthetic
 from tests.support import Stream
 
@@ -26,13 +25,21 @@ def label_of(event):
 
 def check(result, truth, predictions):
     classes, guesses = sorted(set(truth)), [p["prediction"] or "" for p in predictions]
+    best = [next(iter(p["probabilities"]), "") for p in predictions]
+    pairs = list(zip(truth, guesses, strict=True))
+    answers = [(label, guess) for label, guess in pairs if guess]
+    unwithheld = [pair for pair, choice in zip(pairs, best, strict=True) if pair[1] or not choice]
+    answered = list(zip(*unwithheld, strict=True))
     assert result["examples"] == len(truth)
-    assert result["accuracy"] == approx(metrics.accuracy_score(truth, guesses))
-    macro = metrics.f1_score(truth, guesses, labels=classes, average="macro")
+    assert result["accuracy"] == approx(metrics.accuracy_score(truth, best))
+    assert result["coverage"] == approx(len(answers) / len(truth))
+    assert result["precision"] == approx(np.mean([label == guess for label, guess in answers]))
+    macro = metrics.f1_score(*answered, labels=classes, average="macro")
     assert result["macro_f1"] == approx(macro)
-    by_class = metrics.precision_recall_fscore_support(truth, guesses, labels=classes)
-    for key, values in zip(["precision", "recall", "f1", "examples"], by_class, strict=True):
+    by_class = metrics.precision_recall_fscore_support(*answered, labels=classes)
+    for key, values in zip(["precision", "recall", "f1"], by_class, strict=False):
         assert [result["classes"][label][key] for label in classes] == approx(values)
+    assert [result["classes"][c]["examples"] for c in classes] == list(map(truth.count, classes))
     matrix = metrics.confusion_matrix(truth, guesses, labels=[*classes, ""])
     cells = {(c["label"], c["prediction"] or ""): c["examples"] for c in result["confusion"]}
     assert [[cells.get((a, b), 0) for b in [*classes, ""]] for a in classes] == matrix[:-1].tolist()
@@ -101,19 +108,19 @@ def test_a_snapshot_stays_frozen(late):
     events = events[300:]
     predictions = stream.feed(map(unlabelled, events))
     rows = [*map(unlabelled, events), *map(label_of, events)] if late else events
-    result = evaluate(rows, snapshot=Snapshot.of(stream.model), labels=WINDOW if late else {})
+    result = evaluate(rows, snapshot=stream.snapshot(), labels=WINDOW if late else {})
     check(result, [event["label"] for event in events], predictions)
 
 
 def test_what_a_snapshot_lacks_is_named():
     stream = Stream({"x": "number"})
     stream.feed(synthetic(100))
-    result = evaluate(synthetic(50, ["common", "new"]), snapshot=Snapshot.of(stream.model))
+    result = evaluate(synthetic(50, ["common", "new"]), snapshot=stream.snapshot())
     assert (result["examples"], result["classes"]["new"]["recall"]) == (50, 0)
     assert result["snapshot_lacks"] == {"features": ["text"], "classes": ["new"]}
     assert len(list(warnings(result))) == 2
     with pytest.raises(Fatal, match="none of the config's features"):
-        evaluate([], {"text": "text"}, Snapshot.of(stream.model))
+        evaluate([], {"text": "text"}, stream.snapshot())
 
 
 def test_a_row_of_weight_zero_is_judged_but_not_learned():
@@ -146,5 +153,5 @@ def test_sorted_input_gets_a_warning():
 
 
 def test_the_scorecard_does_not_grow_with_the_input():
-    short, long = (len(pickle.dumps(fed(synthetic() * n).model.scorecard)) for n in (2, 30))
+    short, long = (len(pickle.dumps(fed(synthetic() * n)._scorecard)) for n in (2, 30))
     assert long < short + 100

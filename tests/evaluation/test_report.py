@@ -3,8 +3,8 @@ from html.parser import HTMLParser
 
 import pytest
 
+from streamnb.evaluation.clues import clues_to_classes
 from streamnb.evaluation.page import page
-from streamnb.evaluation.telling import telling_features
 from tests.evaluation.support import fed, synthetic
 
 ODD = ["<script>a()</script>", r"$\frac{$ & --></svg>", "退款\x1b[31m"]
@@ -14,7 +14,12 @@ class Page(HTMLParser):
     def __init__(self, evaluation):
         super().__init__()
         self.tags, self.links, self.texts = [], [], []
-        self.feed(page(evaluation.finish(), telling_features(evaluation.model)))
+        self.feed(
+            page(
+                evaluation.finish(),
+                clues_to_classes(evaluation.model, evaluation.model.spec.features),
+            )
+        )
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
@@ -40,7 +45,7 @@ def test_one_example_makes_a_page():
 
 
 @pytest.mark.parametrize("model", [{}, {"half_life": 10}])
-def test_telling_features_of_every_type(model):
+def test_clues_of_every_type(model):
     rng = random.Random(0)
     events = [
         {
@@ -54,7 +59,8 @@ def test_telling_features_of_every_type(model):
     ]
     amount = {"type": "number", "transform": "log"}
     features = {"text": "text", "amount": amount, "flags": "binary", "bits": "bits"}
-    clues = telling_features(fed(events, features, model=model).model)
+    learned = fed(events, features, model=model).model
+    clues = clues_to_classes(learned, learned.spec.features)
     found = {clue.feature: (clue.value, clue.detail) for clue in clues["b"]}
     assert found["amount"] == ("higher", "1,000 vs 10")
     values = sorted(clue.value for clue in clues["b"])

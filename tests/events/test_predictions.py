@@ -14,7 +14,7 @@ SHAPES = [{"t": "round", "label": "ball"}] * 3 + [
 
 
 def taught(examples=SHAPES, **output):
-    stream = Stream({"t": "text"}, output=output, model={"calibrate": False})
+    stream = Stream({"t": "text"}, output=output, model={"calibrate": False, "refine": False})
     stream.feed(examples)
     return stream
 
@@ -33,7 +33,7 @@ def test_a_whole_prediction():
             {"ball": ball / total, "card": flat / total, "disc": flat / total}
         ),
         "evidence": 1,
-        "model": {"examples": 5},
+        "model": {"examples": 5, "refined": False},
         "source": {"line": 6},
     }
 
@@ -84,7 +84,7 @@ def test_tempering_softens_overconfidence_and_keeps_scores_and_order():
     draw = random.Random(0)
     words = draw.choices("ab", k=500)
     examples = [{"t": f"{w} " * 9, "label": w if draw.random() < 0.8 else "c"} for w in words]
-    tempered, probe = Stream({"t": "text"}), {"t": "a " * 9}
+    tempered, probe = Stream({"t": "text"}, model={"refine": False}), {"t": "a " * 9}
     tempered.feed(examples)
     soft, raw = tempered.predict(probe), taught(examples).predict(probe)
     assert list(soft["log_scores"].items()) == list(raw["log_scores"].items())

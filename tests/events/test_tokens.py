@@ -5,20 +5,21 @@ import unicodedata
 from itertools import groupby, pairwise
 from operator import itemgetter
 
+import numpy as np
 import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamnb.events.tokens import tokenise
-from streamnb.model.classes import fold
+from streamnb.normal_form import normalised
 from tests.model.streams import quick
 from tests.support import Stream
 
 
 def tokens_of(texts, **options):
     column = tokenise(texts, **options)
-    return [list(map(column.token, range(*row))) for row in pairwise(column.bounds)]
+    return [column.spell(np.arange(*row)) for row in pairwise(column.bounds)]
 
 
 def runs(text):
@@ -155,7 +156,7 @@ def test_long_tokens_that_differ_only_at_the_end_stay_apart(length):
 
 
 def test_endless_combining_marks_are_broken_into_runs_that_normalise_quickly():
-    folded = fold("a" + "\u0315\u0301" * 5000, case_sensitive=False)
+    folded = normalised("a" + "\u0315\u0301" * 5000, case_sensitive=False)
     assert max(map(len, folded.split("\u034f"))) <= 31
 
 

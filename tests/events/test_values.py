@@ -58,8 +58,8 @@ def test_case_counts_only_where_asked(case_sensitive, expected):
     features = {kind: {"type": kind, **option} for kind in ("category", "text", "counts")}
     stream = Stream(features, model=option)
     stream.feed([{"category": x, "text": x, "counts": [x], "label": x} for x in ("US", "us")])
-    assert stream.model.bayes.classes.labels == ["US", "us"][:expected]
-    assert [family.size for family in stream.model.bayes.families.values()] == [expected] * 3
+    assert stream.model.classes.labels == ["US", "us"][:expected]
+    assert [size.values for size in stream.model.sizes().values()] == [expected] * 3
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from streamnb.model.token_table import USED
-from streamnb.model.vocabulary import spell
+from streamnb.model.tables.token_table import USED
+from streamnb.model.tables.vocabulary import spell
+from tests.support import family
 
 
 def exactly_once(what, keys, owed):
@@ -15,10 +16,10 @@ def exactly_once(what, keys, owed):
 
 
 def counts_of(model):
-    classes = model.bayes.classes
+    classes = model.classes
     counts = Counter(dict(zip(classes.labels, classes.support.tolist(), strict=False)))
     for feature in "words", "shop":
-        table = model.bayes.families[feature].table
+        table = family(model, feature).table
         cells = table.counts[: table.tally[USED]]
         for row, slot in zip(*np.nonzero(cells), strict=True):
             counts[feature, spell(table.keys[row]), classes.labels[slot]] = float(cells[row, slot])

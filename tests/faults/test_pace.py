@@ -1,10 +1,10 @@
 import pytest
 
-from streamnb.service.pace import Pace
+from streamnb.service.poll_limit import PollLimit
 
 
 def limit_under_a_backlog(seconds_per_record, commit):
-    pace = Pace()
+    pace = PollLimit()
     for _ in range(30):
         pace.note(pace.limit, pace.limit * seconds_per_record, commit)
     return pace.limit
@@ -20,13 +20,13 @@ def test_costly_events_shrink_a_batch_to_under_a_second():
 
 
 def test_one_stalled_commit_of_a_few_records_changes_nothing():
-    pace = Pace()
+    pace = PollLimit()
     pace.note(10, 0.001, 8)
-    assert pace.limit == Pace().limit
+    assert pace.limit == PollLimit().limit
 
 
 def test_batches_that_keep_failing_shrink_to_one_record_and_grow_again():
-    pace = Pace()
+    pace = PollLimit()
     for _ in range(12):
         pace.failed(pace.limit)
     assert pace.limit == 1

@@ -46,7 +46,7 @@ def test_input_read_while_a_reset_is_written_is_not_taken_for_lost(service, tmp_
 @pytest.mark.parametrize("lost", [{"ahead": {"a lesson of its own"}}, {"last": (0, 12345)}])
 def test_snapshot_ahead_of_a_log_that_has_regrown_is_refused(service, lost):
     snapshot = service.snapshot()
-    snapshot.ledger = msgspec.structs.replace(snapshot.ledger, **lost)
+    snapshot.ledger.log = msgspec.structs.replace(snapshot.ledger.log, **lost)
     Store(service.state_dir()).save(snapshot)
     worker = service.start(ready=False)
     assert worker.wait() == 1

@@ -28,14 +28,14 @@ _WRAPPED = [  # where, which function, the step before it, and the step after it
     ("streamnb.service.worker:Worker", "_commit", "learned", None),
     (_KAFKA_PYTHON, "_send_offsets", "records stored", "offsets sent"),
     (_LIBRDKAFKA, "send_offsets_to_transaction", "records stored", "offsets sent"),
-    ("streamnb.service.replica:Replica", "committed", "committed", None),
-    ("streamnb.labels.pending:Pending", "commit", "index written", None),
+    ("streamnb.service.log.replica:Replica", "committed", "committed", None),
+    ("streamnb.pipeline.join.pending:Pending", "commit", "index written", None),
     ("streamnb.state.store", "publish", "snapshot synced", "snapshot renamed"),
-    ("streamnb.service.checkpoints", "encode_pointer", "chunks stored", None),
-    ("streamnb.service.checkpoints", "trim", "pointer stored", None),
-    ("streamnb.service.checkpoints", "load", "loading checkpoint", "checkpoint loaded"),
+    ("streamnb.service.log.checkpoints", "encode_pointer", "chunks stored", None),
+    ("streamnb.service.log.checkpoints", "trim", "pointer stored", None),
+    ("streamnb.service.log.checkpoints", "load", "loading checkpoint", "checkpoint loaded"),
     ("streamnb.service.worker", "resume_offsets", None, "taking over"),
-    ("streamnb.service.join_partition:JoinPartition", "rebuild", None, "rebuilding"),
+    ("streamnb.service.join.partition:JoinPartition", "rebuild", None, "rebuilding"),
 ]
 
 

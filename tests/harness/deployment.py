@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 
 from streamnb.config import load_config
 from streamnb.kafka.connect import connect
-from streamnb.service import checkpoints, topics
-from streamnb.service.link import Link
-from streamnb.service.replica import Replica
+from streamnb.service import topics
+from streamnb.service.connection import Connection
+from streamnb.service.log import checkpoints
+from streamnb.service.log.replica import Replica
 from streamnb.state.store import Store
 from tests.harness.outside import Outside
 from tests.harness.process import Process
@@ -79,7 +80,7 @@ class Deployment:
     def create_topics(self):
         """As the service would. `send` calls this, so that input can precede the first worker."""
         with closing(connect(self.config)) as client:
-            client.create(topics.wanted(self.config, client.brokers()))
+            client.create(topics.wanted(self.config))
         self._created = True
 
     def launch(self, *arguments, worker="a", env=None, prelude=None, **sections):
@@ -163,7 +164,7 @@ class Deployment:
     def model(self):
         """The model that Kafka holds, as a worker with an empty disk would get it."""
         with closing(connect(self.config)) as client:
-            link = Link(client, topics.prepare(client, self.config))
+            link = Connection(client, topics.prepare(client, self.config))
             replica = Replica(link, checkpoints.newest(link))
             replica.catch_up()
             return replica.model

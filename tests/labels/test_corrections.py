@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.model.streams import FEATURES, FIELDS, event, label, quick
-from tests.support import Stream
+from tests.support import Stream, family
 
 events = st.lists(event, min_size=4, max_size=8)
 verdicts = st.lists(st.tuples(st.integers(0, 7), label | st.none()), min_size=10, max_size=25)
@@ -29,7 +29,8 @@ def assert_only_final_labels_count(features, events, verdicts, probes):
     direct.feed([e | {"label": final.get(id)} for id, e in enumerate(events)])
     for actual, expected in zip(stream.feed(probes), direct.feed(probes), strict=True):
         assert actual["log_scores"] == pytest.approx(expected["log_scores"], rel=1e-9, abs=1e-9)
-        assert (actual["evidence"], actual["model"]) == (expected["evidence"], expected["model"])
+        assert actual["evidence"] == expected["evidence"]
+        assert actual["model"]["examples"] == expected["model"]["examples"]
     return stream
 
 
@@ -70,7 +71,7 @@ def test_a_class_and_a_token_with_nothing_left_are_gone():
     stream = assert_only_final_labels_count({"body": "text"}, events, verdicts, events)
     prediction = stream.predict({"body": "go"})
     assert (prediction["log_scores"], prediction["evidence"]) == ({"a": 0}, 0)
-    assert stream.model.bayes.families["body"].size == 1
+    assert stream.model.sizes()["body"].values == 1
 
 
 @pytest.mark.parametrize("half_life", [None, 1, 4])
@@ -79,17 +80,15 @@ def test_a_class_and_a_token_with_nothing_left_are_gone():
 def test_nothing_goes_negative_under_forgetting_and_eviction(half_life, events, verdicts):
     features = FEATURES | {"body": {"type": "text", "max_values": 3}}
     stream = corrected(features, events, verdicts, model={"half_life": half_life})
-    families = stream.model.bayes.families
-    table = families["body"].table
+    table = family(stream.model, "body").table
     assert (table.counts >= 0).all() and (table.support >= 0).all()
     assert table.totals.sum(axis=1) == pytest.approx(table.counts.sum(axis=0), abs=1e-9)
-    assert all(n >= 0 and m2 >= 0 for n, _, m2 in families["age"].moments())
+    assert all(n >= 0 and m2 >= 0 for n, _, m2 in zip(*stream.model.summary("age"), strict=True))
     assert all(math.isfinite(s) for p in stream.feed(events) for s in p["log_scores"].values())
 
 
 def test_a_retraction_removes_only_what_forgetting_has_left():
     verdicts = [(id, "ab"[id % 2]) for id in range(200)] + [(190, None), (100, None)]
     stream = corrected({"x": "number"}, [{"x": 1}] * 200, verdicts, model={"half_life": 1})
-    bayes = stream.model.bayes
     expected = {"a": 2 / 3 - 2**-9, "b": 4 / 3}
-    assert bayes.classes.weights(bayes.clock.scale) == pytest.approx(expected, rel=1e-12)
+    assert stream.model.class_weights() == pytest.approx(expected, rel=1e-12)

@@ -4,7 +4,6 @@ from itertools import permutations
 
 import pytest
 
-from streamnb.errors import Fatal
 from tests.model.streams import FIELDS, NOON, plain
 from tests.support import Stream
 
@@ -35,8 +34,7 @@ def retraction(id, at=None):
 
 
 def held(stream):
-    bayes = stream.model.bayes
-    return bayes.classes.weights(bayes.clock.scale)
+    return stream.model.class_weights()
 
 
 def faults(stream):
@@ -156,7 +154,7 @@ def test_windows_end_in_a_stream_whose_events_are_months_apart(fed):
 def test_the_default_and_the_positives_are_learned_when_the_window_ends(fed):
     stream = fed([event(1, 0), event(2, 1), event(3, 2), label(2, "fraud", 3)], default="ok")
     assert held(stream) == {}
-    assert stream.predict(event(4, HOUR + 10))["model"] == {"examples": 3}
+    assert stream.predict(event(4, HOUR + 10))["model"]["examples"] == 3
     assert held(stream) == {"ok": 2, "fraud": 1}
 
 
@@ -173,12 +171,13 @@ def test_more_windows_than_a_batch_holds_can_end_at_once():
 
 
 def test_the_default_counts_against_max_classes(fed):
-    records = [event(1, label="a"), event(2, label="b")]
-    assert faults(fed(records, default="ok", model={"max_classes": 2})) == [(2, "too_many_classes")]
+    records = [event(1, 0, label="a"), event(2, 1, label="b"), event(3, 2), event(4, 2 * HOUR)]
+    stream = fed(records, default="ok", model={"max_classes": 2})
+    assert (held(stream), faults(stream)) == ({"a": 1, "ok": 1}, [(2, "too_many_classes")])
 
 
 def test_the_default_must_be_an_allowed_class(fed):
-    with pytest.raises(Fatal, match=r"labels\.default is 'ok', which model\.classes lacks"):
+    with pytest.raises(ValueError, match=r"labels\.default is 'ok', which model\.classes lacks"):
         fed([], default="ok", model={"classes": ["fraud"]})
 
 
@@ -221,4 +220,4 @@ def test_a_label_that_never_found_its_event_uses_up_no_class(fed):
 
 def test_only_configured_features_are_held(fed):
     stream = fed([event(1, password="hunter2")])
-    assert stream.offline._inline.join.pending.get("1").event.features == b'{"body":"hello"}'
+    assert stream.offline.join.pending.get("1").held[0].arrival.features == b'{"body":"hello"}'

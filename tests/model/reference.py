@@ -1,6 +1,7 @@
 """The model as its formulas read: every example is kept, and every sum is an exact fraction."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 
@@ -10,10 +11,28 @@ class Reference:
     def __init__(self, features, half_life=None, timed=False):
         self.features, self.half_life, self.timed = features, half_life, timed
         self.learned = []
+        self._on_trust = Counter()
 
     def learn(self, event):
         if event.get("weight", 1):
-            self.learned.append((event["time"] if self.timed else len(self.learned), event))
+            strays = [name for name in self.features if self._is_stray(event, name)]
+            kept = {name: value for name, value in event.items() if name not in strays}
+            self.learned.append((event["time"] if self.timed else len(self.learned), kept))
+
+    def _is_stray(self, event, name):
+        options, whose = self.features[name], (name, event["label"])
+        if options["type"] != "number" or event.get(name) is None:
+            return False
+        rows = [
+            (scaled(e[name], **options), self._weight(e, time))
+            for time, e in self.learned
+            if e["label"] == event["label"] and e.get(name) is not None
+        ]
+        _, mean, m2 = moments_of(rows)
+        far = m2 > 0 and (scaled(event[name], **options) - mean) ** 2 > 100 * m2
+        stray = far and len(rows) >= 30 and self._on_trust[whose] <= 0
+        self._on_trust[whose] = 100 if stray else self._on_trust[whose] - 1
+        return stray
 
     def log_scores(self, event):
         examples = [(e, self._weight(e, time)) for time, e in self.learned]
@@ -55,11 +74,14 @@ def bits(value, c, seen, alpha=1, **_):
     return sum(succession(bit, pooled, alpha) for bit in value)
 
 
-def counts(value, c, seen, alpha=0.1, smoothing="uniform", **_):
+def counts(value, c, seen, alpha=0.1, smoothing="uniform", max_tokens=500, **_):
     def pairs(value):
         return value.items() if isinstance(value, dict) else [(token, 1) for token in value]
 
-    cells = [(label, t, w * Fraction(n)) for label, v, w in seen for t, n in pairs(v)]
+    def portion(value):
+        return min(Fraction(max_tokens) / sum(Fraction(n) for _, n in pairs(value)), 1)
+
+    cells = [(label, t, w * portion(v) * Fraction(n)) for label, v, w in seen for t, n in pairs(v)]
     vocabulary = {t for _, t, _ in cells}
     total = sum(w for label, _, w in cells if label == c)
     score = 0
@@ -80,15 +102,19 @@ def category(value, c, seen, alpha=1, **options):
     return counts([value], c, [(label, [v], w) for label, v, w in seen], alpha, **options)
 
 
-def number(value, c, seen, shrinkage=1, transform="none", **_):
-    def scaled(x):
-        return Fraction(math.copysign(math.log1p(abs(x)), x) if transform == "log" else x)
+def scaled(x, transform="none", **_):
+    return Fraction(math.copysign(math.log1p(abs(x)), x) if transform == "log" else x)
 
+
+def moments_of(rows):
+    n = sum(w for _, w in rows)
+    mean = sum(w * x for x, w in rows) / n if n else 0
+    return n, mean, sum(w * (x - mean) ** 2 for x, w in rows)
+
+
+def number(value, c, seen, shrinkage=1, transform="none", **_):
     def moments(labels):
-        rows = [(scaled(v), w) for label, v, w in seen if label in labels]
-        n = sum(w for _, w in rows)
-        mean = sum(w * x for x, w in rows) / n if n else 0
-        return n, mean, sum(w * (x - mean) ** 2 for x, w in rows)
+        return moments_of([(scaled(v, transform), w) for label, v, w in seen if label in labels])
 
     labels = {label for label, _, _ in seen}
     total, mean, spread = moments(labels)
@@ -99,7 +125,9 @@ def number(value, c, seen, shrinkage=1, transform="none", **_):
         v = sum(moments({label})[2] for label in labels) / total or variance
         n, mean, m2 = moments({c})
         variance = (m2 + shrinkage * v) / (n + shrinkage) or v
-    return -0.5 * (math.log(2 * math.pi * variance) + (scaled(value) - mean) ** 2 / variance)
+    return -0.5 * (
+        math.log(2 * math.pi * variance) + (scaled(value, transform) - mean) ** 2 / variance
+    )
 
 
 FAMILIES = {f.__name__: f for f in (binary, bits, counts, text, category, number)}

@@ -25,7 +25,7 @@ FEATURES = {
     "country": {"type": "category"},
     "shop": {"type": "category", "smoothing": "pooled", "alpha": 2},
     "body": {"type": "text"},
-    "tags": {"type": "counts"},
+    "tags": {"type": "counts", "max_tokens": 5},
     "age": {"type": "number"},
     "amount": {"type": "number", "shrinkage": 0, "transform": "log"},
 }
@@ -74,6 +74,8 @@ def plain(state):
     """A model's state in a form that `==` compares bit for bit."""
     if isinstance(state, dict):
         return {name: plain(part) for name, part in state.items()}
+    if isinstance(state, list):
+        return list(map(plain, state))
     return (state.shape, state.tobytes()) if isinstance(state, np.ndarray) else state
 
 
@@ -84,5 +86,5 @@ def published(stream, events, size):
         batch = values[start : start + size]
         result = stream.offline.process(batch, range(start, start + len(batch)))
         predictions += result.predictions
-        faults += [(line, fault.message) for line, fault in result.dead_letters]
+        faults += [(line, fault.message) for _, line, fault in result.dead_letters]
     return predictions, sorted(faults)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.support import Stream
+from tests.support import Stream, family
 
 
 def flood(n, classes=2):
@@ -20,9 +20,9 @@ def test_max_values_bounds_the_table_and_its_totals_stay_true(half_life):
     features = {"t": {"type": "text", "max_values": 100}}
     stream = Stream(features, events={"weight": "weight"}, model={"half_life": half_life})
     stream.feed(flood(3000), 500)
-    family = stream.model.bayes.families["t"]
-    assert 80 <= family.size <= 100 and len(family.table.keys) <= 120
-    assert family.table.totals.sum() == pytest.approx(family.table.weights().sum(), rel=1e-12)
+    table = family(stream.model, "t").table
+    assert 80 <= stream.model.sizes()["t"].values <= 100 and len(table.keys) <= 120
+    assert table.totals.sum() == pytest.approx(table.weights().sum(), rel=1e-12)
     assert stream.predict({"t": "common0 common1 a0"})["evidence"] == 2
 
 
@@ -39,19 +39,19 @@ def test_one_event_with_more_tokens_than_the_limit_leaves_the_common_ones():
     stream = Stream({"t": {"type": "text", "max_values": 16}})
     long = " ".join(f"w{n}" for n in range(10_000))
     stream.feed([{"t": "common common", "label": "a"}, {"t": long, "label": "b"}])
-    assert stream.model.bayes.families["t"].size <= 16
+    assert stream.model.sizes()["t"].values <= 16
     assert stream.predict({"t": "common"})["prediction"] == "a"
 
 
 def test_max_memory_holds_with_a_thousand_classes():
     stream = Stream({"t": "text", "u": "category"}, model={"max_memory": "8MiB"})
     stream.feed([event | {"u": n} for n, event in enumerate(flood(2000, classes=1000))])
-    tables = [family.table for family in stream.model.bayes.families.values()]
-    assert len(stream.model.bayes.classes) == 1000
+    tables = [family(stream.model, name).table for name in "tu"]
+    assert len(stream.model.classes) == 1000
     assert 4 << 20 < sum(array.nbytes for table in tables for array in table) <= 1.02 * (8 << 20)
 
 
 def test_a_lowered_limit_applies_on_restoring():
     stream, smaller = Stream({"t": "text"}), Stream({"t": {"type": "text", "max_values": 8}})
     stream.feed(flood(100))
-    assert stream.model.under(smaller.model.settings).bayes.families["t"].size == 7
+    assert stream.snapshot().model(smaller.snapshot().settings).sizes()["t"].values == 7

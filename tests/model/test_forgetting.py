@@ -21,8 +21,7 @@ def timed(times, half_life="1d"):
 
 
 def weights(stream):
-    bayes = stream.model.bayes
-    return list(bayes.classes.weights(bayes.clock.scale).values())
+    return list(stream.model.class_weights().values())
 
 
 @pytest.mark.parametrize(
@@ -87,6 +86,6 @@ def test_scores_stay_finite_over_thousands_of_half_lives(first, shrinkage):
 def test_a_changed_half_life_keeps_what_is_left():
     stream = timed([NOON, NOON + DAY])
     changed = Stream({"t": "text"}, model={"half_life": 1})
-    changed.offline.engine.model = stream.model.under(changed.model.settings)
+    changed.offline.engine.model = stream.snapshot().model(changed.snapshot().settings)
     changed.feed([{"t": "hi", "label": "new"}])
     assert weights(changed) == pytest.approx([0.25, 0.5, 1])

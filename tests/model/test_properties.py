@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamnb.state.ledger import Ledger
-from streamnb.state.lesson import Lesson, Progress, parts_of
+from streamnb.state.lesson import Lesson, parts_of
+from streamnb.state.progress import Advance
 from streamnb.state.snapshot import Snapshot
 from tests.model.reference import Reference
 from tests.model.streams import (
@@ -72,10 +72,7 @@ def test_the_kernel_equals_the_reference(half_life, reference, events):
 def test_the_size_of_a_batch_changes_nothing(setup, data, size):
     events, whole, split = data.draw(events_for(setup)), stream_of(setup), stream_of(setup)
     assert published(split, events, size) == published(whole, events, len(events))
-    assert plain(split.model.bayes.state()) == plain(whole.model.bayes.state())
-    assert plain(split.model.calibrator.totals) == plain(whole.model.calibrator.totals)
-    labels = whole.model.bayes.classes.labels
-    assert split.model.quality.report(labels) == whole.model.quality.report(labels)
+    assert plain(split.model.state()) == plain(whole.model.state())
 
 
 @pytest.mark.parametrize("setup", ["forgetting", "many epochs", "explanations"])
@@ -94,22 +91,21 @@ def test_predicting_changes_nothing(setup, events):
 def test_a_snapshot_and_restore_change_nothing(setup, events, cut):
     first = stream_of(setup)
     first.feed(events[:cut])
-    stored = b"".join(Snapshot.of(first.model).encode())
-    second = stream_of(setup, Snapshot.decode(stored).model(first.model.settings))
+    stored = b"".join(first.snapshot().encode())
+    second = stream_of(setup, Snapshot.decode(stored).model())
     assert published(second, events[cut:], 99) == published(first, events[cut:], 99)
     assert plain(second.model.state()) == plain(first.model.state())
 
 
 def taught_by_lessons(setup, events, size):
     """A model that has learned from events, and one that has only read its lessons."""
-    teacher, follower, values = stream_of(setup), stream_of(setup).model, [*map(encoded, events)]
+    teacher, follower, values = stream_of(setup), stream_of(setup), [*map(encoded, events)]
     for start in range(0, len(values), size):
         batch, parts = values[start : start + size], []
-        for _, outcome in teacher.offline.outcomes(batch, range(len(batch))):
-            parts += parts_of(teacher.model, outcome.batch, outcome.scores.verdicts)
-        ledger = Ledger()
-        Lesson.decode(Lesson(ledger.era, Progress({}, {}), parts).encode()).teach(follower, ledger)
-    return teacher.model, follower
+        for outcome in teacher.offline.outcomes(batch, range(len(batch))):
+            parts += parts_of(teacher.model, outcome)
+        Lesson.decode(Lesson(-1, Advance(), parts).encode()).teach(follower.offline.engine, -1)
+    return teacher.model, follower.model
 
 
 @pytest.mark.parametrize("setup", ["eviction", "forgetting", "many epochs", "few classes"])
@@ -127,7 +123,7 @@ def test_lessons_carry_corrections(setup, events, size, probe):
     teacher, follower = taught_by_lessons(setup, events, size)
     expected, actual = (stream_of(setup, model).scores(probe) for model in (teacher, follower))
     assert actual == pytest.approx(expected, rel=1e-12)
-    expected, actual = (m.quality.report(m.bayes.classes.labels) for m in (teacher, follower))
+    expected, actual = (m.quality_report() for m in (teacher, follower))
     assert actual["overall"]["classes"] == expected["overall"]["classes"]
 
 

@@ -73,8 +73,8 @@ def test_tempering_costs_at_most_two_percent_of_log_loss(name):
 
 def test_banking77_loses_under_a_point_at_half_its_vocabulary():
     model, whole = replayed("banking77", None)
-    vocabulary = model.bayes.families["text"].size
+    vocabulary = model.sizes()["text"].values
     model, halved = replayed("banking77", max_values=vocabulary // 2)
     print((vocabulary, halved["accuracy"]))
-    assert model.bayes.families["text"].size <= vocabulary // 2
+    assert model.sizes()["text"].values <= vocabulary // 2
     assert halved["accuracy"] > whole["accuracy"] - 0.01

@@ -19,7 +19,7 @@ def noisy(n):
 
 
 def report_of(stream):
-    return stream.model.quality.report(stream.model.bayes.classes.labels)
+    return stream.model.quality_report()
 
 
 @pytest.mark.parametrize("min_probability", [None, 0.6])
@@ -31,16 +31,23 @@ def test_the_report(period, start, min_probability):
     previous = [None, *(p["label"] for p in predictions)][start:-1]
     predictions, report = predictions[start:], report_of(stream)[period]
     actual, given = [p["label"] for p in predictions], [str(p["prediction"]) for p in predictions]
-    precision, recall, f1, support = precision_recall_fscore_support(
-        actual, given, labels=CLASSES, zero_division=0
+    answers = [
+        (label, guess) for label, guess in zip(actual, given, strict=True) if guess != "None"
+    ]
+    unanswerable = [(p["label"], "None") for p in predictions if not p["probabilities"]]
+    precision, recall, f1, covered = precision_recall_fscore_support(
+        *zip(*answers, *unanswerable, strict=True), labels=CLASSES, zero_division=0
     )
+    best = [next(iter(p["probabilities"]), "") for p in predictions]
     shares = [p["probabilities"].get(p["label"], 0) for p in predictions if p["probability"]]
     repeats = sum(a == b for a, b in zip(actual, previous, strict=True))
     classes, n = report.pop("classes"), len(actual)
     assert report == pytest.approx(
         {
             "examples": n,
-            "accuracy": sum(map(str.__eq__, actual, given)) / n,
+            "accuracy": sum(map(str.__eq__, actual, best)) / n,
+            "coverage": len(answers) / n,
+            "precision": sum(label == guess for label, guess in answers) / len(answers),
             "macro_f1": f1.mean(),
             "log_loss": sum(-math.log(max(p, math.exp(-20))) for p in shares) / len(shares),
             "majority_baseline": max(Counter(actual).values()) / n,
@@ -48,7 +55,9 @@ def test_the_report(period, start, min_probability):
         }
     )
     for i, label in enumerate(CLASSES):
-        row = {"examples": support[i], "precision": precision[i], "recall": recall[i], "f1": f1[i]}
+        support = actual.count(label)
+        row = {"examples": support, "coverage": covered[i] / support}
+        row |= {"precision": precision[i], "recall": recall[i], "f1": f1[i]}
         row |= {} if label in given else {"precision": None}
         assert classes[label] == pytest.approx(row)
 

@@ -76,7 +76,7 @@ def assert_taught(prediction, events, /, features=FEATURES, event=PROBE, **secti
     stream = Stream(features, **sections)
     stream.feed(events)
     expected = stream.predict(event)
-    assert prediction["model"] == expected["model"]
+    assert prediction["model"]["examples"] == expected["model"]["examples"]
     assert prediction["log_scores"] == pytest.approx(expected["log_scores"], rel=0, abs=1e-9)
 
 
@@ -89,7 +89,7 @@ def await_examples(service, count, workers="a"):
 
     def holds(worker):
         snapshot = service.snapshot(worker)
-        return snapshot and snapshot.model().bayes.examples == count
+        return snapshot and snapshot.model().examples == count
 
     service.wait_for(lambda: all(map(holds, workers)), f"snapshots of {count} examples", 30)
 

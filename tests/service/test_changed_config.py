@@ -5,6 +5,7 @@ import pytest
 from tests.service.common import (
     FEATURES,
     OFTEN,
+    PROBE,
     RDKAFKA,
     WINDOW,
     assert_taught,
@@ -36,16 +37,15 @@ def test_changed_meaning_is_refused_by_name_and_the_way_forward_works(deploy):
     pairs = {"type": "text", "ngrams": 2}
     service.settings["features"] = FEATURES | {"body": pairs}
     message = refusal(service.start(ready=False))
-    assert "'body'" in message and "ngrams" in message and "remove the feature" in message
+    assert "'body'" in message and "ngrams" in message and "field = 'body'" in message
     service.settings["features"] = FEATURES | {"amount": "category"}
     message = refusal(service.start("empty", ready=False))
     assert "'amount'" in message and "type" in message
 
-    service.settings["features"] = without("body", FEATURES)
-    teach(service, [])
-    service.settings["features"] = FEATURES | {"body": pairs}
-    seen = [without("body", event) for event in old] + new
-    assert_taught(teach(service, new), seen, FEATURES | {"body": pairs})
+    service.settings["features"] = FEATURES | {"pairs": pairs | {"field": "body"}}
+    seen = old + [event | {"pairs": event["body"]} for event in new]
+    event = PROBE | {"pairs": PROBE["body"]}
+    assert_taught(teach(service, new), seen, FEATURES | {"pairs": pairs}, event)
 
 
 def test_rolling_deploy_adds_a_feature_that_the_old_config_cannot_take_away(deploy):

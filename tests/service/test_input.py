@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from streamnb.service.log_records import lesson_piece
+from streamnb.service.log.records import lesson_piece
 from tests.service.common import (
     FEATURES,
     LABELS,
@@ -56,7 +56,7 @@ def test_each_bad_record_is_one_dead_letter_and_teaches_nothing(deploy, client, 
     assert_taught(probe(service), good)
     assert len(service.predictions()) == 1
 
-    letters = service.dead_letters()
+    letters = sorted(service.dead_letters(), key=lambda letter: int(facts(letter)["offset"]))
     for row, (letter, (value, reason, words)) in enumerate(zip(letters, BAD, strict=True)):
         assert (letter.key, letter.value) == (b"k", encoded(value))
         assert headers.items() <= letter.headers.items()

@@ -13,7 +13,6 @@ from tests.service.common import (
     OFTEN,
     PYTHON,
     RDKAFKA,
-    WINDOW,
     assert_taught,
     examples,
     hours_ago,
@@ -22,6 +21,8 @@ from tests.service.common import (
 )
 
 pytestmark = pytest.mark.kafka
+
+BRIEF = {"window": "1s"}  # since an entry is also kept that long by the wall clock
 
 
 def wipe(index):
@@ -34,35 +35,37 @@ def overwrite(index):
 
 def garble_entries(index):
     with closing(sqlite3.connect(index)) as db, db:
-        db.execute("UPDATE entries SET entry = x'c1c1' WHERE rowid % 10 = 0")
+        db.execute("UPDATE ids SET entry = x'c1c1' WHERE rowid % 10 = 0")
 
 
 @pytest.mark.parametrize(
     ("client", "harm"), [(PYTHON, wipe), (RDKAFKA, overwrite), (RDKAFKA, garble_entries)]
 )
 def test_index_is_rebuilt_from_the_trimmed_join_topic(deploy, client, harm):
-    service, truth = deploy(FEATURES, client, labels=WINDOW, state=OFTEN), examples(200)
+    service, truth = deploy(FEATURES, client, labels=BRIEF, state=OFTEN), examples(200)
     events, labels = split(truth)
-    join = f"{service.name}-join"
+    join, then = f"{service.name}-join", hours_ago(1)
     service.send(split(examples(100, 1), "expired")[0], timestamp=hours_ago(5))
     worker = service.start()
     service.drain()
     ((start, expired),) = service.outside.spans(join)
     assert start == 0
-    service.send([*events, *(label | {"label": "mistake"} for label in labels[:50])])
+    service.send(
+        [*events, *(label | {"label": "mistake"} for label in labels[:50])], timestamp=then
+    )
     service.wait_for(lambda: service.outside.spans(join)[0][0] >= expired, "trimming", 15)
     service.drain()
     worker.stop()
 
     harm(service.state_dir() / "join" / "0.sqlite")
-    service.send(labels)
+    service.send(labels, timestamp=then)
     service.start()
     assert_taught(probe(service), truth)
     assert len(service.predictions()) == 100 + len(events) + 1
 
 
 def test_an_event_dated_far_ahead_does_not_keep_the_join_topic_from_being_trimmed(deploy):
-    service = deploy(FEATURES, RDKAFKA, labels=WINDOW, state=OFTEN)
+    service = deploy(FEATURES, RDKAFKA, labels=BRIEF, state=OFTEN)
     lenient = {"message.timestamp.after.max.ms": str(2**62)}  # as before Kafka 4.0
     with closing(connect(service.config)) as client:
         client.create([NewTopic(service.input, 1, 1, lenient)])
@@ -72,5 +75,5 @@ def test_an_event_dated_far_ahead_does_not_keep_the_join_topic_from_being_trimme
         service.send([event], timestamp=hours_ago(age))
         service.drain()
     ((_, held),) = service.outside.spans(join := f"{service.name}-join")
-    service.send([new])
+    service.send([new], timestamp=hours_ago(1))
     service.wait_for(lambda: service.outside.spans(join)[0][0] >= held, "trimming", 15)

@@ -33,7 +33,7 @@ def test_unmatched_label_is_a_dead_letter_once_its_window_ends(deploy):
     service.start("b")
     service.send([PROBE])
     service.wait_for(lambda: len(service.dead_letters()) >= 2, "the windows to end")
-    assert probe(service)["model"] == {"examples": 0}
+    assert probe(service)["model"]["examples"] == 0
     late, lost = sorted(service.dead_letters(), key=lambda letter: letter.json["id"])
     assert (lost.key, lost.value, late.json["id"]) == (b"k", label, "early")
     facts = {"reason": "unmatched_label", "topic": service.input, "partition": "0", "offset": "1"}
@@ -49,10 +49,10 @@ def test_default_label_waits_for_the_end_of_the_window_and_so_do_positives(deplo
     service.send([each for each in labels if each["label"] == "fraud"], timestamp=hours_ago(2.5))
     service.start()
     service.drain()
-    assert service.model().bayes.examples == 0
+    assert service.model().examples == 0
 
     service.send([PROBE])
-    service.wait_for(lambda: service.model().bayes.examples >= len(truth), "the windows to end")
+    service.wait_for(lambda: service.model().examples >= len(truth), "the windows to end")
     assert_taught(probe(service), truth)
     assert service.dead_letters() == []
 
@@ -103,6 +103,6 @@ def test_quality_is_that_of_the_predictions_as_they_were_published(deploy):
 
 def totals(model):
     """How many predictions were right, and the sum of their log losses."""
-    report = model.quality.report(model.bayes.classes.labels)["overall"]
+    report = model.quality_report()["overall"]
     loss, *_ = model.quality.state()["sums"]
     return report["examples"] * report["accuracy"], loss / 1e6

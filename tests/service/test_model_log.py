@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from streamnb.kafka.client import Partition
 from streamnb.kafka.connect import connect
-from streamnb.service.log_records import CHECKPOINT, decode_pointer, encode_pointer
-from streamnb.state.snapshot import Snapshot
+from streamnb.service.log.records import CHECKPOINT, decode_pointer, encode_pointer
 from streamnb.state.store import Store
 from tests.service.common import FEATURES, PYTHON, RDKAFKA, assert_taught, examples, probe
 from tests.support import Stream
@@ -30,17 +29,19 @@ def size(records):
 
 
 def teach_through_checkpoints(service, rounds):
-    """Each round's lessons are a little larger than the model. Returns all the examples."""
+    """Teach until this many more checkpoints are written. Returns all the examples."""
     rng = random.Random(0)
     events = [{"body": " ".join(rng.randbytes(8).hex() for _ in range(5000)), "label": "other"}]
     service.send(events)
     worker = service.start(state={"checkpoint_every": 1})
     service.wait_for_log(worker, WROTE)
-    for seed in range(rounds):
-        written = worker.log.count(WROTE)
+    for seed in range(40 * rounds):
+        if worker.log.count(WROTE) > rounds:
+            break
         events += examples(600, seed)
         service.send(events[-600:])
-        service.wait_for_log(worker, WROTE, written + 1)
+        service.drain()
+    service.wait_for_log(worker, WROTE, rounds + 1)
     service.drain()
     worker.stop()
     return events
@@ -84,8 +85,8 @@ def test_model_of_200_mb_passes_through_records_of_the_default_size(deploy):
     service, stream = deploy({"body": "text"}, RDKAFKA), Stream({"body": "text"})
     stream.feed([{"body": "w0", "label": f"class {n}"} for n in range(300)])
     stream.feed([{"body": " ".join(f"w{n}" for n in range(90_000)), "label": "class 0"}])
-    seed = Snapshot.of(stream.model)
-    counts = seed.state["bayes"]["features"]["body"]["counts"]
+    seed = stream.snapshot()
+    counts = seed.state["bayes"]["features"]["body"][1]["counts"]
     np.random.default_rng(0).random(out=counts)  # so that it does not compress
     service.state_dir().mkdir()
     assert Store(service.state_dir()).save(seed).stat().st_size > 200e6

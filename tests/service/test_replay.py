@@ -26,7 +26,7 @@ def was_read_first(service, fast, ahead_of):
     """Whether a partition was read to its end while the other was still in its null values."""
     reached, ends = {}, service.outside.spans(service.input)
     for record in service.outside.read(f"{service.name}-model")[1:]:
-        reached |= Lesson.decode(record.value).progress.positions
+        reached |= Lesson.decode(record.value).advance.positions
         if reached[f"{service.input}[{fast}]"].offset == ends[fast][1]:
             return reached[f"{service.input}[{ahead_of}]"].offset <= PADDING
     return False

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from streamnb.service import checkpoints
+from streamnb.service.log import checkpoints
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -86,7 +86,7 @@ def test_running_group_goes_back_to_before_a_flood_of_bad_labels(deploy):
     for partition in partitions:
         assert_taught(probe(service, partition=partition), good + later)
     assert [worker.code for worker in workers] == [None, None]
-    assert service.model().bayes.examples == len(good + later)
+    assert service.model().examples == len(good + later)
 
 
 def test_correction_after_a_rollback_subtracts_only_what_the_model_holds(deploy):
@@ -124,7 +124,7 @@ def test_seed_that_comes_late_does_not_wipe_what_the_group_has_learned(deploy):
     late.thaw()
     assert "taught from files" in refusal(late)
     assert_taught(probe(service), live)
-    assert service.model().bayes.examples == len(live)
+    assert service.model().examples == len(live)
 
 
 def test_input_read_while_a_restore_is_written_is_not_taken_for_lost(deploy):

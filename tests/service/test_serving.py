@@ -92,7 +92,7 @@ def test_forgetting_eviction_calibration_and_explanations(deploy, client, half_l
     predictions, model = assert_serves_as_it_runs(service, events), service.model()
     assert len(predictions[-1]["explanation"]) == 3
     assert any(each["prediction"] is None for each in predictions[100:])
-    assert model.bayes.families["body"].size <= 40
+    assert model.sizes()["body"].values <= 40
     assert model.temperature != 1
 
 
@@ -136,7 +136,7 @@ def test_sigterm_takes_a_snapshot_from_which_the_next_start_goes_on(deploy):
     service.drain()
     assert service.snapshot() is None
     worker.stop()
-    assert service.snapshot().model().bayes.examples == 120
+    assert service.snapshot().model().examples == 120
 
     service.send(events[120:])
     worker = service.start(kafka={"client": RDKAFKA})

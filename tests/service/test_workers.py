@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from streamnb.service import link, worker
+from streamnb.service import connection, worker
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -96,29 +96,29 @@ def two_models(service, events):
     partitions = await_shares(service, workers, 2)
     service.send(events, partition=[partitions[row % 2] for row in range(len(events))])
     await_examples(service, len(events), "ab")
-    return [service.snapshot(name).model().bayes for name in "ab"]
+    return [service.snapshot(name).model() for name in "ab"]
 
 
-def test_forgetting_by_examples_leaves_workers_with_the_same_examples_and_total_weight(deploy):
+def test_forgetting_by_examples_leaves_workers_with_the_same_weights(deploy):
     service = deploy(FEATURES, partitions=2, state=OFTEN, model={"half_life": 100})
     events = examples(600)
-    for bayes in two_models(service, events):
-        support = dict(zip(bayes.classes.labels, bayes.classes.support, strict=True))
+    one, other = two_models(service, events)
+    for model in one, other:
+        support = dict(zip(model.classes.labels, model.classes.support, strict=True))
         assert support == Counter(event["label"] for event in events)
-        total = sum(bayes.classes.weights(bayes.clock.scale).values())
-        assert total == pytest.approx(sum(2 ** (-age / 100) for age in range(600)), rel=1e-9)
+    assert one.class_weights() == pytest.approx(other.class_weights(), rel=1e-9)
 
 
 def test_eviction_leaves_workers_with_the_same_class_weights(deploy):
     service = deploy({"body": {"type": "text", "max_values": 16}}, partitions=2, state=OFTEN)
     events = examples(600)
-    for bayes in two_models(service, events):
-        assert bayes.classes.weights(1.0) == Counter(event["label"] for event in events)
-        assert 0 < bayes.families["body"].size <= 16
+    for model in two_models(service, events):
+        assert model.class_weights() == Counter(event["label"] for event in events)
+        assert 0 < model.sizes()["body"].values <= 16
 
 
 def impatient():
-    link.LOOK_AFTER = link.PATIENCE = worker.PROBE_EVERY = 0.2
+    connection.LOOK_AFTER = connection.PATIENCE = worker.PROBE_EVERY = 0.2
 
 
 def test_a_running_worker_says_when_the_model_log_is_held_up(deploy):

@@ -3,7 +3,7 @@
 import pytest
 
 from streamnb.errors import Fatal
-from streamnb.model.settings import Settings
+from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 from tests.support import Stream, config_of
 
@@ -15,7 +15,7 @@ NEW = [{"t": "red", "x": 2, "c": "uk", "label": "a"}, {"t": "sea", "c": "fr", "l
 def continued(features, **sections):
     stream = Stream(BEFORE)
     stream.feed(OLD)
-    snapshot = Snapshot.decode(b"".join(Snapshot.of(stream.model).encode()))
+    snapshot = Snapshot.decode(b"".join(stream.snapshot().encode()))
     model = snapshot.model(Settings.of(config_of(features, **sections)))
     return Stream(features, model, **sections)
 

@@ -7,7 +7,7 @@ import pytest
 
 from streamnb.events.tokens import tokenise
 from streamnb.events.utf8 import pack
-from streamnb.model.batch import Tokens
+from streamnb.model.columns import Tokens
 from streamnb.state.format_1.tokens import respell_column, respell_table, tokenise_as_format_1
 
 DOTTED = "i\u0307yi"  # what format 1 made of "İyi"
@@ -15,7 +15,7 @@ TOO_LONG = "ı" * 17
 
 
 def rows_of(column):
-    return [list(map(column.token, range(*row))) for row in pairwise(column.bounds)]
+    return [column.spell(np.arange(*row)) for row in pairwise(column.bounds)]
 
 
 def key_of(token):

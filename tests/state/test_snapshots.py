@@ -9,8 +9,9 @@ import pytest
 
 from streamnb.errors import Fatal
 from streamnb.state.container import Damaged, pack, unpack
-from streamnb.state.ledger import Ledger, Position
-from streamnb.state.lesson import Lesson, Progress, parts_of
+from streamnb.state.ledger import Ledger, LogPosition
+from streamnb.state.lesson import Lesson, parts_of
+from streamnb.state.progress import Advance, Position, Progress
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.model.streams import plain
@@ -29,22 +30,22 @@ def stream():
 
 @pytest.fixture
 def data(stream):
-    return b"".join(Snapshot.of(stream.model).encode())
+    return b"".join(stream.snapshot().encode())
 
 
 def test_the_ledger_comes_back(stream):
     positions, joined = {"in[0]": Position("id", 7, 1.5)}, {"files": [(0, 3)]}
-    ledger = Ledger("cluster", "log", 9, {"own"}, positions=positions, joined=joined)
-    assert Snapshot.decode(b"".join(Snapshot.of(stream.model, ledger).encode())).ledger == ledger
+    ledger = Ledger(LogPosition("cluster", "log", 9, {"own"}), progress=Progress(positions, joined))
+    assert Snapshot.decode(b"".join(stream.snapshot(ledger).encode())).ledger == ledger
 
 
 def test_large_and_empty_arrays_come_back():
     state = {"large": np.random.default_rng(0).random((1000, 500)), "empty": np.zeros((0, 4))}
-    assert plain(unpack(b"TEST", b"".join(pack(b"TEST", state)))) == plain(state)
+    assert plain(unpack(b"TEST", b"".join(pack(b"TEST", state)))[1]) == plain(state)
 
 
 def test_a_snapshot_is_a_copy(stream):
-    snapshot = Snapshot.of(stream.model)
+    snapshot = stream.snapshot()
     before = copy.deepcopy(plain(snapshot.state))
     stream.feed([EXAMPLE, {"t": "bye", "label": "b"}, EXAMPLE])
     assert plain(snapshot.state) == before
@@ -71,18 +72,18 @@ def test_a_newer_format_asks_for_an_upgrade(data):
 
 
 def test_a_lesson_can_be_taught_to_several_models(stream):
-    ((_, outcome),) = stream.offline.outcomes([encoded(EXAMPLE)], [1])
-    parts = parts_of(stream.model, outcome.batch, outcome.scores.verdicts)
-    lesson = Lesson(-1, Progress({}, {}), parts)
+    (outcome,) = stream.offline.outcomes([encoded(EXAMPLE)], [1])
+    parts = parts_of(stream.model, outcome)
+    lesson = Lesson(-1, Advance(), parts)
     for follower in Stream({"t": "text"}), Stream({"t": "text"}):
-        lesson.teach(follower.model, Ledger())
+        lesson.teach(follower.offline.engine, lesson.era)
         assert follower.predict({"t": "hello"})["evidence"] == 1
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:50] + b"?" + b[51:]])
 def test_the_store_passes_over_a_damaged_snapshot(tmp_path, stream, damage):
     store = Store(tmp_path)
-    older, newer = (store.save(Snapshot.of(stream.model)) for _ in range(2))
+    older, newer = (store.save(stream.snapshot()) for _ in range(2))
     assert store.newest()[0] == newer
     newer.write_bytes(damage(newer.read_bytes()))
     assert store.newest()[0] == older
@@ -91,7 +92,7 @@ def test_the_store_passes_over_a_damaged_snapshot(tmp_path, stream, damage):
 
 
 def test_the_newest_and_one_for_each_hour_and_day_are_kept(tmp_path, stream):
-    store, snapshot = Store(tmp_path), Snapshot.of(stream.model)
+    store, snapshot = Store(tmp_path), stream.snapshot()
     days, half_hours = range(0, 9 * 24, 24), np.arange(9 * 24, 11 * 24, 0.5).tolist()
     for hour in [*days, *half_hours]:
         snapshot.created = MIDNIGHT + hour * 3600
@@ -101,7 +102,7 @@ def test_the_newest_and_one_for_each_hour_and_day_are_kept(tmp_path, stream):
 
 
 def test_the_newest_is_the_last_saved_even_if_the_clock_went_back(tmp_path, stream):
-    store, first, last = Store(tmp_path), Snapshot.of(stream.model), Snapshot.of(stream.model)
+    store, first, last = Store(tmp_path), stream.snapshot(), stream.snapshot()
     last.created -= 86400
     store.save(first)
     store.save(last)

@@ -15,12 +15,12 @@ from streamnb.events.spelling import respell
 from streamnb.events.tokens import split
 from streamnb.events.utf8 import CODE_POINTS, pack, unpack
 from streamnb.jit import kernel
-from streamnb.model.batch import Bytes, Floats, Ints, Tokens
-from streamnb.model.classes import fold
-from streamnb.model.family import State
+from streamnb.model.arrays import Bytes, Floats, Ints, State
+from streamnb.model.columns import Tokens
 from streamnb.model.forgetting import shrink
-from streamnb.model.sums import two_sum
-from streamnb.model.vocabulary import EMPTY, SEED, Index, Keys, key_of, new_index, probe
+from streamnb.model.tables.sums import two_sum
+from streamnb.model.tables.vocabulary import EMPTY, SEED, Index, Keys, key_of, new_index, probe
+from streamnb.normal_form import normalised
 
 _KEY_BYTES = 32
 _PADDING = 0xFF
@@ -30,7 +30,7 @@ _USED, _LIVE, _ROUNDED = 0, 1, 3  # places in a table's tally
 
 def tokenise_as_format_1(texts: Sequence[str], case_sensitive: bool, ngrams: int) -> Tokens:
     """What a migrated model holds of texts that it learned in format 1."""
-    folded = [text if text.isascii() else fold(text, case_sensitive) for text in texts]
+    folded = [text if text.isascii() else normalised(text, case_sensitive) for text in texts]
     kinds = np.zeros(CODE_POINTS, np.uint8)
     for character in set().union(*folded):
         kinds[ord(character)] = kind_in_word(character)

@@ -1,0 +1,72 @@
+"""What every type of feature supplies."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import pydantic
+
+from streamnb.events.fields import Document, Field, values_of
+from streamnb.model.arrays import Bools, Floats, Ints, bounds_of
+from streamnb.model.columns import Column
+from streamnb.model.families.family import Family
+from streamnb.options import FieldName, Section
+
+Alpha = Annotated[float, pydantic.Field(ge=1e-12, le=1e12)]
+MaxValues = Annotated[int, pydantic.Field(ge=1)]
+MaxTokens = Annotated[float, pydantic.Field(ge=1)]
+
+Spelled = tuple[list[str] | None, Sequence[Any]]
+"""For each term of an explanation: any suffix to the feature's name, and its value."""
+
+
+class BaseFeature(Section):
+    field: FieldName | None = None
+
+    MEANING: ClassVar[set[str]] = set()
+    """The options that give the counts their meaning, and so cannot change."""
+    CELL: ClassVar[Literal["number", "code", "time"] | None] = None
+    """How a table's cell for it may depend on the locale."""
+
+    def definition(self) -> dict[str, Any]:
+        return self.model_dump(include={"type", *self.MEANING}, exclude_none=True)
+
+    def sources(self, name: str) -> list[str]:
+        """The fields that it is read from."""
+        return [self.field or name]
+
+    def values(self, name: str, documents: list[Document]) -> list[Any]:
+        return values_of(documents, self.field or name)
+
+    @abstractmethod
+    def column(self, field: Field) -> tuple[Column, Bools]:
+        """The column, and which rows have the feature."""
+
+    def column_as_format_1(self, field: Field) -> Column:
+        """What a model holds of values that it learned under the first stored format."""
+        return self.column(field)[0]
+
+    @abstractmethod
+    def family(self) -> Family: ...
+
+    @abstractmethod
+    def json_type(self) -> Any:
+        """That of each of its fields."""
+
+    @abstractmethod
+    def spell(self, column: Any, entries: Ints, values: list[Any]) -> Spelled:
+        """Entries of the column as people read them. `values` has what each one's event held."""
+
+
+def ragged(
+    rows: Sequence[list[tuple[Any, float]] | None],
+) -> tuple[Ints, list[Any], Floats, Bools]:
+    """Rows of (entry, count) as bounds, entries, counts, and which rows are present."""
+    pairs = [pair for row in rows if row for pair in row]
+    return (
+        bounds_of(np.array([len(row or ()) for row in rows], np.int64)),
+        [entry for entry, _ in pairs],
+        np.array([count for _, count in pairs], np.float64),
+        np.array([row is not None for row in rows], np.bool_),
+    )

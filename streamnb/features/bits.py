@@ -1,0 +1,37 @@
+"""`bits`: a vector of 0 and 1 of any length, in which position does not matter."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from streamnb.events import json_types
+from streamnb.events import values as read
+from streamnb.events.fields import Field
+from streamnb.events.json_types import Bit, Json
+from streamnb.features.base import Alpha, BaseFeature, Spelled, ragged
+from streamnb.model.arrays import Bools, Ints
+from streamnb.model.columns import Flags
+from streamnb.model.families.bernoulli import PooledBernoulli
+
+
+class BitsFeature(BaseFeature):
+    type: Literal["bits"]
+    alpha: Alpha = 1.0
+
+    def column(self, field: Field) -> tuple[Flags, Bools]:
+        bounds, cells, counts, present = ragged(field.read(read.bit_counts))
+        return Flags(bounds, np.array(cells, np.int64), counts), present
+
+    def family(self) -> PooledBernoulli:
+        return PooledBernoulli(self.alpha)
+
+    def json_type(self) -> Any:
+        return list[Bit] | json_types.text("[01]*") | Json | None
+
+    def spell(self, column: Flags, entries: Ints, values: list[Any]) -> Spelled:
+        return None, list(map(_as_text, values))
+
+
+def _as_text(value: Any) -> str:
+    bits = read.unpacked(value)
+    return bits.strip() if isinstance(bits, str) else "".join(str(int(bit)) for bit in bits)

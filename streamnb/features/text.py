@@ -1,0 +1,45 @@
+"""`text`: the words of a string."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pydantic
+
+from streamnb.events import values as read
+from streamnb.events.fields import Field
+from streamnb.events.tokens import tokenise
+from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled
+from streamnb.model.arrays import Bools, Ints
+from streamnb.model.columns import Tokens
+from streamnb.model.families.multinomial import Multinomial
+from streamnb.model.refine.token_cues import Shape
+from streamnb.state.format_1.tokens import tokenise_as_format_1
+
+
+class TextFeature(BaseFeature):
+    type: Literal["text"]
+    alpha: Alpha = 0.1
+    ngrams: int = pydantic.Field(1, ge=1, le=2)
+    case_sensitive: bool = False
+    max_values: MaxValues = 1_000_000
+    max_tokens: MaxTokens = 500
+
+    MEANING: ClassVar[set[str]] = {"ngrams", "case_sensitive"}
+
+    def column(self, field: Field) -> tuple[Tokens, Bools]:
+        texts = field.values if field.types == {str} else field.read(read.text)
+        present = np.fromiter(map(bool, texts), np.bool_, len(texts))
+        return tokenise(texts, self.case_sensitive, self.ngrams), present
+
+    def column_as_format_1(self, field: Field) -> Tokens:
+        return tokenise_as_format_1(field.read(read.text), self.case_sensitive, self.ngrams)
+
+    def family(self) -> Multinomial:
+        shape = Shape.WORDS if self.ngrams == 1 else Shape.WORDS_AND_PAIRS
+        return Multinomial(shape, self.alpha, self.max_values, self.max_tokens)
+
+    def json_type(self) -> Any:
+        return str | list[str | None] | None
+
+    def spell(self, column: Tokens, entries: Ints, values: list[Any]) -> Spelled:
+        return None, column.spell(entries)

@@ -1,0 +1,69 @@
+"""`time`: the hour of the day and the day of the week, as two tokens."""
+
+import math
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, ClassVar, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pydantic
+
+from streamnb.errors import Reason
+from streamnb.events import values as read
+from streamnb.events.fields import Field
+from streamnb.events.utf8 import pack
+from streamnb.features.base import Alpha, BaseFeature, Spelled
+from streamnb.model.arrays import Bools, Ints, bounds_of
+from streamnb.model.columns import Tokens
+from streamnb.model.families.multinomial import Multinomial
+from streamnb.model.refine.token_cues import Shape
+
+_DAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+_HOURS = [b"%02d:00" % hour for hour in range(24)]
+
+
+class TimeFeature(BaseFeature):
+    type: Literal["time"]
+    zone: str = "UTC"
+    alpha: Alpha = 1.0
+
+    MEANING: ClassVar[set[str]] = {"zone"}
+    CELL = "time"
+
+    @pydantic.field_validator("zone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        try:
+            ZoneInfo(zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'expected a time zone such as "Europe/Paris", got {zone!r}') from None
+        return zone
+
+    def column(self, field: Field) -> tuple[Tokens, Bools]:
+        rows = field.read(self._tokens)
+        present = np.fromiter(map(bool, rows), np.bool_, len(rows))
+        spans, text = pack([token for row in rows for token in row])
+        return Tokens(bounds_of(2 * present), spans, text, np.ones(len(spans) - 1)), present
+
+    def _tokens(self, value: Any) -> tuple[bytes, ...]:
+        seconds = read.time(value)
+        try:
+            return () if math.isnan(seconds) else _hour_and_day(seconds // 60 * 60, self.zone)
+        except (OverflowError, ValueError):
+            raise read.wrong("a time in the years 1 to 9999", value, Reason.OUT_OF_RANGE) from None
+
+    def family(self) -> Multinomial:
+        return Multinomial(Shape.VALUES, self.alpha, max_values=len(_HOURS) + len(_DAYS))
+
+    def json_type(self) -> Any:
+        return str | float | None
+
+    def spell(self, column: Tokens, entries: Ints, values: list[Any]) -> Spelled:
+        return None, column.spell(entries)
+
+
+@lru_cache(maxsize=1024)
+def _hour_and_day(seconds: float, zone: str) -> tuple[bytes, bytes]:
+    moment = datetime.fromtimestamp(seconds, ZoneInfo(zone))
+    return _HOURS[moment.hour], _DAYS[moment.weekday()]

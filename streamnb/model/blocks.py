@@ -1,0 +1,55 @@
+"""Cutting a batch into blocks. Where the cuts fall changes no bit of any result."""
+
+import numpy as np
+
+from streamnb.jit import in_place
+from streamnb.model.arrays import Floats, Ints
+from streamnb.model.forgetting import EPOCH
+from streamnb.model.plan import Plan
+
+_CACHED_CELLS = 1 << 15  # scores at a time
+_MOST_CELLS = 1 << 22  # of all views together
+MOST_TERMS = 1 << 18
+"""Entries times watched classes, for explanations."""
+
+
+def most_rows(slots: int, views: int) -> int:
+    slots = max(slots, 1)
+    return max(min(max(_CACHED_CELLS // slots, 16), _MOST_CELLS // (slots * max(views, 1))), 1)
+
+
+@in_place
+def epochs_in(positions: Floats, i: int) -> int:
+    """How many epochs pass between scoring a row and learning it."""
+    return int(positions[i + 1] // EPOCH - positions[i] // EPOCH)
+
+
+@in_place
+def end_of(plan: Plan, positions: Floats, entries: Ints, slots: int, start: int, most: int) -> int:
+    """A block ends before a new class, and a row in which an epoch ends stands alone.
+
+    If rows are explained, `entries` has the running count of their entries; else it is empty.
+    """
+    if epochs_in(positions, start):
+        return start + 1
+    stop = min(start + most, len(plan.signs))
+    for i in range(start + 1, stop):
+        new_class = plan.signs[i] != 0 and plan.slots[i] >= slots
+        new_epoch = positions[i + 1] != positions[i] and epochs_in(positions, i) > 0
+        too_many = len(entries) > 0 and (entries[i + 1] - entries[start]) * slots > MOST_TERMS
+        if new_class or new_epoch or too_many:
+            return i
+    return stop
+
+
+@in_place
+def fill_plan(plan: Plan, slots: Ints, classes: Ints, weights: Floats, serial: int) -> int:
+    """Writes each row's slot, sign and open serial. Returns the last serial."""
+    for i in range(len(weights)):
+        plan.slots[i] = slots[classes[i]]
+        plan.signs[i] = np.sign(weights[i])
+        plan.scored[i] |= weights[i] > 0
+        serial += weights[i] > 0
+        if plan.serials[i] < 0:
+            plan.serials[i] = serial if plan.origins[i] == i else plan.serials[plan.origins[i]]
+    return serial

@@ -1,0 +1,29 @@
+"""How `max_memory` is shared among the tables."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from streamnb.model.families.family import Family
+
+
+class Budget(NamedTuple):
+    each: dict[str | None, int]
+    """Bytes for one feature, by what its tables grow with."""
+    cues: int
+
+
+def share(max_memory: int, families: Iterable[Family]) -> Budget:
+    """The counts get the same with and without the refinement, so it cannot change a log score."""
+    kinds = Counter(family.grows_with for family in families)
+    cues = max_memory // 9
+    tokens = positions = max_memory - cues
+    if kinds["tokens"] and kinds["positions"]:
+        positions = cues // 2
+        cues -= positions
+    each: dict[str | None, int] = {
+        "tokens": tokens // max(kinds["tokens"], 1),
+        "positions": positions // max(kinds["positions"], 1),
+        None: 0,
+    }
+    return Budget(each, cues)

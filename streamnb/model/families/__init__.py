@@ -1,0 +1,1 @@
+"""Likelihood families: how the values of one feature are counted and scored."""

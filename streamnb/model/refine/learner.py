@@ -1,0 +1,248 @@
+"""The refinement's loop: score each row by the linear model and the blend, then learn it.
+
+    logits = Σ βₖ·viewₖ + β·ln prior + β·linear
+
+Both learn by AdaGrad. The linear model learns from the mean of its own residual and the blend's,
+since on the blend's alone it overfits noisy data.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.jit import in_place, inlined
+from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles
+from streamnb.model.plan import Block, Plan
+from streamnb.model.refine.cue_table import CueTable, find, insert
+from streamnb.model.refine.cues import Cues
+from streamnb.model.refine.label_order import Order
+from streamnb.model.vector_math import dot, softmax
+
+_DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
+_BLEND_RATE, _PRIOR_RATE = 0.2, 0.1
+_LEAST_PRIOR = -30.0
+_RATE_PER_CLASS, _FASTEST = 0.35, 1.5
+_LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
+_HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
+_USUAL_SPAN = 1000.0
+
+
+class Blend(NamedTuple):
+    weights: Floats
+    """One for each view, then the prior's and the linear model's."""
+    energies: Floats
+    usual: Floats
+    """The usual weight of an example, and how many examples that rests on."""
+
+
+class Inputs(NamedTuple):
+    priors: Floats
+    """(rows, slots)"""
+    views: Singles
+    """(views, rows, slots)"""
+    weights: Floats
+    """(n,) As the examples have them, as are the next two: see `Ageing`."""
+    freshness: Floats
+    positions: Floats
+
+
+class Refined(NamedTuple):
+    logits: Floats
+    """(rows, slots)"""
+    losses: Floats
+    """NaN for a row that is not trained on."""
+    blends: Floats
+    """(rows, views + 2) The blend's weights at each row, for explanations; else empty."""
+    terms: Floats
+    """As in `Trace`, for all the features."""
+
+
+@inlined
+def _fading(table: CueTable, row: int, position: float) -> float:
+    return float(2.0 ** (table.written[row] - position)) if position else 1.0
+
+
+@inlined
+def _score_linear(
+    table: CueTable, keys: Hashes, values: Singles, rows: Ints, position: float, linear: Floats
+) -> None:
+    """Also leaves the row of each cue in `rows`."""
+    for j in range(len(keys)):
+        rows[j] = find(table, keys[j])
+    linear[:] = 0.0
+    for j in range(len(keys)):
+        if rows[j] != NONE:
+            value = np.float64(values[j]) * _fading(table, rows[j], position)
+            weights = table.weights[rows[j]]
+            for c in range(len(linear)):
+                linear[c] += value * weights[c]
+
+
+@inlined
+def _note_terms(
+    table: CueTable, cues: Cues, row: int, rows: Ints, position: float, watched: Ints, terms: Floats
+) -> None:
+    """A cue's part goes half to each of its two entries, which are mostly one and the same."""
+    for j in range(cues.starts[row], cues.ends[row]):
+        own = rows[j - cues.starts[row]]
+        if own == NONE or cues.owners[j, 0] == NONE:
+            continue
+        half = 0.5 * cues.values[j] * _fading(table, own, position)
+        for side in range(2):
+            for w in range(len(watched)):
+                terms[cues.owners[j, side], 2, w] += half * table.weights[own, watched[w]]
+
+
+@inlined
+def _emphasis(usual: Floats, weight: float) -> float:
+    """A weight as a multiple of the usual one, which no single example can move far."""
+    if usual[1]:
+        weight = min(weight, _HEAVIEST**2 * usual[0])
+    usual[1] = min(usual[1] + 1, _USUAL_SPAN)
+    usual[0] += (weight - usual[0]) / usual[1]
+    return float(min(weight / usual[0], _HEAVIEST))
+
+
+@inlined
+def _to_residual(logits: Floats, label: int) -> None:
+    """In place: how far each class's probability lies above its target."""
+    softmax(logits, logits)
+    logits[label] -= 1
+
+
+@inlined
+def _step_blend(blend: Blend, k: int, gradient: float, rate: float) -> None:
+    blend.energies[k] = _DECAY * blend.energies[k] + gradient**2
+    step = rate * gradient / math.sqrt(1 + blend.energies[k])
+    blend.weights[k] = max(blend.weights[k] - step, 0.0)
+
+
+@inlined
+def _step_linear(
+    table: CueTable,
+    keys: Hashes,
+    values: Singles,
+    rows: Ints,
+    residual: Floats,
+    moved: Ints,
+    rate: float,
+    emphasis: float,
+    position: float,
+) -> None:
+    count = 0
+    for c in range(len(residual)):
+        moved[count] = c
+        count += abs(residual[c]) > _LEAST_RESIDUAL
+    error = dot(residual, residual)
+    for j in range(len(keys) if count else 0):
+        row = rows[j] if rows[j] != NONE else insert(table, keys[j])
+        if row == NONE:
+            continue
+        weights, value = table.weights[row], values[j] * emphasis
+        if position:
+            fading, table.written[row] = _fading(table, row, position), position
+            table.energies[row] *= fading
+            for c in range(len(residual)):
+                weights[c] *= fading
+        table.energies[row] = _DECAY * table.energies[row] + error * value**2
+        step = rate * value / math.sqrt(1 + table.energies[row])
+        for k in range(count):
+            weights[moved[k]] -= step * residual[moved[k]]
+
+
+@inlined
+def _rate(logits: Floats) -> float:
+    classes = 0
+    for c in range(len(logits)):
+        classes += logits[c] > -np.inf
+    return min(_RATE_PER_CLASS * classes, _FASTEST)
+
+
+@inlined
+def _blend(
+    blend: Floats, inputs: Inputs, row: int, linear: Floats, priors: Floats, logits: Floats
+) -> None:
+    """Also leaves the log priors in `priors`, with a floor."""
+    exact = inputs.priors[row]
+    for c in range(len(logits)):
+        priors[c] = max(exact[c], _LEAST_PRIOR)
+        logits[c] = blend[-2] * priors[c] + blend[-1] * linear[c] if exact[c] > -np.inf else -np.inf
+    for k in range(len(inputs.views)):
+        view = inputs.views[k, row]
+        for c in range(len(logits)):
+            logits[c] += blend[k] * view[c]
+
+
+@inlined
+def _train_blend(
+    blend: Blend,
+    views: Singles,
+    row: int,
+    priors: Floats,
+    linear: Floats,
+    residual: Floats,
+    by: float,
+) -> None:
+    for k in range(len(views)):
+        _step_blend(blend, k, by * dot(residual, views[k, row]), _BLEND_RATE)
+    _step_blend(blend, len(views), by * dot(residual, priors), _PRIOR_RATE)
+    _step_blend(blend, len(views) + 1, by * dot(residual, linear), _BLEND_RATE)
+
+
+@in_place
+def process(
+    table: CueTable,
+    blend: Blend,
+    plan: Plan,
+    block: Block,
+    inputs: Inputs,
+    cues: Cues,
+    order: Order,
+    out: Refined,
+    spare: Ints,
+    start: int,
+    cleared: bool,
+) -> int:
+    """Returns the row to go on from: the block's end, or one whose cues may not fit the table.
+
+    If room has just been `cleared`, the first row makes do with it. `spare` has room for the cues
+    of any row, and for the slots.
+    """
+    linear, residual = block.scratch[0], block.scratch[1]
+    moved, rows = spare[: len(linear) + 1], spare[len(linear) + 1 :]
+    priors, own, trained = block.scratch[2], block.scratch[3], order.trained
+    for i in range(start, block.stop):
+        row, label, position = i - block.start, plan.slots[i], inputs.positions[i]
+        if not plan.scored[i]:
+            continue
+        keys = cues.keys[cues.starts[row] : cues.ends[row]]
+        values = cues.values[cues.starts[row] : cues.ends[row]]
+        crowded = table.used[0] + len(keys) > len(table.keys)
+        if trained[row] and crowded and not (cleared and i == start):
+            return i
+        logits, offsets = out.logits[row], order.offsets[row]
+        _score_linear(table, keys, values, rows, position, linear)
+        _blend(blend.weights, inputs, row, linear, priors, logits)
+        if plan.explained[i] and len(block.watched):
+            _note_terms(table, cues, row, rows, position, block.watched, out.terms)
+            for k in range(len(blend.weights)):
+                out.blends[row, k] = blend.weights[k]
+        if not trained[row]:
+            continue
+        emphasis = _emphasis(blend.usual, inputs.weights[i]) * inputs.freshness[i]
+        out.losses[row] = softmax(logits, residual) - logits[label]
+        if dot(offsets, offsets):
+            for c in range(len(linear)):
+                residual[c] = logits[c] + offsets[c]
+            softmax(residual, residual)
+        residual[label] -= 1
+        _train_blend(blend, inputs.views, row, priors, linear, residual, emphasis)
+        for c in range(len(linear)):
+            own[c] = priors[c] + linear[c] + offsets[c] if logits[c] > -np.inf else -np.inf
+        _to_residual(own, label)
+        for c in range(len(linear)):
+            residual[c] = (residual[c] + own[c]) / 2
+        rate, after = _rate(logits), inputs.positions[i + 1]
+        _step_linear(table, keys, values, rows, residual, moved, rate, emphasis, after)
+    return block.stop

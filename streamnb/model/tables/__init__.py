@@ -1,0 +1,1 @@
+"""The structures in which the families keep their counts."""

@@ -1,0 +1,263 @@
+"""The counts of tokens by class, in bounded memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.jit import in_place, inlined
+from streamnb.model.arrays import Bools, Floats, Ints, State, grown, heaviest
+from streamnb.model.columns import Tokens
+from streamnb.model.forgetting import shrink
+from streamnb.model.tables.sums import add, new_sums, two_sum
+from streamnb.model.tables.vocabulary import (
+    EMPTY,
+    KEY_WORDS,
+    Index,
+    Key,
+    Keys,
+    key_of,
+    new_index,
+    probe,
+)
+from streamnb.model.vector_math import total
+
+# Indices of `TokenTable.tally`.
+USED = 0  # rows taken, in the order in which their tokens were first learned
+LIVE = 1  # those of them that hold something: V
+EPOCH = 2
+ROUNDED = 3  # whether `residues` has ever been written
+
+
+class TokenTable(NamedTuple):
+    keys: Keys
+    """(capacity, 4)"""
+    lookup: Index
+    counts: Floats
+    """(capacity, width)"""
+    residues: Floats
+    """What rounding took from `counts`. Whole counts never touch it, so it takes no memory."""
+    support: Ints
+    """(capacity,) How many occurrences each row holds. At 0 the token is gone."""
+    epochs: Ints
+    """(capacity,) The epoch in whose units each row is stored. Rows catch up when written."""
+    births: Ints
+    """(capacity,) The least serial among each row's examples. An earlier one has been evicted."""
+    totals: Floats
+    """(width, 4) T: the sum of each class's counts."""
+    tally: Ints
+
+    @staticmethod
+    def empty() -> "TokenTable":
+        keys = np.zeros((0, KEY_WORDS), np.uint64)
+        cells, rows = np.zeros((0, 0)), np.zeros(0, np.int64)
+        tally = np.zeros(4, np.int64)
+        lookup = new_index(keys, 0)
+        return TokenTable(keys, lookup, cells, cells, rows, rows, rows, new_sums(0), tally)
+
+    @staticmethod
+    def row_bytes(width: int) -> int:
+        return 16 * width + 64
+
+    @property
+    def width(self) -> int:
+        return int(self.counts.shape[1])
+
+    def resized(self, capacity: int, width: int) -> "TokenTable":
+        used = int(self.tally[USED])
+        keys = grown(self.keys[:used], capacity)
+        return TokenTable(
+            keys,
+            new_index(keys, used),
+            grown(self.counts[:used], capacity, width),
+            grown(self.residues[: used * self.tally[ROUNDED]], capacity, width),
+            grown(self.support[:used], capacity),
+            grown(self.epochs[:used], capacity),
+            grown(self.births[:used], capacity),
+            grown(self.totals, width),
+            self.tally,
+        )
+
+    def weights(self) -> Floats:
+        """(used,) Each row's count over all classes, in the units of the current epoch."""
+        weights = np.empty(self.tally[USED])
+        _weigh(self.counts, self.epochs, self.tally[EPOCH], weights)
+        return weights
+
+    def current(self) -> Floats:
+        """(used, width) The counts in the units of the current epoch."""
+        used = self.tally[USED]
+        ages = (self.tally[EPOCH] - self.epochs[:used]).tolist()
+        factors: Floats = np.array(list(map(shrink, ages)))
+        return self.counts[:used] * factors[:, None]
+
+    def merge(self, source: int, target: int) -> None:
+        _merge(self, source, target)
+
+    def evicted(self, keep: int) -> "TokenTable":
+        """Drop all but the `keep` heaviest tokens, in linear time. Of equals, the oldest go."""
+        used = int(self.tally[USED])
+        kept = self.support[:used] > 0
+        if kept.sum() > keep:
+            kept = heaviest(np.where(kept, self.weights(), -1.0), keep)
+        _compact(self, kept)
+        return self._replace(lookup=new_index(self.keys, int(self.tally[USED])))
+
+    def state(self) -> State:
+        used = int(self.tally[USED])
+        return {
+            "keys": self.keys[:used].copy(),
+            "counts": self.counts[:used].copy(),
+            "residues": self.residues[: used * self.tally[ROUNDED]].copy(),
+            "support": self.support[:used].copy(),
+            "epochs": self.epochs[:used].copy(),
+            "births": self.births[:used].copy(),
+            "totals": self.totals.copy(),
+            "tally": self.tally.copy(),
+        }
+
+    @staticmethod
+    def of(state: State) -> "TokenTable":
+        index = new_index(state["keys"], len(state["keys"]))
+        residues = grown(state["residues"], *state["counts"].shape)
+        return TokenTable(**(state | {"lookup": index, "residues": residues}))
+
+
+@inlined
+def learn(
+    table: TokenTable,
+    column: Tokens,
+    first: int,
+    rows: Ints,
+    c: int,
+    gain: float,
+    serial: int,
+    seed: np.uint64,
+) -> None:
+    """Count the entries from `first` on for a class. `rows` has the row of each, or EMPTY."""
+    tally = table.tally
+    for j in range(first, first + len(rows)):
+        row = rows[j - first]
+        if row == EMPTY:
+            key = key_of(column.text, column.spans[j], column.spans[j + 1])
+            row = _row_for(table, key, seed)
+            if row == EMPTY:
+                continue
+        if table.support[row] == 0 or serial < table.births[row]:
+            table.births[row] = serial
+        tally[LIVE] += table.support[row] == 0
+        table.support[row] += 1
+        _count(table, row, c, gain * column.counts[j])
+
+
+@inlined
+def take_back(
+    table: TokenTable, rows: Ints, counts: Floats, c: int, gain: float, serial: int
+) -> None:
+    """A token that has been evicted since the example, and learned anew, holds nothing of it."""
+    for j in range(len(rows)):
+        row = rows[j]
+        if row == EMPTY or table.support[row] == 0 or serial < table.births[row]:
+            continue
+        _count(table, row, c, gain * counts[j])
+        table.support[row] -= 1
+        if table.support[row] == 0:
+            table.tally[LIVE] -= 1
+            _empty_row(table, row)
+
+
+@inlined
+def _row_for(table: TokenTable, key: Key, seed: np.uint64) -> int:
+    """The key's row, a new one, or EMPTY if the table is full."""
+    keys, tally = table.keys, table.tally
+    position = probe(table.lookup, keys, key, seed)
+    if table.lookup[position] == EMPTY and tally[USED] < len(keys):
+        row = table.lookup[position] = tally[USED]
+        keys[row, 0], keys[row, 1], keys[row, 2], keys[row, 3] = key
+        tally[USED] += 1
+    return int(table.lookup[position])
+
+
+@inlined
+def _catch_up(table: TokenTable, row: int) -> None:
+    """Restate a row in the units of the current epoch."""
+    if table.tally[EPOCH] and table.epochs[row] != table.tally[EPOCH]:
+        factor = shrink(table.tally[EPOCH] - table.epochs[row])
+        table.epochs[row] = table.tally[EPOCH]
+        for c in range(table.counts.shape[1]):
+            table.counts[row, c] *= factor
+            if table.residues[row, c]:
+                table.residues[row, c] *= factor
+
+
+@inlined
+def _empty_cell(table: TokenTable, row: int, c: int) -> None:
+    if table.counts[row, c]:
+        add(table.totals, c, -table.counts[row, c])
+        table.counts[row, c] = 0.0
+    if table.tally[ROUNDED] and table.residues[row, c]:
+        add(table.totals, c, -table.residues[row, c])
+        table.residues[row, c] = 0.0
+
+
+@inlined
+def _empty_row(table: TokenTable, row: int) -> None:
+    for c in range(table.counts.shape[1]):
+        _empty_cell(table, row, c)
+
+
+@inlined
+def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
+    counts, residues, tally = table.counts, table.residues, table.tally
+    _catch_up(table, row)
+    add(table.totals, c, amount)
+    counts[row, c], lost = two_sum(counts[row, c], amount)
+    if lost or (tally[ROUNDED] and amount < 0):
+        counts[row, c], residues[row, c] = two_sum(counts[row, c], residues[row, c] + lost)
+        tally[ROUNDED] = 1
+    if counts[row, c] < 0:  # workers evict apart, so a retraction may find less than was learned
+        _empty_cell(table, row, c)
+
+
+@in_place
+def _weigh(counts: Floats, epochs: Ints, epoch: int, weights: Floats) -> None:
+    for row in range(len(weights)):
+        weights[row] = total(counts[row]) * shrink(epoch - epochs[row])
+
+
+@in_place
+def _merge(table: TokenTable, source: int, target: int) -> None:
+    for row in range(table.tally[USED]):
+        _catch_up(table, row)
+        count, residue = table.counts[row, source], table.residues[row, source]
+        _empty_cell(table, row, source)
+        _count(table, row, target, count)
+        _count(table, row, target, residue)
+
+
+@in_place
+def _compact(table: TokenTable, kept: Bools) -> None:
+    keys, _, counts, residues, support, epochs, births, _, tally = table
+    used = 0
+    for row in range(len(kept)):
+        if not kept[row]:
+            _catch_up(table, row)
+            _empty_row(table, row)
+            support[row] = epochs[row] = 0
+            continue
+        # The row at `used` is this one or an empty one, so swapping leaves zeros behind.
+        support[used], support[row] = support[row], support[used]
+        epochs[used], epochs[row] = epochs[row], epochs[used]
+        births[used] = births[row]
+        for word in range(KEY_WORDS):
+            keys[used, word] = keys[row, word]
+        _swap(counts[used], counts[row])
+        if tally[ROUNDED]:
+            _swap(residues[used], residues[row])
+        used += 1
+    tally[USED] = tally[LIVE] = used
+
+
+@inlined
+def _swap(first: Floats, second: Floats) -> None:
+    for c in range(len(first)):
+        first[c], second[c] = second[c], first[c]

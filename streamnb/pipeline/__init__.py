@@ -1,0 +1,1 @@
+"""From checked events to outcomes. Every command and API goes through `engine`."""

@@ -1,0 +1,259 @@
+"""The one way through: events in, outcomes out. Nothing else scores or teaches the model."""
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.config import Config
+from streamnb.errors import BadEvent, Reason
+from streamnb.events.decode import Events, decode
+from streamnb.events.encode import Predictions, encode
+from streamnb.events.fields import Faults, pick
+from streamnb.events.parse import Value
+from streamnb.events.sources import Sources
+from streamnb.events.values import shown
+from streamnb.model.arrays import NONE, Bools, Floats, Ints
+from streamnb.model.batch import Batch, Receipts, Request
+from streamnb.model.model import Model
+from streamnb.model.quality import Verdicts
+from streamnb.pipeline import batching, decisions
+from streamnb.pipeline.admission import Admission
+from streamnb.pipeline.batching import Work
+from streamnb.pipeline.forecasts import Forecasts
+from streamnb.pipeline.join.agenda import Agenda, Refusal
+from streamnb.pipeline.join.records import Arrival
+from streamnb.pipeline.join.rules import Join
+from streamnb.pipeline.judging import Judged, judge
+from streamnb.settings import Settings
+
+BATCH_ROWS = 2048
+"""The most rows to give the engine at once. More would only spill out of the CPU's cache."""
+
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """A batch makes many short-lived containers and no cycles. Scanning them doubles its cost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+Moment = tuple[Join, float, int, Arrival | None, bytes]
+"""What befalls a join, in this order: the clock reaches a time, unless that is NaN; a row of the
+events is scored, unless that is NONE; something arrives, with its forecast if it has one yet."""
+
+
+class Outcome(NamedTuple):
+    events: Events
+    faults: Faults
+    """Those of its rows of the events, with labels that may not become a class."""
+    predictions: Predictions
+    batch: Batch
+    receipts: Receipts
+    judged: Judged
+    forecasts: list[bytes]
+    """For the rows that were held."""
+    refusals: Sequence[Refusal] = ()
+
+
+class Engine:
+    def __init__(
+        self, config: Config, model: Model | None = None, learn: bool = True, test: bool = False
+    ) -> None:
+        """Without `learn`, the model stays as it is, and every event is published.
+
+        With `test`, nothing is published, and every label is judged by all the probabilities.
+        """
+        self.config = config
+        self.model = model or Model(Settings.of(config).spec())
+        self.learn, self._test = learn, test
+        self.reads_labels = learn or test
+        self._top_k = 1 if test and not config.output.thresholds else None
+
+    def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
+        """Check each event whole. `timestamps` stand in where an event has no time."""
+        events = decode(self.config, values)
+        if timestamps is not None:
+            events = replace(
+                events, times=np.where(np.isnan(events.times), timestamps, events.times)
+            )
+        if self.config.model.classes and self.reads_labels:
+            events = events.refusing(self._unlisted(events))
+        return events
+
+    def refused(self, parts: Sequence[Events]) -> list[Faults]:
+        """The faults that `process` would find in these events, if none had a join to wait for."""
+        admission = self._admission()
+        return [_admit(admission, part, self._examples(part)) | part.faults for part in parts]
+
+    def process(
+        self, events: Events, held: Ints = _NO_ROWS, stamps: Floats | None = None
+    ) -> Outcome:
+        """Score the events, and learn the labelled ones but for those that are `held` for a join.
+
+        Examples that come with `stamps` from `stamp` may come in any order.
+        """
+        taught = self._examples(events)
+        taught[held] = False
+        if taught.any():
+            events = events.refusing(_admit(self._admission(), events, taught))
+        scored = events.usable & events.featured
+        work = batching.of_events(events, scored, taught & scored)
+        if stamps is not None:
+            receipts = Receipts.open(len(events), len(events.columns))._replace(stamps=stamps)
+            work = work._replace(batch=replace(work.batch, times=None, receipts=receipts))
+        return self._run(events, events.faults, work, held, {})
+
+    def join(self, moments: Iterable[Moment], events: Events | None = None) -> Iterator[Outcome]:
+        """Drive joins, and the model with them. After each outcome, the caller may stop."""
+        events = self.read([]) if events is None else events
+        examples = self._examples(events).tolist()
+        agenda, taught, faults = self._agenda(), np.zeros(len(events), np.bool_), Faults()
+        for join, now, row, arrival, forecast in moments:
+            while not join.expire(now, agenda) or agenda.is_full:
+                yield self._run_agenda(agenda, events, taught, faults)
+                agenda, faults = self._agenda(), {}
+            scored = NONE if row == NONE else agenda.score(row)
+            if arrival is not None:
+                unscored = scored != NONE and arrival.features is not None
+                join.offer(arrival, scored if unscored else forecast, agenda)
+            elif row != NONE and examples[row]:
+                if fault := agenda.admission.admit(events.labels[row]):
+                    faults[row] = fault
+                taught[row] = fault is None
+        yield self._run_agenda(agenda, events, taught, faults)
+
+    def teach(self, batch: Batch, verdicts: Verdicts, chosen: Sequence[str | None]) -> None:
+        """Learn what another worker has learned. The verdicts' choices are indices in `chosen`."""
+        slots = self.model.process(batch, Request(batch.scored, top_k=1)).slots
+        known = np.array([NONE if label is None else self._slot_of(label) for label in chosen])
+        verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
+        self._track(verdicts)
+        self.model.record(verdicts)
+
+    def stamp(self, times: Floats) -> Floats:
+        """Let the time of these examples pass, in order, without learning them yet."""
+        return self.model.stamp(times) if self.learn else np.full(len(times), np.nan)
+
+    def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
+        """A prediction for each published row."""
+        return encode(self.config, self.model.classes, outcome.events, outcome.predictions, sources)
+
+    def _slot_of(self, label: str) -> int:
+        return self.model.classes.find(self.model.classes.resolve(label))
+
+    def _admission(self) -> Admission:
+        return Admission(self.config, self.model.classes)
+
+    def _agenda(self) -> Agenda:
+        return Agenda(self.model, self._admission())
+
+    def _examples(self, events: Events) -> Bools:
+        """The rows that would teach something, or in a test are to be judged."""
+        examples: Bools = events.usable & events.featured & events.labelled & self.reads_labels
+        return examples if self._test else examples & (events.weights != 0)
+
+    def _unlisted(self, events: Events) -> Faults:
+        classes, field = self.model.classes, self.config.events.label
+        labels = filter(None, set(events.labels))
+        faults = {
+            label: BadEvent(
+                Reason.UNKNOWN_CLASS, f"{field}: {shown(label)} is not in model.classes"
+            )
+            for label in labels
+            if not classes.is_listed(classes.resolve(label))
+        }
+        return _by_row(faults, events, (events.labelled & (events.weights != 0)).nonzero()[0])
+
+    def _run_agenda(self, agenda: Agenda, events: Events, taught: Bools, faults: Faults) -> Outcome:
+        own = {row: events.faults[row] for row in events.faults.keys() & set(agenda.rows)}
+        scored = events.refusing(faults).usable & events.featured
+        work = batching.of_agenda(self.config.features, agenda, events, scored, taught)
+        held = np.array([held.forecast for held in agenda.unscored], np.int64)
+        earlier = {row: step.event.forecast for row, step in agenda.steps.items()}
+        outcome = self._run(events, own | faults, work, held, earlier)
+        agenda.complete(outcome.forecasts, outcome.receipts)
+        return outcome._replace(refusals=agenda.refusals)
+
+    def _run(
+        self,
+        events: Events,
+        faults: Faults,
+        work: Work,
+        held: Ints,
+        earlier: Mapping[int, bytes | int],
+    ) -> Outcome:
+        batch, signs, rows = work
+        output, classes = self.config.output, self.model.classes
+        published = self._published(events, work)
+        if not self.learn:
+            batch = replace(batch, weights=np.zeros(len(rows)))
+        scores, slots, receipts = self.model.process(batch, self._request(published, held))
+        choices = decisions.choose(scores, output, classes)
+        judged = judge(scores, choices, slots, signs, earlier, classes)
+        thresholds: Floats | float = 0.0
+        if output.target_precision:
+            thresholds = self._track(judged.verdicts)[
+                judged.rows.searchsorted(np.arange(len(rows)))
+            ]
+        elif len(judged.rows):
+            self._track(judged.verdicts)
+        answered = decisions.answered(choices, output, thresholds)
+        if len(judged.rows):
+            judged = judged.with_answers(answered)
+        if len(judged.rows) and self.learn:
+            self.model.record(judged.verdicts)
+        forecasts = (
+            Forecasts.of(scores, choices, answered, held).encode(classes) if len(held) else []
+        )
+        shown = published.nonzero()[0]
+        answers = np.where(answered, choices.slots, NONE)
+        made = Predictions(
+            rows[shown], shown, batch.columns, scores, answers, choices.probabilities
+        )
+        return Outcome(events, faults, made, batch, receipts, judged, forecasts)
+
+    def _published(self, events: Events, work: Work) -> Bools:
+        if self._test:
+            return np.zeros(len(work.rows), np.bool_)
+        if self.config.output.predict_labelled or not self.learn or len(events) == 0:
+            return work.batch.scored
+        return work.batch.scored & ~events.labelled[work.rows]
+
+    def _request(self, published: Bools, held: Ints) -> Request:
+        output = self.config.output
+        listed = published | bool(output.thresholds)
+        listed[held] = True
+        explained = published if output.explain and published.any() else None
+        top_k = self._top_k or decisions.classes_needed(output)
+        return Request(listed, top_k, explained, output.explain, distributions=self._test)
+
+    def _track(self, verdicts: Verdicts) -> Floats:
+        """Returns the threshold that `target_precision` asks for before each verdict, and after."""
+        right = verdicts.choices == verdicts.actual
+        signs = verdicts.signs * self.learn
+        precision = self.config.output.target_precision or 0.0
+        return self.model.track_record.update(verdicts.confidences, right, signs, precision)
+
+
+def _admit(admission: Admission, events: Events, taught: Bools) -> Faults:
+    rows = taught.nonzero()[0]
+    labels = dict.fromkeys(pick(events.labels, rows))
+    faults = {label: fault for label in labels if label and (fault := admission.admit(label))}
+    return _by_row(faults, events, rows)
+
+
+def _by_row(faults: Mapping[str, BadEvent], events: Events, rows: Ints) -> Faults:
+    """From the faults of labels to those of these rows."""
+    labels = zip(rows.tolist(), pick(events.labels, rows), strict=True) if faults else ()
+    return {row: faults[label] for row, label in labels if label and label in faults}

@@ -1,0 +1,191 @@
+"""The join's entries, on disk."""
+
+import heapq
+import math
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamnb.pipeline.join.records import Entry
+
+_PAGE = 1000
+_SETUP = """
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA cache_size = -8192;
+    PRAGMA secure_delete = FAST;
+    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
+    CREATE TABLE IF NOT EXISTS ids (
+        id TEXT UNIQUE, owed REAL, open REAL, last REAL, written REAL, entry BLOB,
+        checksum INTEGER, origin INTEGER
+    );
+    CREATE INDEX IF NOT EXISTS by_last ON ids (last);
+"""
+_decode = msgspec.msgpack.Decoder(Entry).decode
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Change(NamedTuple):
+    """An id's entry, encoded, beside what it is looked up by. `entry` is None if it is gone."""
+
+    id: str
+    owed: float | None
+    open: float | None
+    last: float
+    written: float
+    """By the wall clock."""
+    entry: bytes | None
+
+    @staticmethod
+    def of(id: str, entry: Entry | None, written: float) -> "Change":
+        if entry is None:
+            return Change(id, None, None, 0.0, written, None)
+        return Change(id, entry.owed, entry.open, entry.last, written, _encode(entry))
+
+
+class Pending:
+    """A SQLite file, under a layer of changes in memory that are not yet to be written."""
+
+    def __init__(self, path: Path | None, every_end: bool, durable: bool = False) -> None:
+        """With no path, the file is temporary. One that is not `durable` can be rebuilt.
+
+        With `every_end`, an entry is due when any of its windows ends, and not only if it is owed.
+        """
+        self._due, unused = ("open", "owed") if every_end else ("owed", "open")
+        self.database = sqlite3.connect(path or "")
+        self.database.executescript(f"""
+            {_SETUP}
+            PRAGMA synchronous = {2 if durable else 1};
+            DROP INDEX IF EXISTS by_{unused};
+            CREATE INDEX IF NOT EXISTS by_{self._due} ON ids ({self._due}, id)
+                WHERE {self._due} IS NOT NULL;
+        """)
+        self._changed: dict[str, Entry | None] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self._fetched: dict[str, Entry | None] = {}
+        self._oldest: list[tuple[float, str]] = []  # a heap, of changed entries and stored ones
+        self._paged = (-math.inf, "")  # the stored entries up to here are in the heap
+
+    def fetch(self, ids: Iterable[str]) -> None:
+        """Read ahead, since one query for many ids costs far less than one for each."""
+        wanted = list(ids)
+        self._fetched = dict.fromkeys(wanted)
+        for start in range(0, len(wanted), _PAGE):
+            page = wanted[start : start + _PAGE]
+            query = f"SELECT id, entry, checksum FROM ids WHERE id IN ({','.join('?' * len(page))})"
+            for id, entry, checksum in self.database.execute(query, page):
+                self._fetched[id] = _checked(id, entry, checksum)
+
+    def get(self, id: str) -> Entry | None:
+        if id in self._changed:
+            return self._changed[id]
+        if id not in self._fetched:
+            query = "SELECT entry, checksum FROM ids WHERE id = ?"
+            row = self.database.execute(query, (id,)).fetchone()
+            self._fetched[id] = _checked(id, *row) if row else None
+        return self._fetched[id]
+
+    def put(self, id: str, entry: Entry | None) -> None:
+        self._changed[id] = entry
+        if entry is not None and (due := getattr(entry, self._due)) is not None:
+            heapq.heappush(self._oldest, (due, id))
+
+    def before(self, time: float) -> tuple[str, Entry] | None:
+        """The entry that is due first, if that window began before this time."""
+        while True:
+            if self._paged[0] < time and (not self._oldest or self._oldest[0] > self._paged):
+                self._turn_page()
+            if not self._oldest or not self._oldest[0][0] < time:
+                return None
+            due, id = self._oldest[0]
+            entry = self.get(id)
+            if entry is not None and getattr(entry, self._due) == due:
+                return id, entry
+            heapq.heappop(self._oldest)
+
+    def _turn_page(self) -> None:
+        query = f"""
+            SELECT {self._due}, id FROM ids
+            WHERE {self._due} IS NOT NULL AND ({self._due}, id) > (?, ?)
+            ORDER BY {self._due}, id LIMIT ?
+        """
+        size = 10 + min(len(self._changed), _PAGE)
+        page = self.database.execute(query, (*self._paged, size)).fetchall()
+        self._paged = page[-1] if page else (math.inf, "")
+        for item in page:
+            heapq.heappush(self._oldest, item)
+
+    def changes(self) -> list[Change]:
+        now = time.time()
+        return [Change.of(id, entry, now) for id, entry in self._changed.items()]
+
+    def write(self, changes: Iterable[Change], origin: int) -> None:
+        """Put changes in the stead of those in memory. They last once `commit` has been called."""
+        gone, kept = [], []
+        for change in changes:
+            if change.entry is None:
+                gone.append((change.id,))
+            else:
+                kept.append((*change, _checksum(change.id, change.entry), origin))
+        self.database.executemany("DELETE FROM ids WHERE id = ?", gone)
+        self.database.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?, ?)", kept)
+        self._changed.clear()
+        self._forget()
+
+    def spent(self, began: float, written: float, most: int = -1) -> list[int]:
+        """The rows whose windows all began, and that were written, before these times."""
+        oldest = f"SELECT rowid, written, {self._due} FROM ids WHERE last < ? ORDER BY last LIMIT ?"
+        query = f"SELECT rowid FROM ({oldest}) WHERE written < ? AND {self._due} IS NULL"
+        return [row for (row,) in self.database.execute(query, (began, most, written))]
+
+    def purge(self, rows: list[int]) -> None:
+        self.database.executemany("DELETE FROM ids WHERE rowid = ?", zip(rows))
+        self._forget()
+
+    def shrink(self) -> None:
+        """Give the space of purged entries back, and what they held with it."""
+        self.database.executescript("PRAGMA incremental_vacuum")
+
+    def count(self) -> int:
+        return int(self.database.execute("SELECT count(*) FROM ids").fetchone()[0])
+
+    def note(self, **notes: str | float | None) -> None:
+        self.database.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
+
+    def commit(self, **notes: str | float | None) -> None:
+        self.note(**notes)
+        self.database.commit()
+
+    def notes(self) -> dict[str, Any]:
+        return dict(self.database.execute("SELECT name, value FROM notes"))
+
+    def earliest_origin(self) -> int | None:
+        """What `write` was given for the entry that has stood unchanged the longest."""
+        row = self.database.execute("SELECT origin FROM ids ORDER BY rowid LIMIT 1").fetchone()
+        return int(row[0]) if row else None
+
+    def clear(self) -> None:
+        self.database.execute("DELETE FROM ids")
+        self.database.execute("DELETE FROM notes")
+        self._forget()
+
+    def close(self) -> None:
+        """Drop all that was not committed."""
+        self.database.close()
+
+
+def _checksum(id: str, entry: bytes) -> int:
+    return zlib.crc32(entry, zlib.crc32(id.encode()))
+
+
+def _checked(id: str, entry: object, checksum: int) -> Entry:
+    if not isinstance(entry, bytes) or _checksum(id, entry) != checksum:
+        raise sqlite3.DatabaseError("the index of pending events is damaged")
+    return _decode(entry)

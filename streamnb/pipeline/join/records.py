@@ -1,0 +1,83 @@
+"""What the join reads and keeps. These are stored as MessagePack arrays: only add at the end."""
+
+from msgspec import Struct
+
+FORMAT_1 = 0
+"""The serial of every example that was learned under that format."""
+
+
+class Original(Struct, array_like=True, frozen=True, gc=False):
+    """Where a label's record was, for its dead letter; and the record, if that may be needed."""
+
+    topic: str
+    """For a file, its name, and `offset` is the line."""
+    partition: int
+    offset: int
+    key: bytes | None = None
+    value: bytes | None = None
+    headers: list[tuple[str, bytes | None]] = []
+
+
+class Arrival(Struct, array_like=True, frozen=True, gc=False):
+    """An event, a label, or an event with its label."""
+
+    id: str
+    at: float
+    """By the window's clock."""
+    time: float
+    """When the event happened, by which it ages."""
+    features: bytes | None
+    """A JSON object with the value of each feature."""
+    labels: bool
+    """Whether it gives a label or takes one back."""
+    label: str | None
+    weight: float | None
+    original: Original | None
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        size = len(self.features or b"") + len(self.id) + len(self.label or "") + 100
+        if record := self.original:
+            size += len(record.topic) + len(record.key or b"") + len(record.value or b"")
+            size += sum(len(name) + len(value or b"") + 8 for name, value in record.headers)
+        return size
+
+
+class Taught(Struct, array_like=True, gc=False):
+    """What the model was told of an event. The fields from `stamp` on are its receipt."""
+
+    commit: int
+    """The commit of the join that did so: its first offset, or the number of a `run`'s save."""
+    label: str | None
+    """None if the event was taken back."""
+    weight: float
+    stamp: float = 0.0
+    generation: int = 0
+    serial: int = -1
+    portions: dict[str, float] | None = None
+    """For the features that did not count it whole."""
+
+
+class Held(Struct, array_like=True, gc=False):
+    """An arrival, and what has become of it."""
+
+    arrival: Arrival
+    forecast: bytes | int
+    """What was predicted for the event; until its batch has been scored, its row in that."""
+    history: list[Taught] = []
+    ended: bool = False
+    """Whether its window has ended."""
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """All that is known of one id."""
+
+    held: list[Held]
+    """In order of time."""
+    owed: float | None = None
+    """When the first window began whose end will bring a dead letter, or teach a label."""
+    open: float | None = None
+    """When the first window began that has not ended."""
+    last: float = 0.0
+    """When the last window began."""

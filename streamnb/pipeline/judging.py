@@ -1,0 +1,78 @@
+"""Holding each label against the prediction that was made for its event."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.model.arrays import NONE, Bools, Ints, Singles
+from streamnb.model.batch import Scores
+from streamnb.model.classes import Classes
+from streamnb.model.quality import Verdicts
+from streamnb.pipeline import forecasts
+from streamnb.pipeline.decisions import Choices
+from streamnb.pipeline.forecasts import Forecasts
+
+
+class Judged(NamedTuple):
+    """The rows of a batch that have a label to judge by."""
+
+    rows: Ints
+    verdicts: Verdicts
+    sources: Ints
+    """The row of this batch that made each prediction, or NONE for one that was kept."""
+    distributions: Singles
+    """(rows, slots) The log probabilities that were given, if the scores have them all."""
+
+    def with_answers(self, answered: Bools) -> "Judged":
+        """Whether a row of this batch abstains can depend on the verdicts before it."""
+        given = np.where(self.sources == NONE, self.verdicts.answered, answered[self.sources])
+        return self._replace(verdicts=self.verdicts._replace(answered=given))
+
+
+def judge(
+    scores: Scores,
+    choices: Choices,
+    slots: Ints,
+    signs: Ints,
+    earlier: Mapping[int, bytes | int],
+    classes: Classes,
+) -> Judged:
+    """A row is judged by its own scores, unless `earlier` has a kept forecast or another row."""
+    rows = signs.nonzero()[0]
+    verdicts = Verdicts(
+        actual=slots[rows],
+        signs=signs[rows],
+        choices=choices.slots[rows],
+        answered=np.zeros(len(rows), np.bool_),
+        confidences=choices.confidences[rows],
+        losses=scores.losses[rows].astype(np.float32),
+    )
+    whole = len(scores.distributions) > 0
+    distributions = scores.distributions[rows if whole else rows[:0]]
+    sources = rows.copy()
+    for late, origins, made in _earlier(scores, choices, earlier, classes):
+        own = rows.searchsorted(late)
+        sources[own] = origins
+        verdicts.choices[own] = made.choices
+        verdicts.answered[own] = made.answered
+        verdicts.confidences[own] = made.confidences
+        verdicts.losses[own] = made.losses(verdicts.actual[own])
+        if whole:
+            distributions[own] = made.distributions(distributions.shape[1])
+    return Judged(rows, verdicts, sources, distributions)
+
+
+def _earlier(
+    scores: Scores, choices: Choices, earlier: Mapping[int, bytes | int], classes: Classes
+) -> Iterator[tuple[Ints, Ints | int, Forecasts]]:
+    """Rows with a late label, the rows that made their forecasts, and those."""
+    fresh = {row: source for row, source in earlier.items() if isinstance(source, int)}
+    kept = {row: source for row, source in earlier.items() if isinstance(source, bytes)}
+    if fresh:
+        rows, sources = np.array(list(fresh)), np.array(list(fresh.values()))
+        yield rows, sources, Forecasts.of(scores, choices, choices.forced, sources)
+    if kept:
+        rows = np.array(list(kept))
+        for indices, made in forecasts.decode(list(kept.values()), classes):
+            yield rows[indices], NONE, made

@@ -1,0 +1,105 @@
+"""The engine on rows from files, without a broker. A label takes effect at its own line."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.errors import BadEvent
+from streamnb.events.parse import Value
+from streamnb.events.sources import Sources
+from streamnb.model.arrays import NONE
+from streamnb.pipeline.engine import Engine, Outcome, gc_paused
+from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
+from streamnb.pipeline.join.clock import FileClock
+from streamnb.pipeline.join.pending import Pending
+from streamnb.pipeline.join.records import Arrival, Original
+from streamnb.pipeline.join.rules import Join, waits_for_the_end
+
+
+class DeadLetter(NamedTuple):
+    file: str
+    """A label's window may end long after its file has."""
+    line: int
+    fault: BadEvent
+
+    @staticmethod
+    def of(arrival: Arrival, fault: BadEvent) -> "DeadLetter":
+        original = arrival.original or Original("an earlier run", 0, 0)
+        return DeadLetter(original.topic, original.offset, fault)
+
+
+class Result(NamedTuple):
+    predictions: list[bytes]
+    dead_letters: list[DeadLetter]
+    usable: int
+
+
+class Offline:
+    """With `labels.window` and no `join`, what is pending lies in a temporary file."""
+
+    def __init__(
+        self, engine: Engine, join: Join | None = None, stored_clock: str | None = None
+    ) -> None:
+        self.engine, config = engine, engine.config
+        if join is None and config.labels.window is not None and engine.reads_labels:
+            join = Join(config, Pending(None, waits_for_the_end(config)), 0, lambda _: True)
+        self.join = join
+        self.clock = FileClock(config.labels.window or 0.0, stored_clock)
+        self.changed = False
+        """Whether there is anything to save."""
+
+    def outcomes(
+        self, values: Sequence[Value], lines: Sequence[int], file: str = ""
+    ) -> Iterator[Outcome]:
+        events = self.engine.read(values)
+        if self.join is None:
+            outcome = self.engine.process(events)
+            self.changed |= bool(outcome.batch.weights.any())
+            yield outcome
+            return
+        self.changed = True
+        times, ending = self.clock.read(np.where(events.usable, events.times, np.nan))
+        events = replace(events, times=times)
+        clock = np.nan_to_num(times)
+        arrivals = arrivals_of(
+            events, with_ids(events), clock, lambda row: Original(file, 0, lines[row])
+        )
+        self.join.pending.fetch(arrival.id for arrival in arrivals.values())
+        rows = range(len(events))
+        moments = zip(
+            repeat(self.join), ending.tolist(), rows, map(arrivals.get, rows), repeat(b"")
+        )
+        yield from self._written(self.engine.join(moments, events))
+
+    def end_windows(self) -> Iterator[Outcome]:
+        """No more labels will come, so what still waits gets the default or stays unmatched."""
+        if self.join is not None:
+            yield from self._written(self.engine.join([(self.join, math.inf, NONE, None, b"")]))
+
+    def _written(self, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
+        assert self.join is not None
+        for outcome in outcomes:
+            self.join.pending.write(self.join.pending.changes(), 0)
+            yield outcome
+
+    @gc_paused()
+    def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
+        predictions, letters, usable = [], [], len(values)
+        for outcome in self.outcomes(values, lines, file):
+            predictions += self.engine.encode(outcome, Sources.lines(lines))
+            letters += dead_letters(outcome, lines, file)
+            usable -= len(outcome.faults)
+        return Result(predictions, letters, usable)
+
+    def close(self) -> None:
+        if self.join is not None:
+            self.join.pending.close()
+
+
+def dead_letters(outcome: Outcome, lines: Sequence[int], file: str) -> list[DeadLetter]:
+    letters = [DeadLetter(file, lines[row], outcome.faults[row]) for row in sorted(outcome.faults)]
+    return letters + [DeadLetter.of(*refusal) for refusal in outcome.refusals]

@@ -1,0 +1,1 @@
+"""The model log: the replica that follows it, checkpoints, recovery and rollback."""

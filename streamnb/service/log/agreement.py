@@ -1,0 +1,79 @@
+"""How workers come to share one set of learning settings, through the model log."""
+
+import logging
+import time
+
+from streamnb.errors import Fatal
+from streamnb.kafka.properties import resolve
+from streamnb.service.connection import Connection
+from streamnb.service.log.records import SETTINGS, encode_settings, fingerprint
+from streamnb.service.log.replica import Replica
+from streamnb.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def agree(connection: Connection, replica: Replica) -> None:
+    """Make this worker's settings the group's, if they are not."""
+    mine, topics = Settings.of(connection.topics.config), connection.topics
+    join = {t.id: t.partitions for name, t in topics.found.items() if name == topics.join}
+    while not (
+        replica.agrees
+        and replica.ledger.agreement.number
+        and join.keys() <= replica.ledger.agreement.join_partitions.keys()
+    ):
+        theirs, number = replica.settings, replica.ledger.agreement.number + 1
+        _require_successor(connection, replica, mine)
+        connection.client.append(
+            topics.log.topic, [encode_settings(number, mine, join)], [SETTINGS], 0
+        )
+        replica.catch_up()
+        if replica.agrees and fingerprint(theirs) != fingerprint(mine):
+            log.info("%s", _changes(theirs, mine))
+
+
+def _require_successor(connection: Connection, replica: Replica, mine: Settings) -> None:
+    theirs, learned = replica.settings, replica.model.examples > 0
+    common = mine.features.keys() & theirs.features.keys()
+    conflict = len(mine.shared_with(theirs)) < len(common)
+    mine.check_follows(theirs, learned or (conflict and _others_run(connection)))
+    if learned and not common:
+        names = ", ".join(map(repr, theirs.features))
+        raise Fatal(
+            f"The model has none of this config's features, but {names}. "
+            "Mend their names, or start a new model with another `name`."
+        )
+    if (
+        not replica.agrees
+        and fingerprint(mine) in replica.ledger.agreement.superseded
+        and _others_run(connection)
+    ):
+        raise Fatal(
+            "The running workers have moved on from this config's features or learning "
+            "settings. Start this worker with their config. To go back to this one, stop "
+            "them all first."
+        )
+
+
+def _others_run(connection: Connection) -> bool:
+    """A killed worker is a member for a session more, and one that reconnects is briefly none."""
+    session = int(resolve(connection.topics.config).get("session.timeout.ms", 10_000)) / 1000
+    began = seen = time.monotonic()
+    while time.monotonic() < seen + session:
+        if connection.client.members():
+            seen = time.monotonic()
+            if seen > began + 1.5 * session:
+                return True
+        connection.pulse()
+        time.sleep(0.25)
+    return False
+
+
+def _changes(old: Settings, new: Settings) -> str:
+    added = "".join(
+        f"; added feature {name!r}" for name in new.features if name not in old.features
+    )
+    gone = "".join(
+        f"; dropped feature {name!r}" for name in old.features if name not in new.features
+    )
+    return f"The learning settings have changed, and the model is kept{added}{gone}"

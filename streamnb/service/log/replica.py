@@ -1,0 +1,183 @@
+"""A copy of the group's model, kept up to date from the model log."""
+
+import time
+
+from streamnb.errors import Fatal
+from streamnb.kafka.client import Records
+from streamnb.model.arrays import NONE, State
+from streamnb.model.model import Model
+from streamnb.pipeline.engine import Engine
+from streamnb.service.connection import Connection, items_of
+from streamnb.service.log import checkpoints
+from streamnb.service.log.records import (
+    CHECKPOINT,
+    FOREIGN,
+    RESET,
+    SEED,
+    SETTINGS,
+    decode_pointer,
+    decode_settings,
+    fingerprint,
+    lesson_piece,
+    mark_of,
+)
+from streamnb.settings import Settings
+from streamnb.state.container import Damaged
+from streamnb.state.ledger import Ledger, LogPosition, Pointer
+from streamnb.state.lesson import Lesson
+from streamnb.state.progress import Advance
+from streamnb.state.snapshot import Snapshot
+
+# A small record takes about as long to replay as one of this size, and the log's growth
+# stands for the time that a restart takes.
+_LEAST_COST = 4096
+_LONGEST_FOLLOW = 1.0
+
+
+class Replica:
+    engine: Engine
+    settings: Settings
+    """The log's, under which the model stands."""
+    agrees: bool
+    """Whether the log's settings are this worker's, but for those that only score."""
+
+    def __init__(self, connection: Connection, snapshot: Snapshot | None) -> None:
+        self._connection, topics = connection, connection.topics
+        self._mine = Settings.of(topics.config)
+        self._pieces: dict[str, list[bytes]] = {}  # of lessons that are not yet complete
+        if snapshot is None:
+            self.ledger = Ledger(LogPosition(topics.cluster, topics.log_id))
+            self._adopt(self._mine, None)
+        else:
+            self.ledger = snapshot.ledger
+            self._adopt(snapshot.settings, snapshot.state)
+        self._reader = connection.client.reader()
+        self._reader.seek({topics.log: self.ledger.log.offset})
+
+    @property
+    def model(self) -> Model:
+        return self.engine.model
+
+    @property
+    def settled(self) -> bool:
+        """Whether the ledger says exactly what the model holds, as a snapshot needs."""
+        return not self._pieces
+
+    def snapshot(self) -> Snapshot:
+        assert self.settled
+        return Snapshot.of(self.model, self.settings, self.ledger)
+
+    def follow(self) -> None:
+        """Apply what has arrived, without waiting."""
+        deadline = time.monotonic() + _LONGEST_FOLLOW
+        while time.monotonic() < deadline and (polled := self._reader.poll(0, 1000)):
+            for records in polled:
+                self._apply_all(records)
+        self.ledger.log.offset = self._reader.position(self._connection.topics.log)
+
+    def catch_up(self) -> None:
+        """Apply all that had been committed when this was called."""
+        partition = self._connection.topics.log
+        for records in self._connection.read_on(
+            self._reader, partition, self._connection.end(partition)
+        ):
+            self._apply_all(records)
+        self.ledger.log.offset = self._reader.position(partition)
+
+    def committed(self, lesson: str, advance: Advance) -> None:
+        """Note a lesson of this worker's own, which the model has learned already."""
+        self.ledger.log.ahead.add(lesson)
+        self.ledger.progress.add(advance)
+
+    def _adopt(self, settings: Settings, state: State | None) -> None:
+        self.agrees = fingerprint(settings) == fingerprint(self._mine)
+        self.settings = self._mine if self.agrees else settings
+        self.engine = Engine(self._connection.topics.config, Model(self.settings.spec(), state))
+
+    def _apply_all(self, records: Records) -> None:
+        for offset, key, value in items_of(records):
+            self.ledger.checkpoints.growth += max(len(value), _LEAST_COST)
+            try:
+                self._apply(offset, key, value)
+            except Damaged as error:
+                checkpoints.require_not_overtaken(self._connection, offset)
+                problem = f"the record at offset {offset} is unusable, as {error}"
+                raise checkpoints.Unrecoverable(self._connection, problem) from None
+            self.ledger.log.last = mark_of(offset, key, value)
+
+    def _apply(self, offset: int, key: bytes, value: bytes) -> None:
+        if piece := lesson_piece(key):
+            self._lesson(*piece, value)
+        elif key == SETTINGS:
+            self._settings(*decode_settings(value))
+        elif key == RESET:
+            self._reset(decode_pointer(key, offset, value))
+        elif key == SEED:
+            if not self.ledger.agreement.number:
+                self._reset(decode_pointer(key, offset, value))
+                self.ledger.checkpoints.newest = None  # only the log before it shows that it counts
+        elif key == CHECKPOINT:
+            pointer = decode_pointer(key, offset, value)
+            if pointer.era == self.ledger.lineage.era:
+                self.ledger.checkpoints.newest, self.ledger.checkpoints.growth = pointer, 0
+        else:
+            raise Damaged(FOREIGN)
+
+    def _lesson(self, id: str, index: int, count: int, piece: bytes) -> None:
+        if index == 0:
+            self._pieces[id] = []
+        if id not in self._pieces:  # it began before a reset, and is lost with that era
+            return
+        self._pieces[id].append(piece)
+        if index == count - 1:
+            data = b"".join(self._pieces.pop(id))
+            self._whole_lesson(id, data)
+
+    def _whole_lesson(self, id: str, data: bytes) -> None:
+        own = id in self.ledger.log.ahead
+        self.ledger.log.ahead.discard(id)
+        if not own or len(self.ledger.agreement.spelled) < len(self.model.classes):
+            lesson = Lesson.decode(data)
+            if not own:
+                lesson.teach(self.engine, self.ledger.lineage.era)
+                self.ledger.progress.add(lesson.advance)
+            self._settle_spellings(lesson.labels)
+
+    def _settle_spellings(self, labels: list[str]) -> None:
+        """Two workers may first meet a class in two spellings. The first in the log holds."""
+        classes, spelled = self.model.classes, self.ledger.agreement.spelled
+        for label in labels:
+            if classes.key(label) not in spelled and classes.find(label) != NONE:
+                spelled.add(classes.key(label))
+                classes.respell(classes.find(label), label)
+
+    def _settings(self, number: int, settings: Settings, join: dict[str, int]) -> None:
+        """The first record of each number wins."""
+        if number == self.ledger.agreement.number + 1:
+            self.ledger.agreement.join_partitions = join | self.ledger.agreement.join_partitions
+            if number > 1 and fingerprint(settings) != fingerprint(self.settings):
+                self.ledger.agreement.superseded.append(fingerprint(self.settings))
+            self.ledger.agreement.number = number
+            self._adopt(settings, self.model.state())
+
+    def _reset(self, pointer: Pointer) -> None:
+        snapshot, before = checkpoints.load(self._connection, pointer), self.ledger
+        self.ledger = snapshot.ledger
+        # Workers went on while the reset was written.
+        self.ledger.agreement.join_partitions |= before.agreement.join_partitions
+        for partition, position in before.progress.positions.items():
+            then = self.ledger.progress.positions.setdefault(partition, position)
+            if then.topic_id == position.topic_id and then.offset < position.offset:
+                self.ledger.progress.positions[partition] = position
+        self._pieces.clear()
+        self._adopt(snapshot.settings, snapshot.state)
+
+    def require_agreement(self) -> None:
+        if not self.agrees:
+            raise Fatal(
+                "Another worker has started with other features or learning settings, which now "
+                "hold for the whole group. Start this worker again with the same config."
+            )
+
+    def close(self) -> None:
+        self._reader.close()

@@ -1,0 +1,85 @@
+"""Making a snapshot the model of the whole group: a seed, a rollback, or a rescue."""
+
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from streamnb.service.connection import Connection
+from streamnb.service.log import checkpoints
+from streamnb.service.log.records import RESET
+from streamnb.service.log.replica import Replica
+from streamnb.service.positions import logs_behind_offsets
+from streamnb.settings import Settings
+from streamnb.state.ledger import Agreement, Ledger, Lineage, LogPosition
+from streamnb.state.progress import Position, Progress
+from streamnb.state.snapshot import Snapshot
+
+
+class Restored(NamedTuple):
+    examples: int
+    missing: dict[str, tuple[int, int]]
+    """For each partition, the offsets that have been read but whose lessons the model lacks."""
+    repeated: list[str]
+    """Partitions that go on from the snapshot's offset, as Kafka knows no later one."""
+
+
+def restore(connection: Connection, snapshot: Snapshot) -> Restored:
+    """Reset the group to a snapshot, whether or not the model log can still be read."""
+    with (
+        suppress(checkpoints.Unrecoverable),
+        closing(Replica(connection, checkpoints.newest(connection))) as replica,
+    ):
+        replica.catch_up()
+        return reset(connection, snapshot, replica)
+    return reset(connection, snapshot, None)
+
+
+def reset(
+    connection: Connection, snapshot: Snapshot, replica: Replica | None, kind: bytes = RESET
+) -> Restored:
+    """The model goes back. The group's settings and its place in the input do not."""
+    topics, old = connection.topics, snapshot.ledger
+    now = replica.ledger if replica else Ledger()
+    settings = replica.settings if replica and now.agreement.number else Settings.of(topics.config)
+    model = snapshot.model(settings)
+    lost = {old.log.topic_id, *now.lineage.replaces, *logs_behind_offsets(connection)} - {
+        "",
+        topics.log_id,
+    }
+    if old.log.topic_id == topics.log_id and old.log.offset > connection.end(topics.log):
+        lost.add(old.log.topic_id)
+    read = _positions(connection, now)
+    positions = {
+        name: position
+        for name, position in old.progress.positions.items()
+        if any(position.topic_id == topic.id for topic in topics.found.values())
+    }
+    agreement = Agreement(
+        number=now.agreement.number or 1,
+        superseded=now.agreement.superseded,
+        join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
+        spelled=set(map(model.classes.key, model.classes.labels)),
+    )
+    ledger = Ledger(
+        log=LogPosition(topics.cluster, topics.log_id),
+        lineage=Lineage(origin=snapshot.id, replaces=sorted(lost)),
+        agreement=agreement,
+        progress=Progress(positions | read, old.progress.joined),
+    )
+    checkpoints.write(connection, Snapshot.of(model, settings, ledger), kind)
+    read |= _positions(connection, now)  # running workers have gone on meanwhile
+    starts = {name: position.offset for name, position in positions.items()}
+    missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
+    missing = {name: span for name, span in sorted(missing.items()) if span[0] < span[1]}
+    return Restored(model.examples, missing, sorted(positions.keys() - read.keys()))
+
+
+def _positions(connection: Connection, ledger: Ledger) -> dict[str, Position]:
+    """How far the group has read, by the log or by its committed offsets."""
+    positions, topics = dict(ledger.progress.positions), connection.topics
+    for partition, committed in connection.client.committed(
+        topics.partitions(topics.consumed)
+    ).items():
+        known = positions.get(str(partition))
+        if known is None or known.offset < committed.offset:
+            positions[str(partition)] = Position(topics.found[partition.topic].id, committed.offset)
+    return positions

@@ -1,0 +1,74 @@
+"""Snapshots and checkpoints of format 1. The refinement starts empty."""
+
+import numpy as np
+
+from streamnb.model.arrays import NONE, State, grown
+from streamnb.model.stray_times import doubts_after
+from streamnb.settings import Settings, half_life_of
+from streamnb.state.format_1.tokens import respell_table
+
+_MOST_WITNESSES = 1000  # so that a clock which wrong dates had stopped is soon outvoted
+
+
+def migrate_snapshot(old: State) -> State:
+    settings = old["model"]["settings"]
+    model = _model(old["model"], Settings.model_validate(settings))
+    return old | {"settings": settings, "ledger": _ledger(old["ledger"]), "model": model}
+
+
+def _ledger(old: State) -> State:
+    def part(*kept: str, **renamed: str) -> State:
+        return {key: old[key] for key in kept} | {new: old[key] for new, key in renamed.items()}
+
+    return {
+        "log": part("cluster", "offset", "ahead", "last", topic_id="log"),
+        "lineage": part("era", "origin", "replaces"),
+        "agreement": part(
+            "superseded", "join_partitions", number="settings_number", spelled="named"
+        ),
+        "checkpoints": part("growth", newest="checkpoint"),
+        "progress": part("positions", "joined"),
+    }
+
+
+def _model(old: State, settings: Settings) -> State:
+    bayes = old["bayes"]
+    definitions = {name: feature.definition() for name, feature in settings.features.items()}
+    features = {n: [d, _tables(bayes["features"][n], d)] for n, d in definitions.items()}
+    seen = np.array([bayes["classes"]["support"].sum(), 0])
+    position, now, base, anchor, _, witnesses = bayes["clock"]
+    return {
+        "bayes": {
+            "classes": bayes["classes"],
+            "slots": min(len(bayes["classes"]["labels"]), bayes["width"]),
+            "width": bayes["width"],
+            "features": features,
+        },
+        "clock": {
+            "half_life": list(half_life_of(bayes["half_life"])),
+            "readings": np.array([position, now, base, anchor]),
+            "doubts": doubts_after(now, min(witnesses, _MOST_WITNESSES)),
+        },
+        "history": {key: bayes[key] for key in ("generation", "retuned", "begun")},
+        "calibration": {"losses": old["calibration"], "record": np.zeros(2), "seen": seen},
+        "quality": _quality(old["quality"]),
+    }
+
+
+def _tables(old: State, definition: State) -> State:
+    if definition["type"] == "number":
+        return {"sums": old["sums"], "tally": grown(old["support"], len(old["support"]), 3)}
+    if definition["type"] == "text":
+        old = respell_table(old, definition["case_sensitive"])
+    return old | {"births": np.zeros_like(old["support"])} if "keys" in old else old
+
+
+def _quality(old: State) -> State:
+    """An abstention was counted as a wrong answer, and its best class was not kept."""
+    labelled, predicted, hits = old["classes"].T
+    actual, choice, loss, repeats = old["recent"].T
+    return {
+        "classes": np.column_stack([labelled, labelled, predicted, hits, hits]),
+        "sums": old["sums"],
+        "recent": np.column_stack([actual, choice, choice != NONE, loss, repeats]),
+    }

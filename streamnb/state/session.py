@@ -1,0 +1,102 @@
+"""Learning from files into a state folder. Nothing in it changes before `Session.save`."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from streamnb.config import Config
+from streamnb.errors import Fatal
+from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.join.pending import Pending
+from streamnb.pipeline.join.rules import Join, waits_for_the_end
+from streamnb.pipeline.offline import Offline
+from streamnb.settings import Settings
+from streamnb.state.format_1.join import migrate_index
+from streamnb.state.ledger import Ledger
+from streamnb.state.progress import Advance
+from streamnb.state.snapshot import Snapshot
+from streamnb.state.store import Store, publish
+
+log = logging.getLogger(__name__)
+
+_SOURCE = "files"
+
+
+class Session:
+    def __init__(self, store: Store, engine: Engine, ledger: Ledger, pending: Pending) -> None:
+        self._store, self._ledger = store, ledger.detached()
+        join, notes = None, pending.notes()
+        if engine.config.labels.window is not None:
+            join = Join(engine.config, pending, notes.get("commit", 0), self._holds)
+        self.offline = Offline(engine, join, notes.get("clock"))
+
+    def _holds(self, commit: int) -> bool:
+        return self._ledger.progress.holds(_SOURCE, commit)
+
+    def save(self) -> Path:
+        """Save the model and what is pending, both or neither."""
+        join, clock = self.offline.join, self.offline.clock
+        try:
+            if join is None:
+                path = self._store.save(self._snapshot())
+            else:
+                self._ledger.progress.add(Advance(joined={_SOURCE: (join.commit, join.commit + 1)}))
+                join.commit += 1
+                join.pending.purge(join.pending.spent(clock.settled - join.window, math.inf))
+                join.pending.note(commit=join.commit, clock=clock.stored())
+                path = self._store.save(
+                    self._snapshot(), lambda at: join.pending.commit(snapshot=at.name)
+                )
+                join.pending.shrink()
+        except OSError as error:
+            problem = f"Cannot save a snapshot in {self._store.folder}: {error.strerror}."
+            raise Fatal(f"{problem} The state is as it was.") from None
+        self.offline.changed = False
+        return path
+
+    def _snapshot(self) -> Snapshot:
+        engine = self.offline.engine
+        return Snapshot.of(engine.model, Settings.of(engine.config), self._ledger)
+
+
+def restored(config: Config, store: Store, learn: bool = True) -> tuple[Engine, Ledger]:
+    """An engine on the folder's newest snapshot, or an empty one if the folder has none."""
+    found = store.newest()
+    if found is None:
+        if store.paths():
+            raise Fatal(f"Every snapshot in {store.folder} is damaged. `--fresh` starts anew.")
+        return Engine(config, learn=learn), Ledger()
+    path, snapshot = found
+    dropped = [name for name in snapshot.settings.features if name not in config.features]
+    if len(dropped) == len(snapshot.settings.features):
+        raise Fatal(
+            f"{path} has none of this config's features, but {', '.join(map(repr, dropped))}. "
+            "Mend their names, or start a new model with `--fresh`."
+        )
+    for name in dropped:
+        log.warning("Feature %r is not in the config, so it is dropped. %s has it.", name, path)
+    return Engine(config, snapshot.model(Settings.of(config)), learn), snapshot.ledger
+
+
+@contextmanager
+def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Session]:
+    path = store.folder / "pending.sqlite" if config.labels.window else None
+    with store.locked(), closing(Pending(path, waits_for_the_end(config), durable=True)) as pending:
+        migrate_index(pending)
+        partial = store.folder / str(pending.notes().get("snapshot"))
+        if partial.exists():  # the last save was cut off after its commit
+            publish(partial)
+        if fresh or not store.paths():
+            # No commit's number is used twice, since the older snapshots still speak of them.
+            commit = pending.notes().get("commit", 0)
+            pending.clear()
+            pending.note(commit=commit)
+        engine, ledger = (Engine(config), Ledger()) if fresh else restored(config, store)
+        if ledger.log.topic_id:
+            log.warning(
+                "This is a service's state folder. Once files are learned here, `serve` takes "
+                "the result only through `streamnb restore`."
+            )
+        yield Session(store, engine, ledger, pending)
