@@ -50,6 +50,12 @@ class EventsSection(_Table):
     weight: FieldName | None = None
     time: FieldName | None = None
     retract: FieldName | None = None
+    envelope: Literal["debezium"] | None = None
+
+    @property
+    def timed(self) -> bool:
+        """Whether events bring times of their own."""
+        return self.time is not None or self.envelope is not None
 
 
 class ModelSection(_Table):

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events import values as read
+from streamnb.events.debezium import Change, Meaning, change_in, meaning_of
 from streamnb.events.fields import Document, Faults, Field, values_of
 from streamnb.events.parse import Value, parse_all
 from streamnb.model.arrays import Bools, Floats
@@ -22,7 +23,8 @@ class Events:
     """A row for each record. A row with a fault keeps its place, and is not `usable`."""
 
     faults: Faults
-    null: Bools
+    skipped: Bools
+    """A null value, or a change event that means nothing to the model."""
     usable: Bools
     values: dict[str, list[Any]]
     """For each feature, what the events held."""
@@ -67,12 +69,40 @@ class _Fields:
         return {row: fault for faults in reversed(self._faults) for row, fault in faults.items()}
 
 
+class _Changes:
+    """The change events of a batch, opened. Those that cannot be are added to `faults`."""
+
+    def __init__(self, config: Config, documents: list[Document], faults: Faults) -> None:
+        self.rows: list[Document] = []
+        self.events: list[Document] = []
+        """The rows whose features count, and an empty one for each other."""
+        self.times: list[float] = []
+        self._meanings: list[Meaning] = []
+        for row, document in enumerate(documents):
+            try:
+                change = change_in(document)
+                meaning = meaning_of(change, config)
+            except BadEvent as error:
+                faults[row] = BadEvent(error.reason, error.message)
+                change, meaning = Change(None, {}), Meaning.EVENT
+            self.rows.append({} if meaning is Meaning.NOTHING else change.after)
+            self.events.append(change.after if meaning is Meaning.EVENT else {})
+            self.times.append(change.time)
+            self._meanings.append(meaning)
+
+    def meaning(self, meaning: Meaning) -> Bools:
+        return np.array([each is meaning for each in self._meanings], np.bool_)
+
+
 def decode(config: Config, records: Sequence[Value]) -> Events:
-    fields, names, n = _Fields(*parse_all(records)), config.events, len(records)
+    documents, unparsed = parse_all(records)
+    names, n = config.events, len(records)
+    changes = _Changes(config, documents, unparsed) if names.envelope else None
+    fields = _Fields(changes.rows if changes else documents, unparsed)
     values, columns, present = {}, dict[str, Column](), {}
     featured = np.zeros(n, np.bool_)
     for name, feature in config.features.items():
-        values[name] = feature.values(name, fields.documents)
+        values[name] = feature.values(name, changes.events if changes else documents)
         field = fields.of(" and ".join(feature.sources(name)), values[name])
         columns[name], present[name] = feature.column(field)
         featured |= present[name]
@@ -89,16 +119,20 @@ def decode(config: Config, records: Sequence[Value]) -> Events:
         weights = fields.of(names.weight).numbers(0, read.LARGEST_WEIGHT)
     if names.time:
         times = np.array(fields.of(names.time).read(read.time), np.float64)
-    null, faults = np.zeros(n, np.bool_), fields.faults()
-    for row in (~featured).nonzero()[0].tolist():
+    skipped, faults = np.zeros(n, np.bool_), fields.faults()
+    if changes:
+        retracts |= changes.meaning(Meaning.RETRACTION)
+        skipped = changes.meaning(Meaning.NOTHING)
+        times = np.where(np.isnan(times), changes.times, times)
+    for row in (~featured & ~skipped).nonzero()[0].tolist():
         if records[row] is None:
-            null[row] = True
+            skipped[row] = True
         elif row not in faults:
             faults |= _featureless(config, row, ids[row], labels[row], retracts[row])
     events = Events(
         faults={},
-        null=null,
-        usable=~null,
+        skipped=skipped,
+        usable=~skipped,
         values=values,
         columns=columns,
         present=present,
@@ -125,7 +159,7 @@ def of_examples(
     every, none = np.ones(n, np.bool_), np.zeros(n, np.bool_)
     return Events(
         faults={},
-        null=none,
+        skipped=none,
         usable=every,
         values=values,
         columns=columns,
@@ -157,11 +191,12 @@ def _featureless(config: Config, row: int, id: Any, label: str | None, retracts:
     if (label or retracts) and read.identifier(id) is not None:
         if config.labels.window is not None:
             return {}
-        field = names.retract if retracts else names.label
+        field = (retracts and names.retract) or names.label
         message = f"{field}: this refers to an earlier event by its id, but labels.window is off"
         return {row: BadEvent(Reason.UNMATCHED_LABEL, message)}
-    if retracts:
-        message = f"{names.id}: a retraction needs its event's id"
+    if retracts or (label and names.envelope):
+        kind = "a retraction" if retracts else "a late label"
+        message = f"{names.id}: {kind} needs its event's id"
         return {row: BadEvent(Reason.UNMATCHED_LABEL, message)}
     fields = config.feature_fields
     listed = ", ".join(fields[:10]) + (", …" if len(fields) > 10 else "")

@@ -103,7 +103,7 @@ def event_model(config: Config) -> type[BaseModel]:
         names.id: (json_types.bounded(values.LONGEST_ID), "Copied to the prediction."),
         names.label: (json_types.bounded(values.LONGEST_LABEL), "With one, the event is learned."),
         names.weight: (json_types.number(0, values.LARGEST_WEIGHT), "How much the example counts."),
-        names.time: (str | float | None, "ISO 8601, or epoch seconds or milliseconds."),
+        names.time: (str | float | None, f"ISO 8601, or {values.EPOCH}."),
         names.retract: (
             json_types.Flag,
             "If true, takes back the label of the event with this id.",

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from pydantic_core import from_json
@@ -14,8 +15,10 @@ LARGEST_NUMBER = 1e100  # its square, weighted and summed, must stay finite
 LARGEST_WEIGHT = 1e15
 LONGEST_LABEL = 256
 LONGEST_ID = 1024
-MILLISECONDS_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
-LATEST_TIME = 1e14
+LATEST_TIME = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
+EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
+"""How many make a second. A time is in the first by which it lies before `LATEST_TIME`."""
+EPOCH = "epoch seconds, milliseconds, microseconds or nanoseconds"
 
 _MISSING = {"", "?", "na", "n/a", "null", "nan"}
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y"], 1) | dict.fromkeys(["0", "false", "no", "n"], 0)
@@ -84,6 +87,12 @@ def number(value: Any, low: float = -LARGEST_NUMBER, high: float = LARGEST_NUMBE
     return parsed
 
 
+def of_decimal(value: Decimal) -> int | float:
+    """As JSON would be read: a whole one keeps all its digits, which an id needs."""
+    whole = value.is_finite() and value == value.to_integral_value()
+    return int(value) if whole and value.adjusted() < LONGEST_ID else float(value)
+
+
 def flag(value: Any) -> int | None:
     text = None if isinstance(value, dict | list) else (scalar(value) or "").lower()
     if text in _MISSING:
@@ -96,16 +105,20 @@ def flag(value: Any) -> int | None:
 def time(value: Any) -> float:
     """Epoch seconds."""
     try:
-        epoch = number(value, -LATEST_TIME, LATEST_TIME)
-    except BadEvent as error:
-        if error.reason is Reason.OUT_OF_RANGE:
-            raise wrong("epoch seconds or milliseconds", value, error.reason) from None
-    else:
-        return epoch / 1000 if abs(epoch) >= MILLISECONDS_FROM else epoch
+        epoch = number(value, -math.inf, math.inf)
+    except BadEvent:
+        return _iso_time(value)
+    for per_second in EPOCH_UNITS:
+        if not abs(epoch) >= LATEST_TIME * per_second:
+            return epoch / per_second
+    raise wrong(EPOCH, value, Reason.OUT_OF_RANGE)
+
+
+def _iso_time(value: Any) -> float:
     try:
         moment = datetime.fromisoformat(value.strip().upper())
     except (AttributeError, ValueError):
-        raise wrong("an ISO 8601 time, or epoch seconds or milliseconds", value) from None
+        raise wrong(f"an ISO 8601 time, or {EPOCH}", value) from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

@@ -143,10 +143,10 @@ def _arrivals(
     """`newest` stands in where a record has no credible timestamp."""
     clock = np.where(inputs.times <= latest_credible(), inputs.times, newest or time.time())
     [doubtful] = engine.refused([events])
-    featured = events.featured.tolist()
+    featured = (events.featured | bool(engine.config.events.envelope)).tolist()
 
     def original(row: int) -> Original:
-        """An event has fields that must not be stored, unless it may well be a dead letter."""
+        """An event or a row has fields to keep out of the join, unless it may well be refused."""
         fits = row in doubtful and 2 * len(inputs.values[row] or b"") < room // 2
         return inputs.original(row, whole=fits or not featured[row])
 
@@ -169,7 +169,7 @@ def _count(outcome: Outcome, tally: Tally) -> None:
         labelled=labelled,
         unlabelled=int(np.count_nonzero(events.usable)) - labelled,
         dead_letter=len(outcome.faults),
-        skipped=int(np.count_nonzero(events.null)),
+        skipped=int(np.count_nonzero(events.skipped)),
     )
     for name, present in events.present.items():
         tally.missing[name] += int(np.count_nonzero(scored & ~present))

@@ -13,6 +13,7 @@ import msgspec
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Fatal, Reason
 from streamnb.events import values
+from streamnb.events.debezium import change_in
 from streamnb.events.fields import Document, lookup
 from streamnb.events.parse import parse
 from streamnb.files import Rows
@@ -55,7 +56,7 @@ class Sender:
             log.info("Created the topic %s", topic)
         settings = _settings(config, topic)
         self._room = int(settings["max.message.bytes"]) - FRAMING
-        self._time = config.events.time
+        self._names, self._timed = config.events, config.events.timed
         self.timestamps = Timestamps(topic, settings, config.labels.window or 0.0)
         self.sent = self.keyless = 0
         self.line = 0
@@ -71,7 +72,7 @@ class Sender:
                 faults.append((line, fault))
         if self._key and records and not self.sent and all(map(_is_keyless, records)):
             raise Fatal(f"No row at the start has the key {self._key!r}. Nothing was sent.")
-        if self._time and records:
+        if self._timed and records:
             records = self._stamped(records)
         for batch in self._batches(records):
             # One call either names the partition or goes by the keys.
@@ -87,7 +88,7 @@ class Sender:
             [record.value for record in records],
             [record.key for record in records],
             partition=0 if keyless else None,
-            timestamps=[record.timestamp for record in records] if self._time else None,
+            timestamps=[record.timestamp for record in records] if self._timed else None,
         )
         if keyless:
             self.keyless += len(records)
@@ -104,9 +105,8 @@ class Sender:
         if isinstance(event, BadEvent):
             raise event
         value = event if isinstance(event, bytes) else msgspec.json.encode(event)
-        document = _document(event) if self._key or self._time else {}
+        document, time = self._opened(event) if self._key or self._timed else ({}, math.nan)
         key = _key_of(document, self._key, isinstance(event, dict)) if self._key else None
-        time = _time_of(document, self._time) if self._time else math.nan
         record = _Record(line, key, value, time)
         if record.size > self._room:
             raise BadEvent(
@@ -115,6 +115,17 @@ class Sender:
                 f"room for {self._room:,}",
             )
         return record
+
+    def _opened(self, event: bytes | dict[str, Any]) -> tuple[Document, float]:
+        """Its fields and its time. A bad event is still sent, and becomes a dead letter."""
+        document, time = Document(), math.nan
+        with suppress(BadEvent):
+            document = parse(event)
+            if self._names.envelope:
+                _, document, _, time = change_in(document)
+            own = values.time(lookup(document, self._names.time)) if self._names.time else math.nan
+            time = time if math.isnan(own) else own
+        return document, time
 
     def _batches(self, records: list[_Record]) -> Iterator[list[_Record]]:
         """A topic's limit also holds for each batch of records."""
@@ -132,13 +143,6 @@ def _is_keyless(record: _Record) -> bool:
     return record.key is None
 
 
-def _document(event: bytes | dict[str, Any]) -> Document:
-    """A line that is not JSON has no key or time. It is still sent, and becomes a dead letter."""
-    with suppress(BadEvent):
-        return parse(event)
-    return {}
-
-
 def _key_of(document: Document, field: str, from_table: bool) -> bytes | None:
     if from_table and field not in document:
         field = next((name for name in document if squashed(name) == squashed(field)), field)
@@ -146,12 +150,6 @@ def _key_of(document: Document, field: str, from_table: bool) -> bytes | None:
         if text := values.identifier(lookup(document, field)):
             return text.encode()
     return None
-
-
-def _time_of(document: Document, field: str) -> float:
-    with suppress(BadEvent):
-        return values.time(lookup(document, field))
-    return math.nan
 
 
 def _settings(config: Config, topic: str) -> dict[str, str]:

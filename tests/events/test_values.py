@@ -81,6 +81,10 @@ def test_dotted_paths(event, expected):
     [
         NOON,
         NOON * 1000,
+        int(NOON) * 10**6,
+        int(NOON) * 10**9,
+        str(int(NOON) * 10**9),
+        "2023-11-14T22:13:20.000000000Z",
         str(NOON),
         "2023-11-14T22:13:20Z",
         "2023-11-14 22:13:20",

@@ -1,0 +1,204 @@
+"""A table's change events teach what its final rows would, and predict each row once."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from streamnb.evaluation.run import Evaluation
+from streamnb.files import Rows
+from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.shuffle import Shuffle
+from tests.support import Stream, config_of, encoded
+
+FEATURES = {"body": "text"}
+EVENTS = {"envelope": "debezium", "label": "team"}
+WINDOW = {"window": "1h"}
+START = 1_735_689_600
+QUERY = {"id": 99, "body": "refund parcel"}
+
+
+def change(op, before=None, after=None, at=0):
+    return {"before": before, "after": after, "source": {"ts_ms": (START + at) * 1000}, "op": op}
+
+
+def life(id, body, *edits, full=True):
+    """A row's insert, and an update for each edit. Only `full` ones tell how the row was."""
+    row = {"id": id, "body": body, "team": None, "status": "new"}
+    changes = [change("c", after=row)]
+    for edit in edits:
+        changes.append(change("u", row if full else None, row := row | edit))
+    return changes
+
+
+def stream_of(features=FEATURES, labels=WINDOW, **sections):
+    return Stream(features, events=EVENTS | sections.pop("events", {}), labels=labels, **sections)
+
+
+def assert_learned(stream, *examples):
+    plain = Stream(FEATURES)
+    plain.feed([{"body": body, "label": label} for body, label in examples])
+    assert stream.model.examples == len(examples)
+    assert stream.scores(change("c", after=QUERY)) == pytest.approx(plain.scores(QUERY))
+
+
+def table(full=True):
+    return [
+        *life(1, "refund please", {"status": "open"}, {"team": "shipping"}, full=full),
+        *life(
+            2, "late parcel", {"team": "login"}, {"team": "shipping"}, {"status": "x"}, full=full
+        ),
+        *life(3, "refund", {"team": "billing", "body": "refund: solved by billing"}, full=full),
+        change("d", before={"id": 3}),
+        None,
+    ]
+
+
+FINAL = [("refund please", "shipping"), ("late parcel", "shipping"), ("refund", "billing")]
+
+
+@pytest.mark.parametrize("size", [1, 100])
+@pytest.mark.parametrize("full", [True, False], ids=["with before", "without"])
+def test_each_row_is_predicted_once_and_learned_under_its_last_label(full, size):
+    stream = stream_of(output={"predict_labelled": True})
+    assert [prediction["id"] for prediction in stream.feed(table(full), size)] == [1, 2, 3]
+    assert stream.dead_letters == []
+    assert_learned(stream, *FINAL)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_evaluate_judges_each_row_once(shuffle):
+    values = list(map(encoded, table()))
+    evaluation = Evaluation(stream_of().config, ["changes"], shuffle=shuffle)
+    evaluation.feed(0, Rows(list(range(len(values))), values))
+    report = evaluation.finish()
+    assert (report["examples"], report["dead_letters"]["total"]) == (3, 0)
+
+
+def test_train_learns_each_row_once():
+    stream, values = stream_of(), list(map(encoded, table()))
+    with closing(Shuffle(stream.offline.engine)) as shuffle:
+        assert shuffle.add(values, range(len(values)), "changes") == []
+        assert not any(letters for _, letters in shuffle.outcomes())
+    assert_learned(stream, *FINAL)
+
+
+def test_an_edit_is_predicted_again_until_the_row_has_a_label():
+    stream = stream_of()
+    edits = {"body": "refund"}, {"team": "billing"}, {"body": "thanks"}
+    assert len(stream.feed(life(1, "hello", *edits))) == 2
+    assert_learned(stream, ("refund", "billing"))
+
+
+@pytest.mark.parametrize("edit", [{"team": None}, {"team": ""}, {"void": True}])
+def test_clearing_the_label_takes_the_example_back(edit):
+    stream = stream_of(events={"retract": "void"})
+    changes = life(1, "refund", {"team": "billing"}, edit, {"status": "closed"})
+    assert len(stream.feed(changes + life(2, "parcel", {"team": "shipping"}))) == 2
+    assert stream.dead_letters == []
+    assert_learned(stream, ("parcel", "shipping"))
+
+
+def test_a_snapshot_is_learned_or_predicted_and_its_repeat_teaches_nothing():
+    rows = [{"id": 1, "body": "refund", "team": "billing"}, {"id": 2, "body": "hi", "team": None}]
+    stream, snapshot = stream_of(), [change("r", after=row) for row in rows]
+    assert [prediction["id"] for prediction in stream.feed(snapshot)] == [2]
+    stream.feed(snapshot)
+    assert_learned(stream, ("refund", "billing"))
+
+
+def test_what_means_nothing_is_skipped():
+    row = {"id": 1, "body": 5, "team": "billing"}
+    nothing = [
+        change("d", before=row),
+        change("u", row, row | {"status": "closed"}),
+        {"op": "t", "source": {}},
+        {"op": "m", "source": {}, "message": {}},
+        {"schema": None, "payload": None},
+        None,
+    ]
+    events = Engine(stream_of().config).read(list(map(encoded, nothing)))
+    assert (events.skipped.all(), events.usable.any(), events.faults) == (True, False, {})
+
+
+@pytest.mark.parametrize("full", [True, False], ids=["with before", "without"])
+def test_a_label_after_the_window_is_never_a_second_example(full):
+    stream, changes = stream_of(), life(1, "refund", {"team": "a"}, {"team": "b"}, full=full)
+    changes[-1]["source"]["ts_ms"] += 7_200_000
+    stream.feed([*changes, *(change("c", after=QUERY, at=20_000 + n) for n in range(2))])
+    assert [(line, fault.reason) for line, fault in stream.dead_letters] == [(3, "unmatched_label")]
+    assert stream.model.class_weights() == {"a": 1}
+
+
+def test_without_a_window_the_first_label_is_learned_and_a_correction_is_refused():
+    stream = stream_of(labels={})
+    stream.feed(life(1, "refund", {"team": "billing"}, {"status": "x"}, {"team": "login"}))
+    stream.feed(life(2, "parcel", {"team": "shipping"}, full=False))
+    assert [line for line, _ in stream.dead_letters] == [4, 6]
+    assert all(
+        "team: " in f.message and "window is off" in f.message for _, f in stream.dead_letters
+    )
+    assert_learned(stream, ("refund", "billing"))
+
+
+def test_a_plain_row_is_read_as_it_stands():
+    stream = stream_of()
+    stream.feed([{"id": 1, "body": "refund", "op": "c"}, {"id": 1, "team": "billing"}])
+    assert_learned(stream, ("refund", "billing"))
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason", "message"),
+    [
+        (change("c"), "wrong_type", "its row in `after`, got null"),
+        (change("c", after={"body": 5}), "wrong_type", "body: expected text"),
+        (change("u", {}, {"id": 1, "team": []}), "wrong_type", "team: expected text"),
+        (change("u", {}, {"team": "a"}), "unmatched_label", "id: a late label needs"),
+    ],
+)
+def test_bad_changes(bad, reason, message):
+    stream = stream_of()
+    stream.feed([bad])
+    ((_, fault),) = stream.dead_letters
+    assert (fault.reason, message in fault.message) == (reason, True)
+
+
+def test_the_time_is_that_of_the_row_or_else_of_the_change():
+    engine = Engine(stream_of(events={"time": "at"}).config)
+    rows = [{"body": "a", "at": (START + 5) * 10**6}, {"body": "a"}]
+    events = engine.read([encoded(change("c", after=row, at=9)) for row in rows])
+    assert events.times.tolist() == [START + 5, START + 9]
+
+
+DECIMAL = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}}
+
+
+def with_schema(schema, value):
+    row = {"type": "struct", "fields": [schema | {"field": "x"}]}
+    fields = [row | {"field": "before"}, row | {"field": "after"}]
+    return json.dumps({"schema": {"fields": fields}, "payload": change("c", after={"x": value})})
+
+
+@pytest.mark.parametrize(
+    ("kind", "schema", "value", "expected"),
+    [
+        ("number", DECIMAL, "BOI=", 12.5),
+        ("number", DECIMAL, "+x4=", -12.5),
+        ("number", DECIMAL, 12.5, 12.5),
+        ("number", {}, {"scale": 1, "value": "fQ=="}, 12.5),
+        ("counts", {"items": DECIMAL}, ["ZA=="], [1]),
+        ("time", {"name": "io.debezium.time.Date"}, 20089, "2025-01-01T00:00:00+00:00"),
+        ("time", {"name": "io.debezium.time.MicroTimestamp"}, 10**6, "1970-01-01T00:00:01+00:00"),
+    ],
+)
+def test_the_schema_tells_decimals_and_dates(kind, schema, value, expected):
+    events = Engine(config_of({"x": kind}, events=EVENTS)).read(
+        [with_schema(schema, value).encode()]
+    )
+    assert (events.faults, events.values["x"]) == ({}, [expected])
+
+
+def test_a_broken_decimal_is_no_number():
+    stream = stream_of({"x": "number"})
+    stream.feed([with_schema(DECIMAL, "123").encode()])
+    assert [fault.reason for _, fault in stream.dead_letters] == ["wrong_type"]
