@@ -82,7 +82,7 @@ def run(
     tally.summarise(offline.engine, predicts=True)
     if (
         learn
-        and config.events.time is None
+        and not config.events.timed
         and (config.labels.default is not None or config.labels.confirm)
     ):
         log.warning("Without events.time, no window ends, so no row with an id was learned.")

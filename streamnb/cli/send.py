@@ -66,7 +66,7 @@ def send(
         raise Fatal("No row could be sent." if refused else "The input has no rows.")
     if key and sender.keyless:
         log.warning(f"{sender.keyless:,} rows have no {key!r}, and went without a key.")
-    if config.events.time:
+    if config.events.timed:
         for warning in sender.timestamps.warnings():
             log.warning(warning)
     left = f"; {refused:,} could not be sent" if refused else ""

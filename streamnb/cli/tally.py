@@ -41,6 +41,6 @@ class Tally:
         )
         for warning in twins(engine.model.class_weights()):
             log.warning("%s", warning)
-        timeless = engine.learn and engine.config.events.time is None
+        timeless = engine.learn and not engine.config.events.timed
         if timeless and engine.model.spec.half_life.in_seconds:
             log.warning("Without events.time, no time passes in a file, so nothing was forgotten.")

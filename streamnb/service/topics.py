@@ -84,7 +84,7 @@ def wanted(config: Config) -> list[NewTopic]:
     kafka = config.kafka
     clean = {_UNCLEAN: "false"}
     # Retention goes by timestamps, so it would delete a history that `send` stamps with its times.
-    timed = {"retention.ms": "-1"} if config.events.time else {}
+    timed = {"retention.ms": "-1"} if config.events.timed else {}
     own = clean | _SMALL_SEGMENTS
     topics = []
     for name in kafka.input_topics:
