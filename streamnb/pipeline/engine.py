@@ -64,6 +64,8 @@ class Outcome(NamedTuple):
     forecasts: list[bytes]
     """For the rows that were held."""
     refusals: Sequence[Refusal] = ()
+    agenda: Agenda | None = None
+    """With a join, where each row of the batch came from. Without, they are the events' rows."""
 
 
 class Engine:
@@ -183,7 +185,7 @@ class Engine:
         earlier = {row: step.event.forecast for row, step in agenda.steps.items()}
         outcome = self._run(events, own | faults, work, held, earlier)
         agenda.complete(outcome.forecasts, outcome.receipts)
-        return outcome._replace(refusals=agenda.refusals)
+        return outcome._replace(refusals=agenda.refusals, agenda=agenda)
 
     def _run(
         self,
