@@ -1,12 +1,12 @@
 """Read and check the properties. No error repeats a value, since any may be a secret."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from streamnb.config import Config
 from streamnb.errors import Fatal
 from streamnb.kafka.properties import names
+from streamnb.secret import read_secret
 
 _LOGIN = ("sasl.username", "sasl.password")
 _OAUTH = tuple(
@@ -24,8 +24,7 @@ def resolve(config: Config) -> dict[str, str]:
     for name, value in given.items():
         if name not in names.ACCEPTED and name not in names.FIXED:
             raise fault(name, names.why_not(name))
-        # A file ends in a line break, and so does a variable that was filled from one.
-        text = _text(name, value, config.folder).rstrip("\r\n")
+        text = _text(name, value, config.folder)
         if name in names.FIXED:
             _check_fixed(name, text)
         else:
@@ -53,25 +52,10 @@ def _dotted(name: str) -> str:
 
 
 def _text(name: str, value: object, folder: Path) -> str:
-    match value:
-        case str() | int():
-            return str(value)
-        case {"env": str(variable), **rest} if not rest:
-            if variable not in os.environ:
-                raise fault(name, f"the environment variable {variable!r} is not set")
-            return os.environ[variable]
-        case {"file": str(file), **rest} if not rest:
-            return _read(name, folder / Path(file).expanduser())
-    raise fault(name, 'expected text, a whole number, { env = "NAME" } or { file = "path" }')
-
-
-def _read(name: str, path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise fault(name, f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise fault(name, f"{path} is not UTF-8 text") from None
+        return read_secret(value, folder)
+    except ValueError as error:
+        raise fault(name, str(error)) from None
 
 
 def _check_fixed(name: str, text: str) -> None:
