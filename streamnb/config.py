@@ -174,6 +174,11 @@ class HttpSection(_Table):
         return listen
 
 
+class ApiSection(HttpSection):
+    listen: str = Field("127.0.0.1:8080", min_length=1)
+    token: Annotated[str | dict[str, str] | None, NoDecode] = Field(None, repr=False)
+
+
 class Config(_Table):
     name: TopicName
     features: dict[FieldName, Feature] = Field(min_length=1)
@@ -184,6 +189,7 @@ class Config(_Table):
     kafka: KafkaSection = Field(default_factory=KafkaSection)
     state: StateSection = Field(default_factory=StateSection)
     http: HttpSection = Field(default_factory=HttpSection)
+    api: ApiSection = Field(default_factory=ApiSection)
     _folder: Path = Path()
 
     @property
