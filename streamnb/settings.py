@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from streamnb.config import Config, ModelSection
+from streamnb.config import Config, EventsSection, ModelSection
 from streamnb.errors import Fatal
 from streamnb.features import Feature
 from streamnb.model.forgetting import HalfLife
@@ -20,6 +20,8 @@ class Settings(BaseModel):
     window: float | None = None
     default: str | None = None
     confirm: bool = False
+    events: EventsSection | None = None
+    """Only remembered, for whoever loads a snapshot without its config. Format 1 lacks it."""
 
     @staticmethod
     def of(config: Config) -> "Settings":
@@ -30,6 +32,7 @@ class Settings(BaseModel):
             window=labels.window,
             default=None if labels.default is None else str(labels.default),
             confirm=labels.confirm,
+            events=config.events,
         )
 
     def spec(self) -> Spec:
