@@ -1,21 +1,27 @@
 import json
+import pickle
 import re
 import subprocess
 import sys
 from datetime import UTC, datetime
 from decimal import Decimal
+from enum import IntEnum, StrEnum
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from streamnb import BadEvent, Classifier, Fatal, Prediction
 from streamnb.demo.tickets import Tickets, unlabelled
 from streamnb.pipeline.engine import BATCH_ROWS
+from streamnb.settings import Settings
+from streamnb.state.find import find_snapshot
 from streamnb.state.ledger import Ledger, LogPosition
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
-from tests.support import Stream, encoded, streamnb, write_config
+from tests.support import Stream, config_of, encoded, streamnb, write_config
 
 FEATURES = {"body": "text", "amount": "number", "channel": "category", "new_device": "binary"}
 TICKETS = Tickets(0).take(200)
@@ -66,6 +72,7 @@ def test_empty_model_and_empty_input():
         ({"amount": np.inf, "label": "a"}, "out_of_range", "amount: "),
         ({"body": b"bytes", "label": "a"}, "wrong_type", "body: expected a JSON value, got bytes"),
         ({"body": "\ud800", "label": "a"}, "invalid_utf8", "body: "),
+        ({"body": "é" * (5 << 20), "label": "a"}, "too_large", "body: "),
         ({"body": "x"}, "wrong_type", "label: it is missing"),
         ({"bdoy": "x", "label": "a"}, "no_features", "the event has none of the features"),
         ({"body": "x", "label": "c"}, "too_many_classes", 'label: "c"'),
@@ -94,10 +101,6 @@ def test_a_value_that_holds_itself():
         trained().predict({"body": loop})
 
 
-class NAType:
-    """pandas' missing values are told by the names of their types."""
-
-
 def test_numpy_and_pandas_values_read_as_their_json():
     features = FEATURES | {"bits": "bits", "tags": "counts", "user.age": "number"}
     plain = [
@@ -120,7 +123,7 @@ def test_numpy_and_pandas_values_read_as_their_json():
         {
             "amount": np.int8(4),
             "bits": np.nan,
-            "channel": NAType(),
+            "channel": pd.NA,
             "tags": {np.int64(3): np.int32(2)},
             "user": {"age": np.int16(30)},
             "label": np.int64(0),
@@ -191,10 +194,11 @@ def test_the_package_and_the_command_line_import_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_the_example_in_the_docs(tmp_path, monkeypatch):
+def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs/python.md").read_text()
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
     assert Classifier.load("tickets.snapshot").examples == 2
 
 
@@ -206,3 +210,100 @@ def test_evaluate_takes_what_was_saved(tmp_path):
     done = streamnb("evaluate", "test.jsonl", "--snapshot", "model", "--json", cwd=tmp_path)
     right = sum(made.prediction == made.label for made in model.predict(held_out))
     assert json.loads(done.stdout)["accuracy"] == right / 50
+
+
+def test_a_snapshot_remembers_the_names_of_the_fields(tmp_path):
+    model = Classifier({"body": "text"}, events={"id": "key", "label": "team", "weight": "w"})
+    model.save(tmp_path / "model")
+    loaded = Classifier.load(tmp_path / "model")
+    loaded.learn({"body": "x", "team": "a", "w": 3})
+    assert (loaded.classes, loaded.predict({"body": "x", "key": 7}).id) == ({"a": 3}, 7)
+    renamed = Classifier.load(tmp_path / "model", events={"label": "desk"})
+    renamed.learn({"body": "x", "desk": "b", "w": 2})
+    assert renamed.classes == {"b": 2}
+
+
+def test_workers_need_not_agree_on_the_names_of_the_fields():
+    ours, theirs = (Settings.of(config_of(FEATURES, events={"id": name})) for name in "ab")
+    assert ours.learning() == theirs.learning()
+
+
+def test_a_snapshot_of_format_1_has_the_default_names():
+    path = Path(__file__).parent / "state/format-1/snapshot"
+    assert Snapshot.read(path).settings.events is None
+    assert Classifier.load(path).examples == Snapshot.read(path).model().examples > 0
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pl.LazyFrame])
+def test_a_frame_reads_as_its_rows(frame):
+    features = FEATURES | {"user.age": "number", "tags": "counts", "at": "time"}
+    rows = [
+        ticket | {"user": {"age": n}, "tags": ["a"] * (n % 3), "at": datetime(2024, 1, 1, n % 24)}
+        for n, ticket in enumerate(TICKETS)
+    ]
+    rows[3] |= dict.fromkeys(["amount", "channel", "new_device", "user", "tags", "at"])
+    rows[4]["body"] = None
+    from_rows, from_frame = Classifier(features), Classifier(features)
+    from_rows.learn(rows)
+    from_frame.learn(frame(rows))
+    assert from_frame.predict(frame(rows)) == from_rows.predict(rows)
+
+
+def test_a_frame_that_lacks_a_feature_is_refused():
+    with pytest.raises(BadEvent, match="no column 'amount'"):
+        trained().predict(pd.DataFrame({"body": ["x"], "amuont": [1]}))
+
+
+def test_a_shuffle_is_that_of_train(tmp_path):
+    (tmp_path / "tickets.jsonl").write_bytes(b"\n".join(map(encoded, TICKETS)))
+    write_config(tmp_path, FEATURES, events={"id": "key"})
+    assert streamnb("train", "tickets.jsonl", cwd=tmp_path).returncode == 0
+    model = Classifier(FEATURES)
+    model.learn(TICKETS, shuffle=True)
+    assert model.predict(QUESTIONS) != trained().predict(QUESTIONS)
+    loaded = Classifier.load(tmp_path / "state/test", events={"id": "id"})
+    assert model.predict(QUESTIONS) == loaded.predict(QUESTIONS)
+    assert find_snapshot(tmp_path / "state/test")[1].settings.events.id == "key"
+
+
+@pytest.mark.parametrize("every", [1, 7, 280])
+def test_single_examples_between_predictions_give_what_the_engine_publishes(every):
+    output = {"explain": 2, "target_precision": 0.8}
+    model, events, made = Classifier(FEATURES, output=output | {"predict_labelled": True}), [], []
+    for number, ticket in enumerate(Tickets(0).take(300), 1):
+        events.append(dict(ticket))
+        model.learn(ticket)
+        ticket.clear()  # the caller may reuse its dict
+        if number % every == 0:
+            with pytest.raises(BadEvent, match=r"^events\[1\]: amount"):
+                model.predict([QUESTIONS[0], {"amount": "ten"}])
+            events.append(QUESTIONS[number % 20])
+            made.append(model.predict(events[-1]))
+    published = Stream(FEATURES, output=output).feed(events)
+    assert made == [Prediction.model_validate(each | {"source": None}) for each in published]
+    assert model.examples == 300
+
+
+def test_a_single_bad_example_is_refused_by_its_own_call():
+    model = Classifier(FEATURES, model={"max_classes": 1})
+    for _ in range(2):
+        model.learn({"body": "x", "label": "a"})
+    for bad in {"amount": "ten", "label": "a"}, {"body": "x", "label": "b"}, {"body": "x"}:
+        with pytest.raises(BadEvent):
+            model.learn(bad)
+    assert model.classes == {"a": 2}
+
+
+def test_a_pickle_goes_on_as_the_original_does():
+    model = trained(output={"top_k": 2})
+    model.learn(TICKETS[0])
+    assert pickle.loads(pickle.dumps(model)).predict(QUESTIONS) == model.predict(QUESTIONS)
+
+
+def test_enums_read_as_their_values():
+    channel, label = StrEnum("Channel", ["web"]).web, IntEnum("Label", ["one"]).one
+    model = Classifier(FEATURES, output={"explain": 1})
+    model.learn([{"channel": channel, "label": label}, {"channel": "app", "label": 2}])
+    made = model.predict({"id": label, "channel": channel})
+    assert made == model.predict({"id": 1, "channel": "web"})
+    assert made.prediction == "1"

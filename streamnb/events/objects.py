@@ -1,4 +1,4 @@
-"""Python's, numpy's and pandas' objects as the JSON that a producer would have sent."""
+"""Python's, numpy's and pandas' objects as the JSON values that a producer would have sent."""
 
 import json
 import math
@@ -11,44 +11,41 @@ from uuid import UUID
 import numpy as np
 
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.fields import lookup
-from streamnb.events.parse import DEEPEST
+from streamnb.events.fields import Document, lookup
+from streamnb.events.parse import DEEPEST, LARGEST_EVENT
 
 _PANDAS_MISSING = {"NAType", "NaTType"}
 
 
-def as_json(event: object, fields: Iterable[str]) -> bytes | BadEvent:
-    """These fields of the event, or what is wrong with it. Other fields may hold anything."""
+def as_document(event: object, fields: Iterable[str]) -> Document | BadEvent:
+    """A copy of these fields, or what is wrong with them. Other fields may hold anything."""
     if not isinstance(event, Mapping):
-        message = (
-            f"expected the event to be a dict, got {type(event).__name__}; "
-            'for a DataFrame, pass frame.to_dict("records")'
-        )
+        message = f"expected the event to be a dict, got {type(event).__name__}"
         return BadEvent(Reason.WRONG_TYPE, message)
-    document, found = dict(event), {}
+    given, document = dict(event), {}
     for name in fields:
         try:
-            found[name] = _plain(lookup(document, name), DEEPEST - 1)
+            document[name] = plain(lookup(given, name))
         except BadEvent as error:
             return BadEvent(error.reason, f"{name}: {error.message}")
-        except UnicodeEncodeError:
-            return BadEvent(Reason.INVALID_UTF8, f"{name}: the text has a lone surrogate")
-    return json.dumps(found, ensure_ascii=False).encode()
+    return document
 
 
-def _plain(value: Any, depth: int) -> Any:
+def plain(value: Any, depth: int = DEEPEST - 1) -> Any:
+    """The value in JSON's own types. A subclass, such as an enum, becomes its base."""
     if depth < 0:
         raise BadEvent(Reason.TOO_DEEP, f"the value is nested more than {DEEPEST} levels deep")
-    if isinstance(value, np.ndarray | np.generic):
-        value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
     match value:
+        case None | bool():
+            return value
         case str():
-            value.encode()
-            return value
+            return _text(value)
         case float():
-            return None if math.isnan(value) else value
-        case None | int():
-            return value
+            return None if math.isnan(value) else float(value)
+        case int():
+            return int(value)
+        case np.ndarray() | np.generic():
+            return plain(_unboxed(value), depth)
         case _ if type(value).__name__ in _PANDAS_MISSING:
             return None
         case date():
@@ -56,12 +53,31 @@ def _plain(value: Any, depth: int) -> Any:
         case Decimal() | UUID():
             return None if value != value else str(value)
         case Mapping():
-            return {_key(key): _plain(item, depth - 1) for key, item in value.items()}
+            return {_key(key): plain(item, depth - 1) for key, item in value.items()}
         case list() | tuple() | Set():
-            return [_plain(item, depth - 1) for item in value]
+            return [plain(item, depth - 1) for item in value]
     raise BadEvent(Reason.WRONG_TYPE, f"expected a JSON value, got {type(value).__name__}")
 
 
-def _key(key: object) -> Any:
-    plain = _plain(key, 0)
-    return "" if plain is None else plain
+def _unboxed(value: Any) -> Any:
+    """`tolist` would give nanoseconds as a bare number, and a long double as itself."""
+    kind = {"M": "datetime64[us]", "f": "float64", "c": "complex128"}.get(value.dtype.kind)
+    return (value.astype(kind) if kind else value).tolist()
+
+
+def _text(value: str) -> str:
+    try:
+        encoded = value.encode()
+    except UnicodeEncodeError:
+        raise BadEvent(Reason.INVALID_UTF8, "the text has a lone surrogate") from None
+    if len(encoded) > LARGEST_EVENT:
+        message = f"the text has {len(encoded):,} bytes, and the limit is {LARGEST_EVENT:,}"
+        raise BadEvent(Reason.TOO_LARGE, message)
+    return str.__str__(value)
+
+
+def _key(key: object) -> str:
+    found = plain(key, 0)
+    if found is None:
+        return ""
+    return found if isinstance(found, str) else json.dumps(found)
