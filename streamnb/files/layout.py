@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamnb.files.names import squashed
 from streamnb.files.numbers import is_number
-from streamnb.files.records import Dialect, Records
+from streamnb.files.records import Dialect, split
 
 SAMPLE_LINES = 200
 _MOST_TITLES = 5  # above a narrow table, where "Exported,Monday" is as wide as a row
@@ -57,8 +57,8 @@ def _uses_quotes(lines: list[str]) -> bool:
 def _sample(lines: list[str], dialect: Dialect) -> _Sample:
     return [
         (line, cells)
-        for records in Records([lines], dialect)
-        for line, cells in records
+        for records in split([lines], dialect)
+        for line, cells in zip(*records, strict=True)
         if isinstance(cells, list) and _filled(cells)
     ]
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 from streamnb.config import Config
@@ -22,22 +23,32 @@ def fields(config: Config) -> list[str]:
     return list(dict.fromkeys([*config.feature_fields, *events]))
 
 
+def fields_by_kind(config: Config | None) -> defaultdict[str, set[str]]:
+    """The fields that each type of feature reads. One field may be of several kinds."""
+    kinds = defaultdict[str, set[str]](set)
+    if config:
+        for name, feature in config.features.items():
+            kinds[feature.CELL or feature.type].update(feature.sources(name))
+        events = config.events
+        roles = {"id": events.id, "code": events.label, "flag": events.retract}
+        for kind, field in (roles | {"number": events.weight, "time": events.time}).items():
+            kinds[kind].update([field] if field else [])
+    return kinds
+
+
 def column_keys(header: Sequence[str], config: Config | None) -> list[str]:
-    """The key of each column in an event, or "" for a column with no name."""
+    """The key of each column in an event, or "" for a column with no name. Keys may repeat."""
     names = [name.strip() for name in header]
     found = _match(names, config) if config else {}
-    keys, used = [], set(found.values())
-    for index, name in enumerate(names):
-        key = f"{name} (column {index + 1})" if name and name in used else name
-        keys.append(found.get(index, key))
-        used.add(key)
-    return keys
+    return [found.get(index, name) for index, name in enumerate(names)]
 
 
 def _match(names: list[str], config: Config) -> dict[int, str]:
     """The field of each column that has one. A closer spelling wins over a looser one."""
     found: dict[int, str] = {}
     missing = fields(config)
+    kinds = fields_by_kind(config)
+    lists = kinds["counts"] | kinds["text"] | kinds["bits"]
     for spelling in (str, folded, squashed):
         columns: dict[str, list[int]] = {}
         for index, name in enumerate(names):
@@ -45,7 +56,7 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
                 columns.setdefault(spelling(name), []).append(index)
         for field in missing:
             matches = columns.pop(spelling(field), [])
-            if len(matches) > 1:
+            if len({names[i] for i in matches} if field in lists else matches) > 1:
                 both = " and ".join(f"{i + 1} ({names[i]!r})" for i in matches[:2])
                 raise Fatal(f"columns {both} could both be {field!r}. Rename one.")
             found |= dict.fromkeys(matches, field)
@@ -60,9 +71,10 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
 
 
 def _lack(field: str, spare: dict[str, str], config: Config) -> str | None:
-    """Why the table cannot do without this field. Rows to be scored need no id and no label."""
+    """Why the table cannot do without this field. Rows need no id, label or retraction."""
     events = config.events
-    optional = field in (events.id, events.label) and field not in config.feature_fields
+    optional = field in (events.id, events.label, events.retract)
+    optional &= field not in config.feature_fields
     nearest = difflib.get_close_matches(folded(field), spare, n=1, cutoff=0.8 if optional else 0)
     if optional and not (nearest and _is_typo(folded(field), nearest[0])):
         return None

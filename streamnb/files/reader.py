@@ -10,7 +10,7 @@ from streamnb.errors import Fatal
 from streamnb.files.jsonl import is_json_lines, read_json_lines
 from streamnb.files.layout import SAMPLE_LINES, Layout, find_layout
 from streamnb.files.names import fields
-from streamnb.files.records import decode
+from streamnb.files.records import decode, split
 from streamnb.files.rows import MAX_ROW, Rows
 from streamnb.files.source import is_file, open_source
 from streamnb.files.table import Table
@@ -25,6 +25,7 @@ def read_file(
     columns: Sequence[str] | None = None,
     encoding: str | None = None,
     size: int = 4096,
+    floats: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Iterator[Rows]:
     """Yield the rows of a file, or of standard input for "-", between 1 and `size` at a time.
@@ -32,9 +33,10 @@ def read_file(
     Rows that have arrived on a pipe are yielded before it is read again. A bad row is a `BadEvent`
     in its place, and a fault of the whole file raises `Fatal`. `columns` names the columns of a
     table with no header. `progress` gets the number of bytes read so far, before unpacking.
+    A table's cells are text, but with `floats` those of `number` features may be floats.
     """
     try:
-        for lines, events in _read(path, config, columns, encoding, progress):
+        for lines, events in _read(path, config, columns, encoding, floats, progress):
             for start in range(0, len(lines), size):
                 yield Rows(lines[start : start + size], events[start : start + size])
     except Fatal as error:
@@ -47,6 +49,7 @@ def _read(
     config: Config | None,
     columns: Sequence[str] | None,
     encoding: str | None,
+    floats: bool,
     progress: Callable[[int], None] | None,
 ) -> Iterator[Rows]:
     head: list[bytes] = []
@@ -59,9 +62,12 @@ def _read(
             first = next(text)
             layout = find_layout(first, fields(config) if config else (), columns)
             if layout and (complete or (not is_file(path) and _is_evident(layout, config))):
-                again = partial(_again, path, encoding, first)
-                sample = first[: 10 * SAMPLE_LINES]
-                yield from Table(layout, config).read(chain([first], text), [sample], again)
+                records = partial(split, dialect=layout.dialect, widths=layout.widths)
+                yield from Table(layout, config, floats).read(
+                    records(chain([first], text)),
+                    head=records([first[: 10 * SAMPLE_LINES]]),
+                    again=lambda: records(_again(path, encoding, first)),  # noqa: B023
+                )
                 return
 
 

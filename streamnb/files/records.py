@@ -1,8 +1,8 @@
 """From lines to cells, so that a broken row costs that row alone."""
 
 import csv
-from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,13 +15,6 @@ from streamnb.files.source import MARK_UNDECODABLE, UNDECODABLE
 # What Windows and spreadsheets save. Leaving out the rest makes small files come out right.
 _CODE_PAGES = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))]
 _ENCODINGS = ["utf-8", "gb18030", "big5", *_CODE_PAGES]
-
-Record = tuple[int, list[str] | BadEvent]  # the line on which a row starts, and its cells
-
-
-class Dialect(NamedTuple):
-    delimiter: str
-    quoted: bool = True  # else a quote is a character like any other
 
 
 def decode(blocks: Iterable[list[bytes]], is_utf8: bool) -> Iterator[list[str]]:
@@ -40,93 +33,112 @@ def _telling(block: list[bytes]) -> bytes:
     return b"\n".join(lines) + b"\n"
 
 
-class _Starved(Exception):
-    """The row goes on in lines that have not been read yet."""
+Record = list[str] | BadEvent
 
 
-class Records:
-    """The rows of a table. If a row of several lines is bad, its later lines are read again."""
+class Records(NamedTuple):
+    lines: list[int]  # the line on which each row starts
+    rows: list[Record]
 
-    def __init__(
-        self, blocks: Iterable[list[str]], dialect: Dialect, widths: range | None = None
-    ) -> None:
+
+class Dialect(NamedTuple):
+    delimiter: str
+    quoted: bool = True  # else a quote is a character like any other
+
+
+def split(
+    blocks: Iterable[list[str]], dialect: Dialect, widths: range | None = None
+) -> Iterator[Records]:
+    """The rows of a table, in batches that end where reading on could block."""
+    splitter = _Splitter(dialect, widths)
+    for block in blocks:
+        yield splitter.feed(block)
+    yield splitter.feed([], ended=True)
+
+
+class _Splitter:
+    """If a row of several lines is bad, its later lines are read again."""
+
+    def __init__(self, dialect: Dialect, widths: range | None) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW))
-        self._blocks = iter(blocks)
-        self._dialect = dialect
+        self._reader = partial(
+            csv.reader,
+            delimiter=dialect.delimiter,
+            quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+            skipinitialspace=dialect.delimiter != "\t",
+        )
         self._widths = widths
-        self._waiting: deque[str] = deque()
-        self._taken: list[str] = []
-        self._line = 1
+        self._waiting: list[str] = []  # lines with their ends, from the start of a row
+        self._size = 0  # of those
+        self._line = 1  # the number of the first of them
         self._open_until = 0  # a quote left open before this line is known not to close well
 
-    def __iter__(self) -> Iterator[list[Record]]:
-        """Each list ends where reading on could block."""
-        while self._waiting or self._read_block():
-            records: list[Record] = []
-            try:
-                while self._waiting:
-                    records.append(self._record(may_wait=not records))
-            except _Starved:
-                self._waiting.extendleft(reversed(self._taken))
-            yield records
+    def feed(self, block: list[str], ended: bool = False) -> Records:
+        is_open, text = bool(self._waiting), "\n".join(block)
+        self._waiting += [line + "\n" for line in block]
+        self._size += len(text) + 1
+        if is_open and not ended and '"' not in text and self._size <= MAX_ROW:
+            return Records([], [])
+        starts: list[int] = [0]  # of each row among the lines, and then of what is left
+        rows: list[Record] = []
+        while starts[-1] < len(self._waiting):
+            if not self._read_to_a_fault(starts, rows, ended):
+                break
+        if is_open or self._size > MAX_ROW or UNDECODABLE in text:
+            rows = [self._checked(*row) for row in zip(rows, starts, starts[1:], strict=False)]
+        done = starts.pop()
+        lines = [self._line + start for start in starts]
+        del self._waiting[:done]
+        self._line += done
+        self._size = sum(map(len, self._waiting))
+        return Records(lines, rows)
 
-    def _read_block(self) -> bool:
-        self._waiting.extend(next(self._blocks, ()))
-        return bool(self._waiting)
-
-    def _record(self, may_wait: bool) -> Record:
-        start, first = self._line, self._waiting.popleft()
-        self._taken = [first]
-        cells = too_large() if len(first) > MAX_ROW else self._cells(may_wait)
-        if isinstance(cells, BadEvent):
-            self._open_until = max(self._open_until, start + len(self._taken) - 1)
-            self._waiting.extendleft(reversed(self._taken[1:]))
-            del self._taken[1:]
-        elif UNDECODABLE in "".join(self._taken):
-            message = "the row has bytes that are no text; name the encoding with --encoding"
-            cells = BadEvent(Reason.INVALID_UTF8, message)
-        self._line += len(self._taken)
-        return start, cells
-
-    def _cells(self, may_wait: bool) -> list[str] | BadEvent:
-        first = self._taken[0]
+    def _read_to_a_fault(self, starts: list[int], rows: list[Record], ended: bool) -> bool:
+        """Add rows, up to the first bad one. False if the last goes on in lines yet to come."""
+        first = starts[-1]
+        alone = self._line + first < self._open_until
+        span = range(first, first + 1 if alone else len(self._waiting))
+        reader = self._reader(map(self._waiting.__getitem__, span), strict=True)
         try:
-            cells = self._parse(self._feed(may_wait) if '"' in first else [first], strict=True)
-        except csv.Error:
-            cells = self._parse([first + "\n"], strict=False)  # allows: "Hello" she said
-            is_closed = first.count('"') % 2 == 0 and not cells[-1].endswith("\n")
-            return cells if is_closed else self._unclosed()
-        if len(self._taken) > 1 and self._widths and len(cells) not in self._widths:
-            return self._unclosed()
-        return cells
+            for cells in reader:
+                end = first + reader.line_num
+                if end > starts[-1] + 1 and self._widths and len(cells) not in self._widths:
+                    break
+                rows.append(cells)
+                starts.append(end)
+            else:
+                return True
+            row: Record = _unclosed(self._waiting[starts[-1] : end])
+        except csv.Error as error:
+            end = first + reader.line_num
+            taken = self._waiting[starts[-1] : end]
+            may_go_on = str(error) == "unexpected end of data" and not (ended or alone)
+            if may_go_on and sum(map(len, taken)) <= MAX_ROW:
+                return False
+            row = self._leniently(taken[0]) or _unclosed(taken)
+        if isinstance(row, BadEvent):
+            self._open_until = max(self._open_until, self._line + end - 1)
+        rows.append(row)
+        starts.append(starts[-1] + 1)
+        return True
 
-    def _parse(self, lines: Iterable[str], strict: bool) -> list[str]:
-        delimiter, quoted = self._dialect
-        reader = csv.reader(
-            lines,
-            delimiter=delimiter,
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            skipinitialspace=delimiter != "\t",
-            strict=strict,
-        )
-        return next(reader)
+    def _leniently(self, line: str) -> list[str] | None:
+        """Allows: "Hello" she said."""
+        cells = next(self._reader([line]))
+        return cells if line.count('"') % 2 == 0 and not cells[-1].endswith("\n") else None
 
-    def _feed(self, may_wait: bool) -> Iterator[str]:
-        size = len(self._taken[0])
-        yield self._taken[0] + "\n"
-        while self._line >= self._open_until:
-            if not self._waiting and not may_wait:
-                raise _Starved
-            if not self._waiting and not self._read_block():
-                return
-            self._taken.append(self._waiting.popleft())
-            size += len(self._taken[-1]) + 1
-            if size > MAX_ROW:
-                return
-            yield self._taken[-1] + "\n"
+    def _checked(self, row: Record, start: int, end: int) -> Record:
+        text = "".join(self._waiting[start:end])
+        if len(text) > MAX_ROW + 1:
+            return too_large()
+        if UNDECODABLE in text:
+            message = "the row has bytes that are no text; name the encoding with --encoding"
+            return BadEvent(Reason.INVALID_UTF8, message)
+        return row
 
-    def _unclosed(self) -> BadEvent:
-        message = "a quote opens on this line and is not closed"
-        if sum(map(len, self._taken)) + len(self._taken) > MAX_ROW:
-            return BadEvent(Reason.TOO_LARGE, f"{message} within {MAX_ROW >> 20} MiB")
-        return BadEvent(Reason.INVALID_ROW, f"{message} where its cell should end")
+
+def _unclosed(lines: list[str]) -> BadEvent:
+    message = "a quote opens on this line and is not closed"
+    if sum(map(len, lines)) > MAX_ROW:
+        return BadEvent(Reason.TOO_LARGE, f"{message} within {MAX_ROW >> 20} MiB")
+    return BadEvent(Reason.INVALID_ROW, f"{message} where its cell should end")

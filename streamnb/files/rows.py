@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from streamnb.errors import BadEvent, Reason
 
 MAX_ROW = 8 << 20
+# What databases, spreadsheets and data frames write in a cell that has no value.
+NULLS = frozenset(["NULL", "null", "\\N", "(null)", "[NULL]", "<null>", "#N/A", "<NA>", "NaN"])
 
 
 class Rows(NamedTuple):

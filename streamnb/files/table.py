@@ -1,113 +1,140 @@
-"""CSV and TSV: from the rows under a header to events."""
+"""From the rows under a header to events. Cells are read a column at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
 
 from streamnb.config import Config
-from streamnb.errors import BadEvent, Fatal, Reason
+from streamnb.errors import BadEvent, Reason
+from streamnb.files.cells import CellReader
 from streamnb.files.layout import Layout
-from streamnb.files.locales import Cells, Locale
-from streamnb.files.names import column_keys, folded
+from streamnb.files.locales import Columns, Locale
+from streamnb.files.names import column_keys
 from streamnb.files.numbers import is_number
-from streamnb.files.records import Records
+from streamnb.files.records import Record, Records
 from streamnb.files.rows import Rows
-
-Blocks = Iterable[list[str]]
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 class Table:
-    def __init__(self, layout: Layout, config: Config | None) -> None:
-        self._layout = layout
-        self._config = config
-        self._keys = column_keys(layout.header, config)
-        self._unnamed = [index for index, key in enumerate(self._keys) if not key]
-        self._header = [folded(name) for name in layout.header[: layout.widths.start]]
+    def __init__(self, layout: Layout, config: Config | None, floats: bool) -> None:
+        self._layout, self._config, self._floats = layout, config, floats
+        self._width = len(layout.header)
+        self._places: dict[str, list[int]] = {}
+        for index, key in enumerate(column_keys(layout.header, config)):
+            self._places.setdefault(key, []).append(index)
+        self._unnamed = self._places.pop("", [])
+        self._header = _plainly(layout.header[: layout.widths.start])
 
-    def read(self, blocks: Blocks, head: Blocks, again: Callable[[], Blocks]) -> Iterator[Rows]:
-        """`head` repeats the first lines, and `again` gives as many as can be read twice."""
+    def read(
+        self,
+        batches: Iterable[Records],
+        head: Iterable[Records],
+        again: Callable[[], Iterable[Records]],
+    ) -> Iterator[Rows]:
+        """`head` repeats the first rows, and `again` gives as many as can be read twice."""
+        first = [row for records in head for row in self._data(records).rows]
         locale = Locale(
             self._config,
             self._layout.dialect.delimiter,
-            sample=list(self._good_rows(head)),
-            everything=lambda: self._good_rows(again()),
+            sample=self._single(self._transposed(first)),
+            everything=lambda: (
+                self._single(self._transposed(self._data(records).rows)) for records in again()
+            ),
         )
-        for rows in _without_total(self._rows(blocks)):
-            for index, event in enumerate(rows.events):
-                try:
-                    if isinstance(event, dict):
-                        locale.normalise(event)
-                except BadEvent as bad:
-                    rows.events[index] = bad
-                except Fatal as error:
-                    raise Fatal(f"line {rows.lines[index]}: {error}") from None
-            yield rows
+        reader = CellReader(self._config, locale, self._floats)
+        for records in self._without_total(map(self._data, batches)):
+            yield self._events(records, reader)
 
-    def _good_rows(self, blocks: Blocks) -> Iterator[Cells]:
-        return (e for rows in self._rows(blocks) for e in rows.events if isinstance(e, dict))
-
-    def _rows(self, blocks: Blocks) -> Iterator[Rows]:
-        layout = self._layout
-        for records in Records(blocks, layout.dialect, layout.widths):
-            rows = Rows([], [])
-            for line, cells in records:
-                if line in layout.strays:
-                    cells = BadEvent(Reason.INVALID_ROW, "the row stands above the header")
-                elif line < layout.first_line or self._is_filler(line, cells):
+    def _data(self, records: Records) -> Records:
+        """Without titles and fillers. Each row that is not bad has a cell for each column."""
+        data = Records([], [])
+        width, first_line = self._width, self._layout.first_line
+        filler_starts = {"", *self._header[:1]}
+        for line, row in zip(*records, strict=True):
+            is_whole = isinstance(row, list) and len(row) == width and line >= first_line
+            if not is_whole or row[0].strip().casefold() in filler_starts:  # type: ignore[index]
+                if line in self._layout.strays:
+                    row = BadEvent(Reason.INVALID_ROW, "the row stands above the header")
+                elif line < first_line or self._is_filler(line, row):
                     continue
-                rows.lines.append(line)
-                rows.events.append(self._event(cells) if isinstance(cells, list) else cells)
-            yield rows
+                elif isinstance(row, list):
+                    row = self._fitted(row)
+            data.lines.append(line)
+            data.rows.append(row)
+        return data
 
-    def _is_filler(self, line: int, cells: list[str] | BadEvent) -> bool:
+    def _is_filler(self, line: int, row: Record) -> bool:
         """An empty row, or the header again. In a lone column, its name may well be a value."""
-        if isinstance(cells, BadEvent):
+        if isinstance(row, BadEvent):
             return False
-        if not any(map(str.strip, cells)):
+        if not any(map(str.strip, row)):
             return True
         header = self._header
+        return (len(header) > 1 or line == 1) and _plainly(row[: len(header)]) == header
+
+    def _fitted(self, cells: list[str]) -> Record:
+        width = self._width
+        if len(cells) in self._layout.widths and not any(map(str.strip, cells[width:])):
+            return cells[:width] + [""] * (width - len(cells))
+        message = f"expected {width} cells, found {len(cells)}"
+        if len(cells) > width:
+            message += f"; put quotes around a cell that holds {self._layout.dialect.delimiter!r}"
+        return BadEvent(Reason.INVALID_ROW, message)
+
+    def _without_total(self, batches: Iterable[Records]) -> Iterator[Records]:
+        """Refuse a last row that sums up the others. One that might waits to see if it is last."""
+        held = Records([], [])
+        for batch in batches:
+            records = Records(held.lines + batch.lines, held.rows + batch.rows)
+            held = Records([], [])
+            if records.rows and self._is_total(records.rows[-1]):
+                held = Records([records.lines.pop()], [records.rows.pop()])
+            yield records
+        if held.lines:
+            fault = BadEvent(Reason.INVALID_ROW, "this is a row of totals, not data")
+            yield Records(held.lines, [fault])
+
+    def _is_total(self, row: Record) -> bool:
+        filled = [cell.strip() for cell in row if cell.strip()] if isinstance(row, list) else []
         return (
-            folded(cells[0]) in header
-            and list(map(folded, cells[: len(header)])) == header
-            and (len(header) > 1 or line == 1)
+            1 < len(filled) < self._width - len(self._unnamed)
+            and bool(_TOTAL.fullmatch(filled[0]))
+            and all(map(is_number, filled[1:]))
         )
 
-    def _event(self, cells: list[str]) -> Cells | BadEvent:
-        width = len(self._keys)
-        if len(cells) not in self._layout.widths or any(map(str.strip, cells[width:])):
-            message = f"expected {width} cells, found {len(cells)}"
-            if len(cells) > width:
-                message += (
-                    f"; put quotes around a cell that holds {self._layout.dialect.delimiter!r}"
-                )
-            return BadEvent(Reason.INVALID_ROW, message)
-        event = dict(zip(self._keys, cells, strict=False))
-        if self._unnamed:
-            event.pop("", None)
-            for index in self._unnamed:
-                if index < len(cells) and cells[index].strip():
-                    event.setdefault(f"column {index + 1}", cells[index])
-        return event
+    def _transposed(self, rows: list[Record]) -> list[Sequence[str]]:
+        """The columns, in which a bad row has empty cells."""
+        empty = [""] * self._width
+        whole = [row if isinstance(row, list) else empty for row in rows]
+        return list(zip(*whole, strict=True)) or [()] * self._width
+
+    def _single(self, columns: list[Sequence[str]]) -> Columns:
+        """Those that share their name with no other."""
+        return {key: columns[at[0]] for key, at in self._places.items() if len(at) == 1}
+
+    def _events(self, records: Records, reader: CellReader) -> Rows:
+        columns = self._transposed(records.rows)
+        faults: dict[int, BadEvent] = {}
+        values = [
+            reader.read(key, columns[at[0]], records.lines, faults)
+            if len(at) == 1
+            else reader.gather([columns[index] for index in at])
+            for key, at in self._places.items()
+        ]
+        rows = zip(*values, strict=True) if values else [()] * len(records.rows)
+        events: list[Any] = list(map(dict, map(zip, repeat(list(self._places)), rows)))
+        for index in self._unnamed:
+            for event, cell in zip(events, columns[index], strict=True):
+                if cell.strip():
+                    event.setdefault(f"column {index + 1}", cell)
+        faults |= {n: row for n, row in enumerate(records.rows) if isinstance(row, BadEvent)}
+        for row, fault in faults.items():
+            events[row] = fault
+        return Rows(records.lines, events)
 
 
-def _without_total(batches: Iterable[Rows]) -> Iterator[Rows]:
-    """Refuse a last row that sums up the others. One that might waits to see if it is the last."""
-    held = Rows([], [])
-    for batch in batches:
-        rows = Rows(held.lines + batch.lines, held.events + batch.events)
-        held = Rows([], [])
-        if rows.lines and isinstance(last := rows.events[-1], dict) and _is_total(last):
-            held = Rows([rows.lines.pop()], [rows.events.pop()])
-        yield rows
-    if held.lines:
-        yield Rows(held.lines, [BadEvent(Reason.INVALID_ROW, "this is a row of totals, not data")])
-
-
-def _is_total(event: Cells) -> bool:
-    filled = [cell.strip() for cell in event.values() if cell.strip()]
-    return (
-        1 < len(filled) < len(event)
-        and bool(_TOTAL.fullmatch(filled[0]))
-        and all(map(is_number, filled[1:]))
-    )
+def _plainly(cells: Sequence[str]) -> list[str]:
+    return [cell.strip().casefold() for cell in cells]

@@ -61,7 +61,7 @@ def test_what_the_csv_module_writes_comes_back(save, delimiter):
 def test_keys_are_spelled_as_in_the_config(save):
     path = save(" Body Text ,LABEL,Notes,Notes,\na,b,c,d,e\n")
     assert events(path, config({"body_text": "text"})) == [
-        {"body_text": "a", "label": "b", "Notes": "c", "Notes (column 4)": "d", "column 5": "e"}
+        {"body_text": "a", "label": "b", "Notes": ["c", "d"], "column 5": "e"}
     ]
 
 
