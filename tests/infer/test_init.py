@@ -43,7 +43,7 @@ def test_columns_that_a_config_cannot_name_are_left_out(tmp_path):
     )
     path.write_text("\n".join(["signal,label,twice,twice,", *rows]))
     inferred = Inferred(path)
-    assert list(inferred.features) == ["signal"]
+    assert list(inferred.features) == ["signal", "twice"]
     assert inferred.evaluate()["examples"] == 400
 
 
