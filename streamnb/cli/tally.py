@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from streamnb.display import counted, twins
@@ -13,30 +14,50 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_SHOWN = 5  # of each kind of dead letter
+
 
 class Tally:
     def __init__(self) -> None:
-        self._rows = self._usable = self._dead_letters = self._predictions = 0
+        self._rows = self._usable = self._predictions = 0
+        self._kinds = Counter[str]()
 
     def add(
         self, rows: int, usable: int, dead_letters: list["DeadLetter"], predictions: int = 0
     ) -> None:
-        for file, line, fault in dead_letters:
-            print(f"{file}: line {line}: {fault.reason}: {fault.message}", file=sys.stderr)
+        for letter in dead_letters:
+            self._report(letter)
         self._rows += rows
         self._usable += usable
-        self._dead_letters += len(dead_letters)
         self._predictions += predictions
+
+    def _report(self, letter: "DeadLetter") -> None:
+        """A kind is a reason and what the message begins with: the field, if one is at fault."""
+        file, line, fault = letter
+        subject, colon, _ = fault.message.partition(": ")
+        kind = f"{fault.reason}: {subject}" if colon else str(fault.reason)
+        self._kinds[kind] += 1
+        if self._kinds[kind] <= _SHOWN:
+            print(f"{file}: line {line}: {fault.reason}: {fault.message}", file=sys.stderr)
+        elif self._kinds[kind] == _SHOWN + 1:
+            print(f"{file}: line {line}: {kind}: from here on, only counted", file=sys.stderr)
+
+    def _sum_up_errors(self) -> None:
+        for kind, count in self._kinds.most_common():
+            if count > _SHOWN:
+                print(f"{counted(count, 'row')} in all: {kind}", file=sys.stderr)
 
     def require_usable(self) -> None:
         if not self._usable:
+            self._sum_up_errors()
             raise Fatal("No row was usable." if self._rows else "The input has no rows.")
 
     def summarise(self, engine: "Engine", predicts: bool) -> None:
+        self._sum_up_errors()
         predictions = f"{counted(self._predictions, 'prediction')}, " if predicts else ""
         log.info(
             f"Read {counted(self._rows, 'row')}: {predictions}"
-            f"{counted(self._dead_letters, 'dead letter')}. "
+            f"{counted(self._kinds.total(), 'dead letter')}. "
             f"The model holds {counted(engine.model.examples, 'example')}."
         )
         for warning in twins(engine.model.class_weights()):
