@@ -16,7 +16,6 @@ from streamnb.state.session import learning
 from streamnb.state.store import Store
 
 SEED = 1
-HALF_LIFE = 300
 _BAR = 20
 _CONFIG = {
     "name": "demo",
@@ -26,7 +25,6 @@ _CONFIG = {
         "channel": "category",
         "new_device": "binary",
     },
-    "model": {"half_life": HALF_LIFE},
     "labels": {"window": "24h"},
     "output": {"predict_labelled": True, "explain": 4},
 }
@@ -53,9 +51,10 @@ class Story:
         self._console = console
         self._tickets = Tickets(SEED)
         self._config = Config.model_validate(_CONFIG)
-        # Two more models see the same tickets: one never stops, and one never forgets.
+        # Two more models see the same tickets: one never stops, and one is plain naive Bayes.
         self._unstopped = Offline(Engine(self._config))
-        self._unforgetting = Offline(Engine(Config.model_validate(_CONFIG | {"model": {}})))
+        plain = Config.model_validate(_CONFIG | {"model": {"refine": False}})
+        self._unrefined = Offline(Engine(plain))
 
     def tell(self) -> None:
         with TemporaryDirectory(prefix="streamnb-demo-") as folder:
@@ -78,7 +77,7 @@ class Story:
             tickets = self._tickets.take(last - first + 1)
             share = accuracy(feed(offline, tickets), tickets)
             feed(self._unstopped, tickets)
-            feed(self._unforgetting, tickets)
+            feed(self._unrefined, tickets)
             self._row(f"tickets {first} to {last:,}", f"{self._bar(share)} right")
 
     def _predict(self, offline: Offline) -> None:
@@ -103,20 +102,20 @@ class Story:
         tickets = self._tickets.take(500)
         pairs = zip(feed(offline, tickets), feed(self._unstopped, tickets), strict=True)
         same = sum(restored == unstopped for restored, unstopped in pairs)
-        feed(self._unforgetting, tickets)
+        feed(self._unrefined, tickets)
         self._say(
             f"[bold]{same} of the next {len(tickets)}[/] predictions equal those of a model that "
             "never stopped."
         )
 
     def _drift(self, offline: Offline) -> None:
-        self._heading("4. It follows a drift", "refunds move from billing to shipping")
+        self._heading("4. Its refinement follows a drift", "refunds move from billing to shipping")
         self._tickets.teams["refunds"] = "shipping"
-        self._row("", f"[dim]{f'half_life = {HALF_LIFE}':<{_BAR + 8}}never forgetting[/]")
-        for first, last in (1, 200), (201, 400), (401, 600), (601, 1000):
+        self._row("", f"[dim]{'by default':<{_BAR + 8}}refine = false[/]")
+        for first, last in (1, 200), (201, 400), (401, 1000):
             tickets = self._tickets.take(last - first + 1)
             share = accuracy(feed(offline, tickets), tickets)
-            without = accuracy(feed(self._unforgetting, tickets), tickets)
+            without = accuracy(feed(self._unrefined, tickets), tickets)
             self._row(f"{first} to {last:,} tickets later", f"{self._bar(share)}   {without:.0%}")
 
     def _label_late(self, offline: Offline) -> None:

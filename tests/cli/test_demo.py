@@ -20,5 +20,7 @@ def test_demo(tmp_path):
     assert climb[0] < 70 and climb[-1] > 90
     assert re.search(r'abroad" +fraud', predicting) and "'card' +" in predicting
     assert "500 of the next 500" in restart
-    assert recovery[0] < recovery[-2] and recovery[-2] > 90
+    refined, plain = recovery[::2], recovery[1::2]
+    assert "refine = false" in drift
+    assert refined[0] < 90 < refined[-1] and plain[-1] < 85
     assert labelled[0] == 0 and labelled[1] > 85
