@@ -8,7 +8,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from streamnb.display import decimal, headlines, percent, visible
+from streamnb.display import class_columns, headlines, visible
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -27,14 +27,22 @@ def table(*headings: str) -> Table:
 
 def quality(section: Mapping[str, Any]) -> Group:
     """One section of `Quality.report()`: the figures beside the baselines, then each class."""
+    return Group(main_figures(section), "", class_figures(section))
+
+
+def main_figures(section: Mapping[str, Any]) -> Table:
     figures = Table.grid(padding=(0, 2))
     figures.add_column(no_wrap=True)
     figures.add_column(justify="right", style="bold", no_wrap=True)
     figures.add_column(style="dim", overflow="fold")
     for headline in headlines(section):
-        figures.add_row(*map(plain, headline))
-    classes = table("Class", "Examples", "Precision", "Recall", "F1")
-    for label, row in sorted(section["classes"].items(), key=lambda i: (-i[1]["examples"], i[0])):
-        shares = percent(row["precision"]), percent(row["recall"]), decimal(row["f1"])
-        classes.add_row(plain(label), f"{row['examples']:,}", *shares)
-    return Group(figures, "", classes)
+        figures.add_row(plain(headline.name), plain(headline.value), plain(headline.note))
+    return figures
+
+
+def class_figures(section: Mapping[str, Any]) -> Table:
+    headings, rows = class_columns(section)
+    classes = table("Class", *headings)
+    for label, figures in rows.items():
+        classes.add_row(plain(label), *figures)
+    return classes

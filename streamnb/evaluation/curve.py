@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, Ints, grown
+from streamnb.model.arrays import Ints, grown
 
 _STRETCHES = 128
 
 
 class LearningCurve:
     def __init__(self) -> None:
-        self.changes = 0
-        """How often a label differed from the one before."""
-        self._seen, self._length, self._last = 0, 16, NONE
+        self._seen, self._length = 0, 16
         # Labels, and right predictions; then the same less what was taken back.
         self._sums = np.zeros((_STRETCHES, 4), np.int64)
 
@@ -24,9 +22,6 @@ class LearningCurve:
             self._length *= 2
         counts = np.column_stack([fresh, fresh & right, signs, signs * right])
         np.add.at(self._sums, places // self._length, counts)
-        labels = np.append(self._last, actual[fresh])
-        self.changes += int(np.count_nonzero(np.diff(labels[labels != NONE])))
-        self._last = labels[-1]
 
     def points(self) -> list[dict[str, float]]:
         """After each stretch: the labels read, and the accuracy in it and up to its end."""

@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from typing import ParamSpec
 
 import matplotlib.style
 import numpy as np
@@ -14,10 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from streamnb.display import visible
+from streamnb.evaluation.figures import threshold
 from streamnb.evaluation.wording import Result
 
 MOST_CLASSES = 80
 _FEW_CLASSES = 12  # with more, a cell has no room for its count
+_LABEL_SIZE = 0.15, 0.07  # of a threshold beside its dot, as shares of the axes
 _BLUE, _PALE, _AMBER, _GREY, _INK = "#2456b3", "#a9c1ec", "#c2710c", "#667085", "#1d2433"
 _STYLE = {
     "svg.fonttype": "none",
@@ -33,14 +36,17 @@ _STYLE = {
 }
 
 
-def _svg(draw: Callable[[Result], Figure]) -> Callable[[Result], str]:
+P = ParamSpec("P")
+
+
+def _svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
-    def drawn(result: Result) -> str:
+    def drawn(*arguments: P.args, **options: P.kwargs) -> str:
         text = io.StringIO()
         with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            draw(result).savefig(text, format="svg", metadata=metadata)
+            draw(*arguments, **options).savefig(text, format="svg", metadata=metadata)
         return "<svg" + text.getvalue().partition("<svg")[2]
 
     return drawn
@@ -68,16 +74,15 @@ def learning_curve(result: Result) -> Figure:
         axes.axhline(result[key], color=colour, linewidth=1, linestyle="--", label=name)
     low, high = axes.get_ylim()
     axes.set(xlim=(0, 1.02 * x[-1]), ylim=(max(low - 0.02, -0.01), min(high + 0.02, 1.01)))
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+    _count_labels(axes)
     figure.legend(loc="outside upper center", ncols=4, columnspacing=1.2)
     return figure
 
 
 @_svg
-def reliability(result: Result) -> Figure:
-    figure, axes = _chart("Probability given to the best class", "Right")
-    bins = [list(row.values()) for row in result["reliability"]]
+def reliability(rows: list[Result], subject: str, outcome: str) -> Figure:
+    figure, axes = _chart(f"Probability given to {_shortened(subject, 30)}", outcome)
+    bins = [list(row.values()) for row in rows]
     n, confidence, accuracy = np.array(bins).reshape(-1, 3).T
     low = np.floor(10 * min([0.5, *confidence, *accuracy])) / 10
     axes.plot([low, 1], [low, 1], "--", color=_GREY, linewidth=1, label="Perfectly calibrated")
@@ -89,6 +94,47 @@ def reliability(result: Result) -> Figure:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=2)
     return figure
+
+
+@_svg
+def tradeoff(curves: dict[str, list[Result]], x: str, marks: list[Result]) -> Figure:
+    """Precision against coverage or recall, as the threshold falls. `marks` show their own."""
+    figure, axes = _chart(x.capitalize(), "Precision")
+    _draw_lines(figure, axes, curves, x, "precision")
+    axes.margins(y=0.08)
+    axes.set(xlim=(0, 1.02), ylim=(axes.get_ylim()[0], min(axes.get_ylim()[1], 1.05)))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    labelled = np.array([0.0, -1.0])
+    for mark in marks:
+        point = mark[x], mark["precision"]
+        axes.plot(*point, "o", color=_BLUE, markeredgecolor="white", clip_on=False)
+        place = axes.transLimits.transform(point)
+        if place[0] > _LABEL_SIZE[0] and (abs(place - labelled) > _LABEL_SIZE).any():
+            labelled, text = place, threshold(mark["threshold"])
+            axes.annotate(text, point, (-4, -4), textcoords="offset points", ha="right", va="top")
+    return figure
+
+
+@_svg
+def learning_curves(curves: dict[str, list[Result]]) -> Figure:
+    figure, axes = _chart("Labels read", "Accuracy so far")
+    _draw_lines(figure, axes, curves, "labels", "overall")
+    _count_labels(axes)
+    return figure
+
+
+def _draw_lines(
+    figure: Figure, axes: Axes, curves: dict[str, list[Result]], x: str, y: str
+) -> None:
+    for points, colour in zip(curves.values(), (_BLUE, _AMBER), strict=False):
+        axes.plot([point[x] for point in points], [point[y] for point in points], color=colour)
+    names = [_shortened(name, 36) for name in curves]
+    figure.legend(axes.lines, names, loc="outside upper center", ncols=2)
+
+
+def _count_labels(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
 
 
 @_svg

@@ -1,15 +1,19 @@
 """Feeds files to the engine as a test, and sums up the run."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from streamnb.config import Config
 from streamnb.errors import Fatal
+from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
+from streamnb.evaluation.tester import Tester
 from streamnb.evaluation.wording import dead_letter_line, listed
+from streamnb.events.values import scalar
 from streamnb.files import Rows
-from streamnb.pipeline.engine import Engine, Outcome
+from streamnb.model.arrays import NONE
+from streamnb.pipeline.engine import Outcome, gc_paused
 from streamnb.pipeline.offline import DeadLetter, Offline, dead_letters
 from streamnb.pipeline.shuffle import Shuffle
 from streamnb.settings import Settings
@@ -30,50 +34,87 @@ class Evaluation:
     ) -> None:
         self._lacked = _lacked_features(config, snapshot) if snapshot else []
         model = snapshot.model(Settings.of(config)) if snapshot else None
-        engine = Engine(config, model, learn=snapshot is None, test=True)
+        self._tester = engine = Tester(config, model)
         self.model, self._frozen = engine.model, snapshot is not None
-        self._config, self._files = config, list(files)
+        self.config, self._files = config, list(files)
         self._feeder = Shuffle(engine) if shuffle else Offline(engine)
         self._scorecard = Scorecard()
-        self._rows = 0
+        self._mistakes = ConfidentMistakes()
+        self._rows = self._left_out = 0
         self._reasons = Counter[str]()
         self._first: list[dict[str, Any]] = []
 
-    def feed(self, file: int, rows: Rows) -> None:
+    @gc_paused()
+    def feed(self, file: int, rows: Rows, left_out: Collection[int] = ()) -> None:
+        """`left_out` has the lines of rows to pass over."""
         self._rows += len(rows.lines)
+        if left_out:
+            kept = [row for row, line in enumerate(rows.lines) if line not in left_out]
+            self._left_out += len(rows.lines) - len(kept)
+            rows = Rows([rows.lines[row] for row in kept], [rows.events[row] for row in kept])
         if isinstance(self._feeder, Shuffle):
             self._refuse(self._feeder.add(rows.events, rows.lines, self._files[file]))
         else:
             outcomes = self._feeder.outcomes(rows.events, rows.lines, self._files[file])
             self._score(outcomes, rows.lines, self._files[file])
 
-    def finish(self) -> dict[str, Any]:
-        """The result, in plain JSON values. Raises `Fatal` if no example was judged."""
+    @gc_paused()
+    def finish(self, chosen: str | None = None) -> dict[str, Any]:
+        """The result, in plain JSON values. Raises `Fatal` if no example was judged.
+
+        `chosen` is a class to look at in place of the rarest.
+        """
         if isinstance(self._feeder, Shuffle):
             for outcome, letters in self._feeder.outcomes():
-                self._count(outcome, letters)
+                self._count(outcome, [], "")
+                self._refuse(letters)
         else:
             self._score(self._feeder.end_windows(), [], "")
         self._feeder.close()
-        report = self._scorecard.report(self.model.classes.labels)
+        self._tester.repeats.close()
+        labels = self.model.classes.labels
+        report = self._scorecard.report(labels, chosen and self._spelled(chosen))
         if not report["examples"]:
             raise Fatal(self._why_no_examples())
-        dead = {"total": self._reasons.total(), "reasons": dict(self._reasons.most_common())}
-        run = {"name": self._config.name, "files": self._files, "frozen": self._frozen}
+        shuffled = isinstance(self._feeder, Shuffle)
+        in_time_order = self._tester.in_time_order and not shuffled
+        report["sorted_by_class"] &= not in_time_order
+        run = {
+            "name": self.config.name,
+            "files": self._files,
+            "frozen": self._frozen,
+            "shuffled": shuffled,
+            "in_time_order": in_time_order,
+            "rows": self._rows,
+            "repeats": self._tester.repeats.count,
+            "left_out": self._left_out,
+            "dead_letters": {
+                "total": self._reasons.total(),
+                "reasons": dict(self._reasons.most_common()),
+                "first": self._first,
+            },
+        }
         if self._frozen:
             learned = self.model.class_weights()
-            labels = [label for label in report["classes"] if label not in learned]
-            run["snapshot_lacks"] = {"features": self._lacked, "classes": labels}
-        return run | {"rows": self._rows, "dead_letters": dead | {"first": self._first}} | report
+            lacked = [label for label in report["classes"] if label not in learned]
+            run["snapshot_lacks"] = {"features": self._lacked, "classes": lacked}
+        return run | report | {"confident_mistakes": self._mistakes.report(labels)}
+
+    def _spelled(self, label: str) -> str:
+        """As the model's class is."""
+        classes = self.model.classes
+        slot = classes.find(classes.resolve(scalar(label) or ""))
+        return label if slot == NONE else classes.labels[slot]
 
     def _score(self, outcomes: Iterable[Outcome], lines: Sequence[int], file: str) -> None:
         for outcome in outcomes:
-            self._count(outcome, dead_letters(outcome, lines, file))
+            self._count(outcome, lines, file)
+            self._refuse(dead_letters(outcome, lines, file))
 
-    def _count(self, outcome: Outcome, letters: list[DeadLetter]) -> None:
+    def _count(self, outcome: Outcome, lines: Sequence[int], file: str) -> None:
         if len(outcome.judged.rows):
             self._scorecard.add(outcome.judged.verdicts, outcome.judged.distributions)
-        self._refuse(letters)
+            self._mistakes.add(outcome, lines, file)
 
     def _refuse(self, letters: list[DeadLetter]) -> None:
         self._reasons.update(str(letter.fault.reason) for letter in letters)
@@ -84,10 +125,12 @@ class Evaluation:
     def _why_no_examples(self) -> str:
         if not self._rows:
             return "The input has no rows."
-        label = self._config.events.label
+        label = self.config.events.label
         cause = f"No usable row has a label in the field {label!r} (events.label)."
         if self._reasons.total() == self._rows:
             cause = "No row was usable."
+        elif self._left_out:
+            cause = "No labelled row is usable under both configs. Evaluate each alone to see why."
         return "\n".join([cause, *map(dead_letter_line, self._first)])
 
 

@@ -5,76 +5,117 @@ from typing import Any
 
 import numpy as np
 
+from streamnb.errors import Fatal
 from streamnb.evaluation.curve import LearningCurve
-from streamnb.evaluation.probabilities import PrecisionRecall, Reliability
-from streamnb.model.arrays import NONE, Floats, Ints, Singles
+from streamnb.evaluation.order import Runs
+from streamnb.evaluation.probabilities import Coverage, PrecisionRecall, Reliability
+from streamnb.events.values import shown
+from streamnb.model.arrays import NONE, Singles
 from streamnb.model.quality import Quality, Verdicts
 
 _ENOUGH = 10  # examples, for a class's average precision to mean something
+_DOMINANT = 0.8  # with a class of this share, accuracy says little about the others
 
 
 class Scorecard:
     def __init__(self) -> None:
         self._quality = Quality()
         self._reliability = Reliability()
+        self._coverage = Coverage()
         self._ranking = PrecisionRecall()
         self._curve = LearningCurve()
+        self._runs = Runs()
         self._confusion = Counter[tuple[int, int]]()
 
     def add(self, verdicts: Verdicts, logs: Singles) -> None:
         """Count examples, or take them back, as a correction does. `logs` is (n, slots)."""
         actual, signs = verdicts.actual, verdicts.signs
-        predicted = np.where(verdicts.answered, verdicts.choices, NONE)
         self._quality.update(verdicts, logs.shape[1])
         self._curve.add(actual, verdicts.choices, signs)
-        given = ~np.isnan(verdicts.losses)  # one class alone has no probability
-        if given.any():
-            self._add_probabilities(logs[given].astype(np.float64), actual[given], signs[given])
-        for label, guess, sign in np.column_stack([actual, predicted, signs]).tolist():
-            self._confusion[label, guess] += sign
+        self._runs.add(actual[signs > 0])
+        self._add_probabilities(verdicts, logs)
+        cells = np.column_stack([actual, np.where(verdicts.answered, verdicts.choices, NONE)])
+        self._confusion.update(zip(*cells[signs > 0].T.tolist(), strict=True))
+        self._confusion.subtract(zip(*cells[signs < 0].T.tolist(), strict=True))
 
-    def _add_probabilities(self, logs: Floats, actual: Ints, signs: Ints) -> None:
-        self._reliability.add(np.exp(logs.max(axis=1)), logs.argmax(axis=1) == actual, signs)
+    def _add_probabilities(self, verdicts: Verdicts, logs: Singles) -> None:
+        actual, choices = verdicts.actual, verdicts.choices
+        signs = verdicts.signs * ~np.isnan(verdicts.losses)  # one class alone has no probability
         self._ranking.add(logs, actual, signs)
+        best = logs.argmax(axis=1)
+        highest = np.exp(logs[np.arange(len(logs)), best].astype(np.float64))
+        self._reliability.add(highest, signs, signs * (best == actual))
+        # A class that has reached a threshold of its own is named whatever the other threshold.
+        confidences = np.nan_to_num(verdicts.confidences.astype(np.float64), nan=1.0)
+        self._coverage.add(confidences.clip(1e-300), choices == actual, signs * (choices != NONE))
 
-    def report(self, labels: list[str]) -> dict[str, Any]:
-        """A section of `Quality.report`, with what only an evaluation knows."""
+    def report(self, labels: list[str], chosen: str | None = None) -> dict[str, Any]:
+        """A section of `Quality.report`, with what only an evaluation knows.
+
+        `chosen` is a class to look at in place of the rarest.
+        """
         report: dict[str, Any] = self._quality.report(labels)["overall"]
+        classes, examples = report["classes"], report["examples"]
+        if not examples:
+            return report
+        cells = sorted((+self._confusion).items(), key=lambda item: (-item[1], item[0]))
+        answers = Counter[int]()
+        for (_, predicted), n in cells:
+            answers[predicted] += n
         for slot, label in enumerate(labels):
-            if label in report["classes"]:
-                report["classes"][label]["average_precision"] = self._ranking.average(slot)
-        confusion = [
-            {"label": labels[a], "prediction": None if p == NONE else labels[p], "examples": n}
-            for (a, p), n in sorted((+self._confusion).items(), key=lambda i: (-i[1], i[0]))
-        ]
+            if label in classes:
+                hits = self._confusion[slot, slot]
+                classes[label] |= _of_all(hits, classes[label]["examples"], answers[slot])
+                classes[label]["average_precision"] = self._ranking.average(slot)
+        rare = self._one_class(report, labels, chosen or _rarest(classes))
+        leads = rare is not None and (chosen or report["majority_baseline"] >= _DOMINANT)
+        sizes = np.array([row["examples"] for row in classes.values() if row["examples"]])
         return report | {
+            "macro_f1": sum(row["f1"] for row in classes.values()) / len(classes),
             "calibration_error": self._reliability.error(),
-            "rare_class": _rare_class(report),
-            "sorted_by_class": self._is_sorted(report),
+            "rare_class": rare,
+            "main_figure": "average_precision" if leads else "accuracy",
+            "sorted_by_class": self._runs.look_sorted(sizes),
+            "at_precision": self._coverage.at_precisions(examples),
+            "coverage_curve": self._coverage.curve(examples),
             "reliability": self._reliability.bins(),
             "learning_curve": self._curve.points(),
-            "confusion": confusion,
+            "confusion": [
+                {"label": labels[a], "prediction": None if p == NONE else labels[p], "examples": n}
+                for (a, p), n in cells
+            ],
         }
 
-    def _is_sorted(self, report: dict[str, Any]) -> bool:
-        """Whether each class comes in a few runs, far fewer than chance would give."""
-        sizes = np.array([row["examples"] for row in report["classes"].values() if row["examples"]])
-        if len(sizes) < 2:
-            return False
-        by_chance, changes = sizes.sum() - (sizes**2).sum() / sizes.sum(), self._curve.changes
-        return bool(changes < 3 * len(sizes) and 4 * changes < by_chance)
+    def _one_class(
+        self, report: dict[str, Any], labels: list[str], label: str | None
+    ) -> dict[str, Any] | None:
+        if label is None:
+            return None
+        row = report["classes"].get(label, {})
+        if row.get("average_precision") is None:
+            raise Fatal(f"--class: no example of {shown(label)} was given probabilities.")
+        return {
+            "label": label,
+            "share": row["examples"] / report["examples"],
+            "average_precision": row["average_precision"],
+        } | self._ranking.details(labels.index(label))
 
 
-def _rare_class(report: dict[str, Any]) -> dict[str, Any] | None:
+def _of_all(hits: int, examples: int, answers: int) -> dict[str, float | None]:
+    """A class's recall and F1 over all its examples, also those whose answer was withheld."""
+    return {
+        "recall": hits / examples if examples else None,
+        "f1": 2 * hits / max(examples + answers, 1),
+    }
+
+
+def _rarest(classes: dict[str, Any]) -> str | None:
     """The rarest class of those with enough examples, unless that is the largest of all."""
-    classes = report["classes"]
-    sizes = sorted(
+    sizes: list[tuple[int, str]] = sorted(
         (row["examples"], label)
         for label, row in classes.items()
         if row["average_precision"] is not None
     )
     if len(sizes) < 2:
         return None
-    size, label = next((item for item in sizes[:-1] if item[0] >= _ENOUGH), sizes[-2])
-    precision = classes[label]["average_precision"]
-    return {"label": label, "share": size / report["examples"], "average_precision": precision}
+    return next((label for size, label in sizes[:-1] if size >= _ENOUGH), sizes[-2][1])

@@ -6,12 +6,15 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from streamnb.cli.tables import plain, quality
+from streamnb.cli.tables import class_figures, main_figures, plain, table
 from streamnb.config import Config
-from streamnb.evaluation import wording
+from streamnb.display import percent
+from streamnb.evaluation import figures, wording
 from streamnb.evaluation.wording import dead_letter_line
 from streamnb.files import Rows, read_file
 from streamnb.pipeline.engine import BATCH_ROWS
+
+_MISTAKES = 3
 
 
 def read_with_bar(
@@ -37,8 +40,41 @@ def read_with_bar(
 
 def print_result(result: wording.Result) -> None:
     console = Console()
-    console.print(plain(wording.summary(result)), "", quality(result), sep="\n")
+    console.print(plain(wording.summary(result)), "", main_figures(result), sep="\n")
+    if result["main_figure"] == "average_precision":
+        _print_figures(console, figures.at_recall(result["rare_class"]))
+    _print_figures(console, figures.at_precision(result))
+    console.print("", class_figures(result), sep="\n")
+    _print_mistakes(console, result)
     if first := result["dead_letters"]["first"]:
         console.print()
         for line in [wording.dead_letters(result), *(f"  {dead_letter_line(x)}" for x in first)]:
             console.print(plain(line), soft_wrap=True)
+
+
+def print_comparison(comparison: wording.Result) -> None:
+    console = Console()
+    console.print(plain(wording.summary(comparison["configs"][0])))
+    console.print(plain(wording.verdict(comparison)))
+    _print_figures(console, figures.side_by_side(comparison))
+    _print_figures(console, figures.changed_classes(comparison))
+
+
+def _print_figures(console: Console, shown: figures.Figures) -> None:
+    made = table(*shown.headings)
+    for row in shown.rows:
+        made.add_row(*map(plain, row))
+    console.print("", plain(shown.title, "bold"), made, sep="\n")
+    if shown.note:
+        console.print(plain(shown.note, "dim"))
+
+
+def _print_mistakes(console: Console, result: wording.Result) -> None:
+    if mistakes := result["confident_mistakes"][:_MISTAKES]:
+        console.print("", plain("The most confident mistakes", "bold"), sep="\n")
+    for mistake in mistakes:
+        said = f"{mistake['prediction']} at {percent(mistake['probability'])}"
+        place = wording.place(mistake, result["files"])
+        console.print(plain(f"{said}, labelled {mistake['label']}{place and f' ({place})'}"))
+        values = ", ".join(f"{name}: {value}" for name, value in mistake["features"].items())
+        console.print(plain(f"  {values}", "dim"), no_wrap=True, overflow="crop")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb.display import counted, twins
+from streamnb.display import counted, percent, twins
 from streamnb.events.values import shown
 
 Result = dict[str, Any]
@@ -13,10 +13,10 @@ _SORTED_FROZEN = (
     "the order."
 )
 _SORTED_LEARNING = (
-    "Each class is tested before its later rivals exist, which flatters it, and while it is "
-    "still new, which does the opposite. So these figures do not hold for a mixed stream, and the "
-    "previous-label baseline is inflated. Shuffle the rows, or put them in time order."
+    "Its figures do not hold for a mixed stream, and the previous-label baseline is inflated. "
+    "Use --shuffle, or put the rows in time order."
 )
+_DRIFT = "the labels drift: try model.half_life, or the previous label as a feature."
 
 
 def summary(result: Result) -> str:
@@ -24,18 +24,62 @@ def summary(result: Result) -> str:
     classes = sum(row["examples"] > 0 for row in result["classes"].values())
     return (
         f"{counted(result['examples'], 'example')} of {counted(classes, 'class', 'es')} "
-        f"in {counted(result['rows'], 'row')}, {method}."
+        f"in {counted(result['rows'], 'row')}, {'shuffled, ' * result['shuffled']}{method}."
     )
 
 
-def warnings(result: Result) -> Iterator[str]:
+def verdict(comparison: Result) -> str:
+    """Which of two configs is the more accurate, and whether chance could explain that."""
+    first, second = (result["config"] for result in comparison["configs"])
+    gain, margin = comparison["accuracy_gain"], comparison["accuracy_margin"]
+    if gain == 0:
+        return "Both are equally accurate."
+    lead = f"{second if gain > 0 else first} is {100 * abs(gain):.2f} points more accurate"
+    if margin is None:
+        return f"{lead}."
+    doubt = ", which may be chance" if abs(gain) <= margin else ""
+    return f"{lead}, give or take {100 * margin:.2f}{doubt}."
+
+
+def comparison_warnings(comparison: Result) -> Iterator[str]:
+    """What holds for both configs is said once."""
+    results = comparison["configs"]
+    if results[0]["examples"] != results[1]["examples"]:
+        yield "The configs make different examples of these rows, so the figures do not compare."
+    first, second = (list(warnings(result)) for result in results)
+    yield from (warning for warning in first if warning in second)
+    for result, own, other in zip(results, (first, second), (second, first), strict=True):
+        yield from (f"{result['config']}: {warning}" for warning in own if warning not in other)
+        if result["dead_letters"]["total"]:
+            yield f"{result['config']}: {dead_letters(result)}"
+
+
+def _order_and_baselines(result: Result) -> Iterator[str]:
+    accuracy, majority = result["accuracy"], result["majority_baseline"]
+    previous = result["previous_label_baseline"] or 0
     if result["sorted_by_class"]:
         effect = _SORTED_FROZEN if result["frozen"] else _SORTED_LEARNING
-        yield f"The input is sorted by class. {effect}"
-    elif not result["frozen"] and (result["previous_label_baseline"] or 0) > max(
-        result["accuracy"] or 0, (result["majority_baseline"] or 0) + 0.05
-    ):
-        yield "Repeating the previous label does better, so the labels drift. Try model.half_life."
+        yield f"The input is sorted by class, as a whole or within groups. {effect}"
+    elif previous > max(accuracy, majority + 0.05):
+        below = f"Accuracy is below the {percent(previous)} of repeating the previous label."
+        if result["frozen"] or result["shuffled"]:
+            yield below
+        elif result["in_time_order"]:
+            yield f"{below} The rows are in time order, so {_DRIFT}"
+        else:
+            yield f"{below} If the rows are sorted, use --shuffle. If in time order, {_DRIFT}"
+    if accuracy < majority:
+        below = f"Accuracy is below the {percent(majority)} of always naming the largest class."
+        rare = result["main_figure"] == "average_precision"
+        yield below + " For a rare class, go by average precision and choose a threshold." * rare
+
+
+def warnings(result: Result) -> Iterator[str]:
+    yield from _order_and_baselines(result)
+    if repeats := result["repeats"]:
+        yield f"Left out {counted(repeats, 'row')} whose id (events.id) had been tested before."
+    if left_out := result["left_out"]:
+        yield f"Left out {counted(left_out, 'row')} that the other config cannot use."
     yield from twins(result["classes"])
     lacks = result.get("snapshot_lacks", {})
     if lacks.get("classes"):
@@ -56,3 +100,11 @@ def dead_letters(result: Result) -> str:
     dead = result["dead_letters"]
     reasons = ", ".join(f"{n:,} {reason}" for reason, n in dead["reasons"].items())
     return f"{counted(dead['total'], 'dead letter')}, not in the figures: {reasons}."
+
+
+def place(mistake: dict[str, Any], files: list[str]) -> str:
+    """Where to find it in the input, as far as that is known."""
+    parts = [] if mistake["id"] is None else [f"id {mistake['id']}"]
+    if mistake["line"] is not None:
+        parts += [mistake["file"]] * (len(files) > 1) + [f"line {mistake['line']}"]
+    return ", ".join(parts)

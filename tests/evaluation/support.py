@@ -16,8 +16,8 @@ def synthetic(n=600, labels=("common", "middling", "rare")):
     return events
 
 
-def fed(rows, features=FEATURES, snapshot=None, size=250, **sections):
-    evaluation = Evaluation(config_of(features, **sections), ["events.jsonl"], snapshot)
+def fed(rows, features=FEATURES, snapshot=None, size=250, shuffle=False, **sections):
+    evaluation = Evaluation(config_of(features, **sections), ["events.jsonl"], snapshot, shuffle)
     for start in range(0, len(rows), size):
         batch = list(map(encoded, rows[start : start + size]))
         evaluation.feed(0, Rows(list(range(start + 1, start + 1 + len(batch))), batch))

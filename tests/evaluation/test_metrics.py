@@ -28,15 +28,13 @@ def check(result, truth, predictions):
     best = [next(iter(p["probabilities"]), "") for p in predictions]
     pairs = list(zip(truth, guesses, strict=True))
     answers = [(label, guess) for label, guess in pairs if guess]
-    unwithheld = [pair for pair, choice in zip(pairs, best, strict=True) if pair[1] or not choice]
-    answered = list(zip(*unwithheld, strict=True))
     assert result["examples"] == len(truth)
     assert result["accuracy"] == approx(metrics.accuracy_score(truth, best))
     assert result["coverage"] == approx(len(answers) / len(truth))
     assert result["precision"] == approx(np.mean([label == guess for label, guess in answers]))
-    macro = metrics.f1_score(*answered, labels=classes, average="macro")
+    macro = metrics.f1_score(truth, guesses, labels=classes, average="macro")
     assert result["macro_f1"] == approx(macro)
-    by_class = metrics.precision_recall_fscore_support(*answered, labels=classes)
+    by_class = metrics.precision_recall_fscore_support(truth, guesses, labels=classes)
     for key, values in zip(["precision", "recall", "f1"], by_class, strict=False):
         assert [result["classes"][label][key] for label in classes] == approx(values)
     assert [result["classes"][c]["examples"] for c in classes] == list(map(truth.count, classes))
@@ -118,7 +116,7 @@ def test_what_a_snapshot_lacks_is_named():
     result = evaluate(synthetic(50, ["common", "new"]), snapshot=stream.snapshot())
     assert (result["examples"], result["classes"]["new"]["recall"]) == (50, 0)
     assert result["snapshot_lacks"] == {"features": ["text"], "classes": ["new"]}
-    assert len(list(warnings(result))) == 2
+    assert sum("snapshot lacks" in warning for warning in warnings(result)) == 2
     with pytest.raises(Fatal, match="none of the config's features"):
         evaluate([], {"text": "text"}, stream.snapshot())
 
@@ -147,11 +145,29 @@ def test_no_examples_is_an_error_with_the_cause(rows, message):
         evaluate(rows)
 
 
-def test_sorted_input_gets_a_warning():
-    (warning,) = warnings(evaluate(sorted(synthetic(), key=lambda event: event["label"])))
-    assert "sorted by class" in warning
+def test_shuffling_tests_every_example_once_in_one_mixed_order():
+    events = sorted(synthetic(), key=lambda event: event["label"])
+    result, mixed = evaluate(events, shuffle=True), evaluate(synthetic())
+    assert result == evaluate(events, shuffle=True, size=7)
+    assert (result["examples"], result["shuffled"], list(warnings(result))) == (600, True, [])
+    assert result["majority_baseline"] == mixed["majority_baseline"]
+    for key in "accuracy", "previous_label_baseline":
+        assert result[key] == approx(mixed[key], abs=0.05)
 
 
-def test_the_scorecard_does_not_grow_with_the_input():
-    short, long = (len(pickle.dumps(fed(synthetic() * n)._scorecard)) for n in (2, 30))
-    assert long < short + 100
+def test_shuffling_takes_each_id_under_its_final_label():
+    events = synthetic(100)
+    corrections = [{"id": id, "label": "new"} for id in range(20)]
+    rows = [*map(unlabelled, events), *map(label_of, events), *corrections]
+    result = evaluate(rows, shuffle=True, labels=WINDOW)
+    assert (result["examples"], result["classes"]["new"]["examples"]) == (100, 20)
+
+
+def test_what_is_kept_does_not_grow_with_the_input():
+    def kept(copies):
+        events = [event | {"id": k} for k, event in enumerate(synthetic() * copies)]
+        evaluation = fed(events)
+        assert len(evaluation._mistakes._kept) <= 400
+        return len(pickle.dumps(evaluation._scorecard))
+
+    assert kept(30) < kept(2) + 100

@@ -32,7 +32,7 @@ class Page(HTMLParser):
 def test_the_page_stands_alone_and_users_text_stays_text():
     events = [event | {"<b>": f"<img src={event['label']}>"} for event in synthetic(200, ODD)]
     shown = Page(fed([*events, {"x": "<img src=x>"}], {"x": "number", "<b>": "category"}))
-    assert shown.tags.count("svg") == 3
+    assert shown.tags.count("svg") == 6
     assert not {"script", "img", "link"} & set(shown.tags)
     assert all(link.startswith(("#", "data:")) for link in shown.links)
     for label in [*ODD[:2], r"退款\x1b[31m"]:
@@ -65,3 +65,11 @@ def test_clues_of_every_type(model):
     assert found["amount"] == ("higher", "1,000 vs 10")
     values = sorted(clue.value for clue in clues["b"])
     assert values == ["1s", "higher", "winner", "yes at [1]"]
+
+
+def test_precision_and_coverage_stand_apart_only_if_something_was_withheld():
+    assert ("span", "Coverage") not in Page(fed(synthetic(200))).texts
+    shown = Page(fed(synthetic(200), output={"min_probability": 0.8})).texts
+    cards = [text for tag, text in shown if tag == "span"]
+    assert cards[:3] == ["Precision", "Coverage", "Accuracy"]
+    assert ("i", "no prediction") not in shown

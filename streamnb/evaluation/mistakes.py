@@ -1,0 +1,84 @@
+"""The mistakes that the model was surest of. Many of them are wrong labels."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamnb.events.values import identifier
+from streamnb.model.arrays import NONE
+from streamnb.pipeline.engine import Outcome
+
+SHOWN = 10
+_KEPT = 20 * SHOWN  # since corrections may take some back
+_LONGEST_VALUE = 200
+
+
+class _Example(NamedTuple):
+    id: str | None
+    label: int
+    prediction: int
+    features: tuple[tuple[str, str], ...]
+
+
+class ConfidentMistakes:
+    def __init__(self) -> None:
+        self._kept: dict[_Example, tuple[float, str | None, int | None]] = {}
+        """Each with its probability, file and line."""
+        self._least = 0.0
+
+    def add(self, outcome: Outcome, lines: Sequence[int], file: str) -> None:
+        """`lines` are those of the outcome's events, if they are known."""
+        rows, verdicts = outcome.judged.rows, outcome.judged.verdicts
+        wrong = np.flatnonzero((verdicts.choices != verdicts.actual) & (verdicts.choices != NONE))
+        shares = np.exp(outcome.judged.distributions[wrong, verdicts.choices[wrong]])
+        given = ~np.isnan(verdicts.losses[wrong])
+        for k, share in zip(wrong[given].tolist(), shares[given].tolist(), strict=True):
+            fresh = verdicts.signs[k] > 0
+            if share < self._least or (fresh and share == self._least):
+                continue
+            id, values, row = _event(outcome, int(rows[k]))
+            features = tuple((name, _excerpt(x)) for name, x in values.items() if x is not None)
+            example = _Example(id, int(verdicts.actual[k]), int(verdicts.choices[k]), features)
+            if not fresh:
+                self._kept.pop(example, None)
+            elif row != NONE and lines:
+                self._kept.setdefault(example, (share, file, lines[row]))
+            else:
+                self._kept.setdefault(example, (share, None, None))
+            if len(self._kept) > 2 * _KEPT:
+                self._kept = dict(self._surest(_KEPT))
+                self._least = min(share for share, _, _ in self._kept.values())
+
+    def report(self, labels: list[str]) -> list[dict[str, Any]]:
+        return [
+            {
+                "label": labels[example.label],
+                "prediction": labels[example.prediction],
+                "probability": share,
+                "id": example.id,
+                "file": file,
+                "line": line,
+                "features": dict(example.features),
+            }
+            for example, (share, file, line) in self._surest(SHOWN)
+        ]
+
+    def _surest(self, count: int) -> list[tuple[_Example, tuple[float, str | None, int | None]]]:
+        return sorted(self._kept.items(), key=lambda item: -item[1][0])[:count]
+
+
+def _event(outcome: Outcome, row: int) -> tuple[str | None, dict[str, Any], int]:
+    """For a row of the batch: the event's id and features, and its row of the events, or NONE."""
+    if agenda := outcome.agenda:
+        step, row = agenda.steps.get(row), agenda.rows[row]
+        if step is not None:
+            return step.event.arrival.id, json.loads(step.event.arrival.features or b"{}"), row
+    values = {name: column[row] for name, column in outcome.events.values.items()}
+    return identifier(outcome.events.ids[row]), values, row
+
+
+def _excerpt(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
