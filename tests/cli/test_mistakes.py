@@ -14,7 +14,8 @@ FEATURES = '[features]\nt = "text"\n'
 def rows(tmp_path):
     def rows(*labels):
         path = tmp_path / "rows.jsonl"
-        path.write_bytes(b"\n".join(encoded({"id": 1, "t": "a", "label": x}) for x in labels))
+        events = [{"id": id, "t": "a", "label": label} for id, label in enumerate(labels)]
+        path.write_bytes(b"\n".join(map(encoded, events)))
         return path
 
     return rows
