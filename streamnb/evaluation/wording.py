@@ -77,7 +77,10 @@ def _order_and_baselines(result: Result) -> Iterator[str]:
 def warnings(result: Result) -> Iterator[str]:
     yield from _order_and_baselines(result)
     if repeats := result["repeats"]:
-        yield f"Left out {counted(repeats, 'row')} whose id (events.id) had been tested before."
+        yield (
+            f"Left out {counted(repeats, 'row')} whose id had been tested before. "
+            "If different events share an id, set events.id to another field."
+        )
     if left_out := result["left_out"]:
         yield f"Left out {counted(left_out, 'row')} that the other config cannot use."
     yield from twins(result["classes"])

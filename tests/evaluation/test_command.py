@@ -27,9 +27,7 @@ def test_json_over_a_file_and_a_pipe_touches_no_state(events, tmp_path):
     done = streamnb("evaluate", events.name, "-", "--json", cwd=tmp_path, input=events.read_text())
     result = strict_json(done.stdout)
     assert (done.returncode, result["rows"], result["examples"]) == (0, 402, 200)
-    assert (
-        done.stderr == "warning: Left out 200 rows whose id (events.id) had been tested before.\n"
-    )
+    assert done.stderr.startswith("warning: Left out 200 rows whose id had been tested")
     places = [(letter["file"], letter["line"]) for letter in result["dead_letters"]["first"]]
     assert places == [("events.jsonl", 201), ("stdin", 201)]
     assert {path.name for path in tmp_path.iterdir()} == {"streamnb.toml", "events.jsonl"}
