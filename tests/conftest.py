@@ -1,11 +1,12 @@
-"""Fixtures that give tests real Apache Kafka."""
+"""Fixtures that give tests real Apache Kafka, or a broker in memory."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.broker import Cluster, Unavailable, broker, class_path
+from tests.group.harness import Group
 
 
 def _go_without(reason):
@@ -31,3 +32,12 @@ def new_cluster():
     except Unavailable as error:
         _go_without(str(error))
     return Cluster
+
+
+@pytest.fixture
+def group_of(tmp_path, monkeypatch):
+    """Makes a `Group` of workers on an in-memory broker, and ends it with the test."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **sections: stack.enter_context(
+            closing(Group(tmp_path, monkeypatch, *arguments, **sections))
+        )

@@ -24,11 +24,25 @@ ADULT_COLUMNS = {
     "native-country": "category",
 }
 ELEC2_COLUMNS = ["period", "nswprice", "nswdemand", "vicprice", "vicdemand", "transfer"]
+TELCO_NUMBERS = "tenure", "MonthlyCharges", "TotalCharges"
+TELCO_COLUMNS = """gender SeniorCitizen Partner Dependents tenure PhoneService MultipleLines
+    InternetService OnlineSecurity OnlineBackup DeviceProtection TechSupport StreamingTV
+    StreamingMovies Contract PaperlessBilling PaymentMethod MonthlyCharges TotalCharges"""
+
+
+def _numbers(count):
+    return {f"x{n}": "number" for n in range(count)}
+
+
 FEATURES = {
     "sms": {"text": "text"},
     "banking77": {"text": "text"},
     "adult": ADULT_COLUMNS,
     "elec2": dict.fromkeys(ELEC2_COLUMNS, "number"),
+    "weather": _numbers(8),
+    "mammography": _numbers(6),
+    "telco": {n: "number" if n in TELCO_NUMBERS else "category" for n in TELCO_COLUMNS.split()},
+    "letter": _numbers(16),
 }
 
 
@@ -46,11 +60,19 @@ def sms():
     return [{"text": text, "label": label} for label, text in rows]
 
 
-def banking77():
-    with data_file("banking77/train.csv").open(encoding="utf-8", newline="") as file:
-        events = [{"text": row["text"], "label": row["category"]} for row in csv.DictReader(file)]
+def shuffled(events):
     random.Random(0).shuffle(events)
     return events
+
+
+def banking77_as_filed(part):
+    """`part` is "train" or "test". Both are sorted by class."""
+    with data_file(f"banking77/{part}.csv").open(encoding="utf-8", newline="") as file:
+        return [{"text": row["text"], "label": row["category"]} for row in csv.DictReader(file)]
+
+
+def banking77():
+    return shuffled(banking77_as_filed("train"))
 
 
 def adult():
@@ -74,4 +96,41 @@ def elec2():
         ]
 
 
-LOAD = {"sms": sms, "banking77": banking77, "adult": adult, "elec2": elec2}
+def _numeric_table(name, label, header=True):
+    with data_file(name).open(encoding="utf-8") as file:
+        rows = list(filter(None, csv.reader(file)))[header:]
+    labels = [row.pop(label) for row in rows]
+    return [
+        {f"x{n}": float(cell) for n, cell in enumerate(row)} | {"label": text}
+        for row, text in zip(rows, labels, strict=True)
+    ]
+
+
+def weather():
+    return _numeric_table("weather/weather.csv", -1)
+
+
+def mammography():
+    return shuffled(_numeric_table("mammography/mammography.csv", -1, header=False))
+
+
+def letter():
+    return _numeric_table("letter/letter.csv", 0)
+
+
+def telco():
+    def value(row, name):
+        return (
+            (float(row[name]) if row[name].strip() else None)
+            if name in TELCO_NUMBERS
+            else row[name]
+        )
+
+    with data_file("telco/telco.csv").open(encoding="utf-8") as file:
+        return [
+            {name: value(row, name) for name in FEATURES["telco"]} | {"label": row["Churn"]}
+            for row in csv.DictReader(file)
+        ]
+
+
+LOAD = {f.__name__: f for f in (sms, banking77, adult, elec2, weather, mammography, telco, letter)}

@@ -7,6 +7,7 @@ import sys
 
 from streamnb.config import Config
 from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.join.rules import Join
 from streamnb.pipeline.offline import Offline
 from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
@@ -78,6 +79,12 @@ class Stream:
 
     def snapshot(self, ledger=None):
         return Snapshot.of(self.model, Settings.of(self.config), ledger)
+
+    def change_config(self, config):
+        """As a restart would, with the model and what is pending."""
+        model, join = self.snapshot().model(Settings.of(config)), self.offline.join
+        join = join and Join(config, join.pending, join.commit, lambda _: True)
+        self.config, self.offline = config, Offline(Engine(config, model), join)
 
     def feed(self, events, size=4096):
         """The predictions."""

@@ -8,7 +8,8 @@ from streamnb.jit import in_place, inlined
 from streamnb.model.arrays import Bools, Floats, Ints, Singles, State
 
 _BINS = 128  # even in √(1 - confidence), and so finest near certainty
-_DECAY = 0.9995
+# It remembers as many outcomes as hold this many mistakes at the target, and no fewer than so many.
+_MISTAKES, _LEAST_MEMORY = 40, 800
 _DOUBT = 1.0  # mistakes that are assumed besides, so that a few lucky answers prove nothing
 
 _ANSWERS, _RIGHT = range(2)
@@ -39,7 +40,7 @@ def _threshold(bins: Floats, precision: float) -> float:
     for k in range(_BINS):
         answers += bins[_ANSWERS, k]
         right += bins[_RIGHT, k]
-        if bins[_ANSWERS, k] > 1e-3 and right >= min(precision, 0.9995) * (answers + _DOUBT):
+        if bins[_ANSWERS, k] > 1e-3 and right >= precision * (answers + _DOUBT):
             lowest = 1 - ((k + 1) / _BINS) ** 2
     return lowest
 
@@ -53,14 +54,15 @@ def _update(
     precision: float,
     thresholds: Floats,
 ) -> None:
+    decay = 1 - 1 / max(_MISTAKES / (1 - precision), _LEAST_MEMORY)
     if precision:
         thresholds[0] = _threshold(bins, precision)
     for i in range(len(signs)):
         if signs[i] > 0 and not math.isnan(confidences[i]):
             k = min(int(_BINS * math.sqrt(max(1 - confidences[i], 0))), _BINS - 1)
             for b in range(_BINS):
-                bins[_ANSWERS, b] = max(bins[_ANSWERS, b] * _DECAY, 1e-30)
-                bins[_RIGHT, b] = max(bins[_RIGHT, b] * _DECAY, 1e-30)
+                bins[_ANSWERS, b] = max(bins[_ANSWERS, b] * decay, 1e-30)
+                bins[_RIGHT, b] = max(bins[_RIGHT, b] * decay, 1e-30)
             bins[_ANSWERS, k] += 1
             bins[_RIGHT, k] += right[i]
         if precision:

@@ -79,12 +79,13 @@ def plain(state):
     return (state.shape, state.tobytes()) if isinstance(state, np.ndarray) else state
 
 
-def published(stream, events, size):
+def published(stream, events, size, first_line=0):
     """The predictions as bytes, and the dead letters."""
     predictions, faults, values = [], [], list(map(encoded, events))
     for start in range(0, len(values), size):
         batch = values[start : start + size]
-        result = stream.offline.process(batch, range(start, start + len(batch)))
+        lines = range(first_line + start, first_line + start + len(batch))
+        result = stream.offline.process(batch, lines)
         predictions += result.predictions
         faults += [(line, fault.message) for _, line, fault in result.dead_letters]
     return predictions, sorted(faults)

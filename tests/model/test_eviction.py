@@ -55,3 +55,22 @@ def test_a_lowered_limit_applies_on_restoring():
     stream, smaller = Stream({"t": "text"}), Stream({"t": {"type": "text", "max_values": 8}})
     stream.feed(flood(100))
     assert stream.snapshot().model(smaller.snapshot().settings).sizes()["t"].values == 7
+
+
+@pytest.mark.parametrize("again", ["a", "b"])
+def test_a_retraction_takes_nothing_from_a_token_that_was_evicted_and_learned_anew(again):
+    sections = {"labels": {"window": "1h"}, "events": {"retract": "undo"}}
+    stream = Stream({"t": {"type": "text", "max_values": 8}}, **sections)
+    stream.feed([{"id": 1, "t": "word", "label": "a"}])
+    stream.feed([{"t": f"w{n} w{n}", "label": "a"} for n in range(8)])
+    assert stream.predict({"t": "word"})["evidence"] == 0
+    stream.feed([{"t": "word", "label": again}, {"id": 1, "undo": True}])
+    counts, spell = stream.model.summary("t")
+    assert [row.sum() for n, row in enumerate(counts) if spell(n) == "word"] == [1]
+
+
+def test_a_list_of_flags_keeps_within_max_memory():
+    stream = Stream({"f": "binary"}, model={"max_memory": "1MiB"})
+    stream.feed([{"f": [n % 2] * 10_000, "label": n} for n in range(20)])
+    assert 0.5 < stream.model.sizes()["f"].bytes / 2**20 <= 1
+    assert int(stream.predict({"f": [1] * 10_000})["prediction"]) % 2 == 1

@@ -67,7 +67,7 @@ def test_the_kernel_equals_the_reference(half_life, reference, events):
 
 
 @pytest.mark.parametrize("setup", SETUPS | LATE_SETUPS)
-@quick(12)
+@quick(25)
 @given(data=st.data(), size=st.integers(1, 5))
 def test_the_size_of_a_batch_changes_nothing(setup, data, size):
     events, whole, split = data.draw(events_for(setup)), stream_of(setup), stream_of(setup)
@@ -76,7 +76,7 @@ def test_the_size_of_a_batch_changes_nothing(setup, data, size):
 
 
 @pytest.mark.parametrize("setup", ["forgetting", "many epochs", "explanations"])
-@quick(8)
+@quick(25)
 @given(events=streams)
 def test_predicting_changes_nothing(setup, events):
     asked, unasked = stream_of(setup), stream_of(setup)
@@ -86,7 +86,7 @@ def test_predicting_changes_nothing(setup, events):
 
 
 @pytest.mark.parametrize("setup", SETUPS)
-@quick(8)
+@quick(25)
 @given(events=streams, cut=st.integers(0, 6))
 def test_a_snapshot_and_restore_change_nothing(setup, events, cut):
     first = stream_of(setup)
@@ -109,7 +109,7 @@ def taught_by_lessons(setup, events, size):
 
 
 @pytest.mark.parametrize("setup", ["eviction", "forgetting", "many epochs", "few classes"])
-@quick(8)
+@quick(25)
 @given(events=streams, size=st.integers(1, 9))
 def test_lessons_rebuild_the_model_bit_for_bit(setup, events, size):
     teacher, follower = taught_by_lessons(setup, events, size)
@@ -117,7 +117,7 @@ def test_lessons_rebuild_the_model_bit_for_bit(setup, events, size):
 
 
 @pytest.mark.parametrize("setup", ["late labels", "late default", "late forgetting"])
-@quick(8)
+@quick(25)
 @given(events=streams_with_late_labels, size=st.integers(1, 9), probe=event)
 def test_lessons_carry_corrections(setup, events, size, probe):
     teacher, follower = taught_by_lessons(setup, events, size)

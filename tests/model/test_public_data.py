@@ -1,46 +1,30 @@
-"""Accuracy and calibration on the public data sets, each example scored before it is learned."""
-
-import math
-from functools import cache
+"""Accuracy and calibration on the public data sets, with default settings unless stated."""
 
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
 
-from tests.datasets import FEATURES, LOAD
-from tests.support import Stream
+from tests import protocols
+from tests.protocols import engine_for, events_of, marks, prequential
 
-
-@cache
-def replayed(name, half_life=None, max_values=None):
-    features = {"text": {"type": "text", "max_values": max_values}} if max_values else None
-    output = {"predict_labelled": True, "top_k": 0 if features is None else 1}
-    stream = Stream(features or FEATURES[name], model={"half_life": half_life}, output=output)
-    predictions = stream.feed(LOAD[name]())
-    assert stream.dead_letters == []
-    return stream.model, {
-        "accuracy": np.mean([p["prediction"] == p["label"] for p in predictions]),
-        **calibration([p for p in predictions if p["probability"] is not None]),
-    }
-
-
-def calibration(predictions):
-    """The calibration error over 15 bins, and the log loss with and without tempering."""
-    confidence = np.array([p["probability"] for p in predictions])
-    right = np.array([p["prediction"] == p["label"] for p in predictions])
-    bins = np.minimum(confidence * 15, 14).astype(int)
-    known = [p for p in predictions if p["label"] in p["log_scores"]]
-    return {
-        "error": np.abs(np.bincount(bins, confidence - right)).sum() / len(predictions),
-        "loss": np.mean([-math.log(max(p["probabilities"][p["label"]], 1e-15)) for p in known]),
-        "raw loss": np.mean([min(raw_loss(p), -math.log(1e-15)) for p in known]),
-    }
+FLOORS = {
+    "sms": 0.983,
+    "banking77": 0.83,
+    "adult": 0.854,
+    "elec2": 0.865,
+    "weather": 0.787,
+    "mammography": 0.983,
+    "telco": 0.79,
+    "letter": 0.855,
+}
 
 
-def raw_loss(prediction):
-    scores = prediction["log_scores"]
-    best = max(scores.values())
-    total = sum(math.exp(score - best) for score in scores.values())
-    return math.log(total) + best - scores[prediction["label"]]
+@pytest.mark.parametrize(("name", "floor"), FLOORS.items())
+def test_accuracy_and_calibration(name, floor):
+    refined, plain = prequential(name), prequential(name, refine=False)
+    assert refined.accuracy >= floor
+    assert refined.log_loss < plain.log_loss
+    assert refined.calibration_error <= (0.04 if name == "elec2" else 0.02)
 
 
 @pytest.mark.parametrize(
@@ -54,27 +38,76 @@ def raw_loss(prediction):
         ("elec2", 10, 0.90),
     ],
 )
-def test_accuracy(name, half_life, floor):
-    figures = replayed(name, half_life)[1]
-    print(figures)
-    assert figures["accuracy"] >= floor
+def test_naive_bayes_alone(name, half_life, floor):
+    assert prequential(name, half_life=half_life, refine=False).accuracy >= floor
 
 
-@pytest.mark.parametrize(("name", "limit"), [("adult", 0.02), ("elec2", 0.05)])
-def test_calibration_error(name, limit):
-    assert replayed(name, None)[1]["error"] <= limit
+def test_the_refinement_also_gains_under_forgetting():
+    assert prequential("elec2", half_life=50).accuracy > 0.92
 
 
-@pytest.mark.parametrize("name", LOAD)
+@pytest.mark.parametrize("name", ["sms", "banking77", "adult", "elec2"])
 def test_tempering_costs_at_most_two_percent_of_log_loss(name):
-    figures = replayed(name, None)[1]
-    assert figures["loss"] <= 1.02 * figures["raw loss"]
+    raw = prequential(name, refine=False, calibrate=False)
+    assert prequential(name, refine=False).log_loss <= 1.02 * raw.log_loss
+
+
+def test_banking77_after_train():
+    tested = protocols.banking77_after_train()
+    assert tested.accuracy >= 0.91 and tested.routable(0.95) >= 0.92
+    assert prequential("banking77").log_loss <= 0.78
+
+
+def test_mammography_ranks_its_rare_class():
+    found = prequential("mammography")
+    positive = np.array([event["label"] == "'1'" for event in events_of("mammography")])
+    chances = np.where(found.right == positive, found.confidences, 1 - found.confidences)
+    assert average_precision_score(positive, np.nan_to_num(chances)) >= 0.58
+
+
+def test_classes_that_come_late_or_swap_their_meaning():
+    assert np.mean([protocols.late_classes(seed) for seed in range(2)]) >= 0.65
+    assert np.mean([protocols.swapped_classes(seed) for seed in range(2)]) >= 0.68
+
+
+@pytest.mark.parametrize("name", ["sms", "mammography", "telco"])
+@pytest.mark.parametrize(("descending", "chunk"), [(False, None), (True, None), (False, 2000)])
+def test_a_sorted_file_is_no_worse_than_for_naive_bayes(name, descending, chunk):
+    plain = protocols.after_sorted(name, descending, chunk, refine=False)
+    assert protocols.after_sorted(name, descending, chunk).accuracy >= plain.accuracy - 0.005
+
+
+def test_a_sorted_file_does_not_miscalibrate():
+    assert protocols.after_sorted("banking77", descending=True).calibration_error < 0.05
+
+
+@pytest.mark.parametrize("name", ["sms", "telco"])
+@pytest.mark.parametrize("position", [3, None], ids=["early", "last"])
+def test_no_one_record_costs_a_point(name, position):
+    for record in protocols.spoilers(name)[:2]:
+        assert protocols.cost_of(name, record, position) <= 0.01
+
+
+def test_a_model_that_has_counted_an_absurd_price_recovers():
+    events, start = list(events_of("elec2")), 5000
+    events[start] = events[start] | {"nswprice": 9999}
+    features = {
+        name: {"type": "number", "outliers": "keep"} for name in events[0] if name != "label"
+    }
+    spoilt = marks(engine_for("elec2", features), events).right[2 * start :].mean()
+    assert spoilt >= prequential("elec2").right[2 * start :].mean() - 0.01
+
+
+def test_four_workers_do_as_well_as_one():
+    [alone] = protocols.with_workers("banking77", 1, 250)
+    assert np.mean(protocols.with_workers("banking77", 4, 250)) >= alone - 0.005
 
 
 def test_banking77_loses_under_a_point_at_half_its_vocabulary():
-    model, whole = replayed("banking77", None)
-    vocabulary = model.sizes()["text"].values
-    model, halved = replayed("banking77", max_values=vocabulary // 2)
-    print((vocabulary, halved["accuracy"]))
-    assert model.sizes()["text"].values <= vocabulary // 2
-    assert halved["accuracy"] > whole["accuracy"] - 0.01
+    whole = engine_for("banking77", model={"refine": False})
+    accuracy = marks(whole, events_of("banking77")).accuracy
+    half = whole.model.sizes()["text"].values // 2
+    features = {"text": {"type": "text", "max_values": half}}
+    halved = engine_for("banking77", features, model={"refine": False})
+    assert marks(halved, events_of("banking77")).accuracy > accuracy - 0.01
+    assert halved.model.sizes()["text"].values <= half

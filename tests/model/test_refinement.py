@@ -1,0 +1,171 @@
+"""The decision comes from the refinement while that does better, and `log_scores` never does."""
+
+import math
+import random
+
+import pytest
+
+from streamnb.state.snapshot import Snapshot
+from tests.model.streams import plain, published
+from tests.support import Stream
+
+EVERYTHING = {"predict_labelled": True, "top_k": 0}
+FEATURES = {
+    "text": "text",
+    "pairs": {"type": "text", "field": "text", "ngrams": 2},
+    "tags": "counts",
+    "shop": "category",
+    "x": "number",
+    "paid": "binary",
+    "flags": "binary",
+    "bits": "bits",
+    "at": "time",
+}
+
+
+def mixed(n, seed=0):
+    """Every type, and a label that hangs on two features together."""
+    draw, events = random.Random(seed), []
+    for number in range(n):
+        paid, shop = draw.random() < 0.5, draw.randrange(4)
+        label = "abc"[(paid ^ (shop < 2)) if draw.random() < 0.9 else 2]
+        words = [draw.choice([f"{label}word", f"other{draw.randrange(300)}"]) for _ in range(3)]
+        events.append(
+            {
+                "text": " ".join(words[: draw.randint(0, 3)] + ["filler"] * draw.randint(1, 2)),
+                "tags": {f"t{draw.randrange(9)}": draw.choice([1, 2.5])},
+                "shop": shop,
+                "x": draw.gauss(0, 1),
+                "paid": paid,
+                "flags": [draw.randrange(2) for _ in range(3)],
+                "bits": "0110",
+                "at": 1_700_000_000 + 1000 * number,
+                "weight": draw.choice([1, 1, 0.5, 4]),
+                "label": label if draw.random() < 0.8 else None,
+            }
+        )
+    return events
+
+
+def sections_of(**model):
+    return {"events": {"weight": "weight", "time": "at"}, "output": EVERYTHING, "model": model}
+
+
+def test_it_decides_only_after_100_examples_and_leaves_log_scores_alone():
+    refined = Stream(FEATURES, **sections_of()).feed(mixed(800))
+    unrefined = Stream(FEATURES, **sections_of(refine=False)).feed(mixed(800))
+    assert [p["log_scores"] for p in refined] == [p["log_scores"] for p in unrefined]
+    first = next(p for p in refined if p["model"]["refined"])
+    assert first["model"]["examples"] >= 100 and refined[-1]["model"]["refined"]
+    assert refined[:100] == unrefined[:100]
+    assert not any(p["model"]["refined"] for p in unrefined)
+    for p in refined[5:]:
+        assert list(p["log_scores"]) == list(p["probabilities"])
+        assert list(p["probabilities"].values()) == sorted(p["probabilities"].values())[::-1]
+        assert p["prediction"] == next(iter(p["probabilities"]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "no", "yes"),
+    [
+        ("text", "not good", "good not"),
+        ("counts", {"a": 1, "b": 1}, {"a": 9, "b": 9}),
+        ("number", 0.5, 4.0),
+        ("binary", [0, 1], [1, 0]),
+        ("bits", "0001", "0111"),
+        ("time", 0, 40_000),
+    ],
+)
+def test_copies_of_one_feature_count_once(kind, no, yes):
+    """Naive Bayes could only temper them all, and with them the one that is news."""
+    draw, features = random.Random(0), {f"copy{n}": {"type": kind, "field": "f"} for n in range(6)}
+    events = []
+    for _ in range(1500):
+        label = draw.random() < 0.5
+        value = yes if label ^ (draw.random() < 0.3) else no
+        events.append({"f": value, "news": label ^ (draw.random() < 0.1), "label": label})
+    predictions = Stream(features | {"news": "binary"}, output=EVERYTHING).feed(events)[-500:]
+    assert sum(p["prediction"] == p["label"] for p in predictions) > 0.86 * 500
+
+
+SETUPS = {
+    "defaults": {},
+    "little memory": {"model": {"max_memory": "1MiB"}},
+    "forgetting": {"model": {"half_life": 4}},
+    "forgetting in time": {"model": {"half_life": "3d"}},
+    "explained": {"output": EVERYTHING | {"explain": 3, "target_precision": 0.8}},
+}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_neither_batching_nor_a_snapshot_changes_a_bit(setup):
+    events, sections = mixed(900), sections_of() | SETUPS[setup]
+    whole, first = Stream(FEATURES, **sections), Stream(FEATURES, **sections)
+    expected, _ = published(whole, events, len(events))
+    predictions, _ = published(first, events[:500], 7)
+    stored = Snapshot.decode(b"".join(first.snapshot().encode()))
+    second = Stream(FEATURES, stored.model(), **sections)
+    predictions += published(second, events[500:], 150, first_line=500)[0]
+    assert predictions == expected
+    assert plain(second.model.state()) == plain(whole.model.state())
+
+
+def test_its_table_keeps_within_its_share_of_max_memory():
+    stream = Stream(FEATURES, **sections_of(max_memory="1MiB"))
+    assert stream.feed(mixed(3000))[-1]["model"]["refined"]
+    assert 0.03 < stream.model.refinement_size().bytes / 2**20 <= 1 / 9
+
+
+@pytest.mark.parametrize("half_life", [None, 300])
+def test_an_explanation_adds_up_to_the_log_odds_of_the_decision(half_life):
+    sections = sections_of(half_life=half_life) | {"output": EVERYTHING | {"explain": 1000}}
+    refined = [p for p in Stream(FEATURES, **sections).feed(mixed(900)) if p["model"]["refined"]]
+    assert len(refined) > 300
+    for p in refined:
+        best, second, *_ = p["probabilities"].values()
+        weights = [term["weight"] for term in p["explanation"]]
+        assert sum(weights) + p["prior_weight"] == pytest.approx(math.log(best / second), abs=1e-9)
+        assert abs(p["prior_weight"]) < 3
+        assert list(map(abs, weights)) == sorted(map(abs, weights), reverse=True)
+    telling = [p for p in refined if f"{p['prediction']}word" in str(p["explanation"])]
+    leading = [f"{p['prediction']}word" in str(p["explanation"][:2]) for p in telling]
+    assert sum(leading) > 0.8 * len(telling)
+
+
+def test_a_row_with_too_many_entries_to_watch_every_class_is_explained_alike():
+    stream = Stream({"text": "text"}, output={"explain": 2})
+    stream.feed([{"text": f"w{n % 40} common", "label": n % 40} for n in range(400)])
+    long = stream.predict({"text": "w7 w7 w9 " + "unheard " * 7000})
+    assert [term["value"] for term in long["explanation"]] == ["w7", "w9"]
+    assert long["explanation"][0]["weight"] > 0 > long["explanation"][1]["weight"]
+
+
+def test_a_huge_weight_moves_it_by_a_bounded_step():
+    """Its own class is left to the counts, which do as the weight says."""
+    events, odd = mixed(1500), mixed(1, seed=9)[0] | {"label": "c"}
+    states = []
+    for weight in 1e6, 1e15:
+        stream = Stream(FEATURES, **sections_of())
+        stream.feed([*events, odd | {"weight": weight}])
+        states.append(plain(stream.model.state()["refinement"]))
+    assert states[0] == states[1]
+
+
+def test_a_retraction_leaves_it_alone():
+    stream = Stream(FEATURES, events={"retract": "undo"}, labels={"window": "1h"})
+    stream.feed([event | {"id": n} for n, event in enumerate(mixed(300))])
+    before = plain(stream.model.state()["refinement"])
+    stream.feed([{"id": n, "undo": True} for n in range(100)])
+    assert plain(stream.model.state()["refinement"]) == before
+
+
+def test_late_labels_teach_it_as_much():
+    events = [event | {"id": n} for n, event in enumerate(mixed(1500)) if event["label"]]
+    rows = []
+    for start in range(0, len(events), 50):
+        rows += [event | {"label": None} for event in events[start : start + 50]]
+        rows += [{"id": e["id"], "label": e["label"]} for e in events[start : start + 50]]
+    late, prompt = Stream(FEATURES, labels={"window": "1h"}), Stream(FEATURES)
+    late.feed(rows)
+    prompt.feed(events)
+    assert plain(late.model.state()["refinement"]) == plain(prompt.model.state()["refinement"])
