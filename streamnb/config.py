@@ -53,6 +53,10 @@ class EventsSection(_Table):
     envelope: Literal["debezium"] | None = None
 
     @property
+    def fields(self) -> list[str]:
+        return list(filter(None, (self.id, self.label, self.weight, self.time, self.retract)))
+
+    @property
     def timed(self) -> bool:
         """Whether events bring times of their own."""
         return self.time is not None or self.envelope is not None
@@ -206,6 +210,11 @@ class Config(_Table):
         """The fields of an event that its features are read from."""
         fields = (f for name, feature in self.features.items() for f in feature.sources(name))
         return list(dict.fromkeys(fields))
+
+    @property
+    def fields(self) -> list[str]:
+        """All the fields of an event that are read."""
+        return list(dict.fromkeys([*self.feature_fields, *self.events.fields]))
 
     @field_validator("features", mode="before")
     @classmethod

@@ -9,7 +9,8 @@ from streamnb.config import Config
 from streamnb.errors import BadEvent
 from streamnb.events import connect
 from streamnb.events import values as read
-from streamnb.events.fields import Document, lookup
+from streamnb.events.fields import Document, Faults, lookup, truths
+from streamnb.model.arrays import Bools
 
 _WITH_A_ROW = ("c", "r", "u")  # create, a snapshot's read, update
 _WITHOUT_ONE = ("d", "t", "m")  # delete, truncate, a logical message
@@ -31,6 +32,13 @@ class Change(NamedTuple):
     before: Document | None = None
     time: float = math.nan
     """When the database made the change."""
+
+
+def paths_for(fields: list[str]) -> list[str]:
+    """All that `change_in` reads of a document, for rows with these fields."""
+    inner = ["op", "source.ts_ms", *fields]
+    inner += [f"{row}.{field}" for row in ("before", "after") for field in fields]
+    return ["schema", *inner, *(f"payload.{path}" for path in inner)]
 
 
 def change_in(document: Document) -> Change:
@@ -103,3 +111,28 @@ def _read(reader: Any, row: Document, field: str) -> Any:
 
 def _differences(before: Document, after: Document, config: Config) -> Iterator[bool]:
     return (lookup(before, field) != lookup(after, field) for field in config.feature_fields)
+
+
+class Changes:
+    """The change events of a batch, opened. Those that cannot be are added to `faults`."""
+
+    def __init__(self, config: Config, documents: list[Document], faults: Faults) -> None:
+        self.rows: list[Document] = []
+        self.events: list[Document] = []
+        """The rows whose features count, and an empty one for each other."""
+        self.times: list[float] = []
+        self._meanings: list[Meaning] = []
+        for row, document in enumerate(documents):
+            try:
+                change = change_in(document)
+                meaning = meaning_of(change, config)
+            except BadEvent as error:
+                faults[row] = BadEvent(error.reason, error.message)
+                change, meaning = Change(None, {}), Meaning.EVENT
+            self.rows.append({} if meaning is Meaning.NOTHING else change.after)
+            self.events.append(change.after if meaning is Meaning.EVENT else {})
+            self.times.append(change.time)
+            self._meanings.append(meaning)
+
+    def meaning(self, meaning: Meaning) -> Bools:
+        return truths([each is meaning for each in self._meanings])

@@ -11,9 +11,10 @@ from pydantic_core import from_json
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events import values as read
-from streamnb.events.debezium import Change, Meaning, change_in, meaning_of
-from streamnb.events.fields import Document, Faults, Field, values_of
-from streamnb.events.parse import Value, parse_all
+from streamnb.events.debezium import Changes, Meaning, paths_for
+from streamnb.events.fields import Faults, Field, Table, table_of, truths
+from streamnb.events.parse import Value
+from streamnb.events.parser import Parser
 from streamnb.model.arrays import Bools, Floats
 from streamnb.model.columns import Column
 
@@ -52,99 +53,102 @@ class Events:
         return replace(self, faults=faults | self.faults, usable=usable)
 
 
-class _Fields:
-    """Hands out the fields of a batch, and gathers their faults."""
+class Decoder:
+    def __init__(self, config: Config) -> None:
+        self._config, self._names = config, config.events
+        self._features = [
+            (name, feature, " and ".join(feature.sources(name)))
+            for name, feature in config.features.items()
+        ]
+        self._parser = Parser(paths_for(config.fields) if self._names.envelope else config.fields)
 
-    def __init__(self, documents: list[Document], faults: Faults) -> None:
-        self.documents = documents
-        self._faults = [faults]
+    def decode(self, records: Sequence[Value], timestamps: Floats | None = None) -> Events:
+        """`timestamps` stand in where an event has no time."""
+        if self._names.envelope:
+            return self._decode_changes(records, timestamps)
+        table, faults = self._parser.table(records)
+        return self._events(records, table, table, faults, timestamps)
 
-    def of(self, name: str, values: list[Any] | None = None) -> Field:
-        field = Field(name, values_of(self.documents, name) if values is None else values)
-        self._faults.append(field.faults)
-        return field
+    def _decode_changes(self, records: Sequence[Value], timestamps: Floats | None) -> Events:
+        documents, faults = self._parser.documents(records)
+        changes = Changes(self._config, documents, faults)
+        rows = table_of(changes.rows, self._names.fields)
+        events = table_of(changes.events, self._config.fields)
+        times = _or_else(np.array(changes.times), timestamps)
+        return self._events(records, events, rows, faults, times, changes)
 
-    def faults(self) -> Faults:
-        """The first of each row."""
-        return {row: fault for faults in reversed(self._faults) for row, fault in faults.items()}
+    def _events(
+        self,
+        records: Sequence[Value],
+        table: Table,
+        roles: Table,
+        faults: Faults,
+        timestamps: Floats | None,
+        changes: Changes | None = None,
+    ) -> Events:
+        """`table` has the features' fields, and `roles` those that [events] names."""
+        names, n = self._names, len(records)
+        values, present = {}, {}
+        columns: dict[str, Column] = {}
+        for name, feature, shown in self._features:
+            values[name] = feature.values(name, table)
+            columns[name], present[name] = feature.column(Field(shown, values[name], faults))
+        featured = _any_of(list(present.values()))
+
+        def role(name: str) -> Field:
+            return Field(name, roles[name], faults)
+
+        labels = role(names.label).read_repeating(read.label)
+        ids = _ids(role(names.id))
+        retracts = changes.meaning(Meaning.RETRACTION) if changes else np.zeros(n, np.bool_)
+        if names.retract:
+            retracts |= truths(role(names.retract).read_repeating(read.flag))
+            for row in retracts.nonzero()[0].tolist():
+                labels[row] = None
+            featured = featured & ~retracts
+        weights = times = np.empty(n)
+        weights.fill(np.nan)
+        if names.weight:
+            weights = role(names.weight).numbers(0, read.LARGEST_WEIGHT)
+        if names.time:
+            times = _or_else(np.array(role(names.time).read(read.time), np.float64), timestamps)
+        elif timestamps is not None:
+            times = timestamps
+        skipped = changes.meaning(Meaning.NOTHING) if changes else np.zeros(n, np.bool_)
+        for row in () if _all(featured) else (~featured).nonzero()[0].tolist():
+            if records[row] is None:
+                skipped[row] = True
+            elif row not in faults and not skipped[row]:
+                faults |= _featureless(self._config, row, ids[row], labels[row], retracts[row])
+        events = Events(
+            faults={},
+            skipped=skipped,
+            usable=~skipped,
+            values=values,
+            columns=columns,
+            present=present,
+            featured=featured,
+            ids=ids,
+            labels=labels,
+            labelled=truths(labels),
+            retracts=retracts,
+            weights=weights,
+            times=times,
+        )
+        return events.refusing(faults)
 
 
-class _Changes:
-    """The change events of a batch, opened. Those that cannot be are added to `faults`."""
-
-    def __init__(self, config: Config, documents: list[Document], faults: Faults) -> None:
-        self.rows: list[Document] = []
-        self.events: list[Document] = []
-        """The rows whose features count, and an empty one for each other."""
-        self.times: list[float] = []
-        self._meanings: list[Meaning] = []
-        for row, document in enumerate(documents):
-            try:
-                change = change_in(document)
-                meaning = meaning_of(change, config)
-            except BadEvent as error:
-                faults[row] = BadEvent(error.reason, error.message)
-                change, meaning = Change(None, {}), Meaning.EVENT
-            self.rows.append({} if meaning is Meaning.NOTHING else change.after)
-            self.events.append(change.after if meaning is Meaning.EVENT else {})
-            self.times.append(change.time)
-            self._meanings.append(meaning)
-
-    def meaning(self, meaning: Meaning) -> Bools:
-        return np.array([each is meaning for each in self._meanings], np.bool_)
+def _all(marks: Bools) -> bool:
+    """For a few rows, `marks.all()` takes ten times as long."""
+    return b"\0" not in marks.tobytes()
 
 
-def decode(config: Config, records: Sequence[Value]) -> Events:
-    documents, unparsed = parse_all(records)
-    names, n = config.events, len(records)
-    changes = _Changes(config, documents, unparsed) if names.envelope else None
-    fields = _Fields(changes.rows if changes else documents, unparsed)
-    values, columns, present = {}, dict[str, Column](), {}
-    featured = np.zeros(n, np.bool_)
-    for name, feature in config.features.items():
-        values[name] = feature.values(name, changes.events if changes else documents)
-        field = fields.of(" and ".join(feature.sources(name)), values[name])
-        columns[name], present[name] = feature.column(field)
-        featured |= present[name]
-    labels = fields.of(names.label).read_repeating(read.label)
-    ids = _ids(fields.of(names.id))
-    retracts = np.zeros(n, np.bool_)
-    weights = times = np.full(n, np.nan)
-    if names.retract:
-        flags = fields.of(names.retract).read_repeating(read.flag)
-        retracts = np.array([flag == 1 for flag in flags], np.bool_)
-        labels = [None if flag else label for flag, label in zip(flags, labels, strict=True)]
-        featured &= ~retracts
-    if names.weight:
-        weights = fields.of(names.weight).numbers(0, read.LARGEST_WEIGHT)
-    if names.time:
-        times = np.array(fields.of(names.time).read(read.time), np.float64)
-    skipped, faults = np.zeros(n, np.bool_), fields.faults()
-    if changes:
-        retracts |= changes.meaning(Meaning.RETRACTION)
-        skipped = changes.meaning(Meaning.NOTHING)
-        times = np.where(np.isnan(times), changes.times, times)
-    for row in (~featured & ~skipped).nonzero()[0].tolist():
-        if records[row] is None:
-            skipped[row] = True
-        elif row not in faults:
-            faults |= _featureless(config, row, ids[row], labels[row], retracts[row])
-    events = Events(
-        faults={},
-        skipped=skipped,
-        usable=~skipped,
-        values=values,
-        columns=columns,
-        present=present,
-        featured=featured,
-        ids=ids,
-        labels=labels,
-        labelled=np.fromiter(map(bool, labels), np.bool_, n),
-        retracts=retracts,
-        weights=weights,
-        times=times,
-    )
-    return events.refusing(faults)
+def _any_of(marks: list[Bools]) -> Bools:
+    return marks[0] if _all(marks[0]) else np.logical_or.reduce(marks)
+
+
+def _or_else(times: Floats, others: Floats | None) -> Floats:
+    return times if others is None else np.where(np.isnan(times), others, times)
 
 
 def of_examples(
@@ -176,10 +180,11 @@ def of_examples(
 
 def _ids(field: Field) -> list[Any]:
     """The ids as they were written, checked."""
-    if field.types <= {str, NoneType}:
-        fine = max(map(len, filter(None, field.values)), default=0) <= read.LONGEST_ID
+    types, given = field.types - {NoneType}, filter(None, field.values)
+    if types <= {str}:
+        fine = max(map(len, given), default=0) <= read.LONGEST_ID
     else:
-        fine = field.types == {int} and max(map(int.bit_length, field.values)) <= read.LONGEST_ID
+        fine = types == {int} and max(map(int.bit_length, given), default=0) <= read.LONGEST_ID
     if not fine:
         field.read(read.identifier)
     return field.values

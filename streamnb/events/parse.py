@@ -2,16 +2,12 @@
 
 import codecs
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
-import msgspec
-import numpy as np
 from pydantic_core import from_json
 
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.fields import Document, Faults
+from streamnb.events.fields import Document
 from streamnb.events.values import wrong
 
 LARGEST_EVENT = 8 << 20
@@ -19,36 +15,14 @@ DEEPEST = 200  # the parser's own limit
 _REGISTRY_HEADER = 5  # Schema Registry framing: a zero byte, then the schema's id
 # An escaped backslash, a whole surrogate pair, or half of one.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_strict_object = msgspec.json.Decoder(dict).decode
 
 Value = bytes | Document | BadEvent | None
 """A record's value, a row of a table, the fault of an unreadable row, or a null value."""
 
 
-def parse_all(values: Sequence[Value]) -> tuple[list[Document], Faults]:
-    """One document for each value: an empty one for a null value, and for a bad one."""
-    with suppress(TypeError, ValueError, msgspec.DecodeError):
-        return _parse_plain(values), {}
-    documents, faults = [], {}
-    for row, value in enumerate(values):
-        try:
-            documents.append(parse(value))
-        except BadEvent as error:
-            faults[row] = BadEvent(error.reason, error.message)
-            documents.append({})
-    return documents, faults
-
-
-def _parse_plain(values: Sequence[Any]) -> list[Document]:
-    """The quick way, for a batch of strict JSON objects that are well within the limits."""
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
-    for row in np.flatnonzero(lengths > DEEPEST).tolist():
-        value = values[row]
-        if not isinstance(value, bytes) or len(value) > LARGEST_EVENT:
-            raise ValueError
-        if value.count(b"[") + value.count(b"{") > DEEPEST:
-            raise ValueError
-    return list(map(_strict_object, values))
+def unframed(value: bytes) -> bytes:
+    """Without a byte order mark, or Schema Registry's framing."""
+    return value[_REGISTRY_HEADER:] if value[:1] == b"\0" else value.removeprefix(codecs.BOM_UTF8)
 
 
 def parse(value: Value) -> Document:
@@ -59,13 +33,12 @@ def parse(value: Value) -> Document:
     if len(value) > LARGEST_EVENT:
         message = f"the event has {len(value):,} bytes, and the limit is {LARGEST_EVENT:,}"
         raise BadEvent(Reason.TOO_LARGE, message)
-    framed = value.startswith(b"\0")
-    value = value[_REGISTRY_HEADER:] if framed else value.removeprefix(codecs.BOM_UTF8)
+    text = unframed(value)
     try:
-        document = _from_json(value)
+        document = _from_json(text)
     except ValueError as error:
-        fault = _diagnose(value, str(error))
-        if framed:
+        fault = _diagnose(text, str(error))
+        if value.startswith(b"\0"):
             fault.message += "; it has Schema Registry framing, but Avro and Protobuf are not read"
         raise fault from None
     if not isinstance(document, dict):

@@ -30,7 +30,7 @@ _ZERO, _NINE, _HASH, _STAR = b"09#*"
 def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1) -> Tokens:
     alphabet = alphabet_of(case_sensitive)
     starts, source = pack([text.encode() for text in texts])
-    if source.max(initial=0) < 0x80:
+    if source.tobytes().isascii():
         return split(starts, source, alphabet.kinds, case_sensitive, ngrams)
     starts, source = respell(starts, source, alphabet)
     words = split(starts, source, alphabet.kinds, case_sensitive, ngrams)

@@ -1,6 +1,7 @@
 """Many texts in one array of UTF-8, which compiled loops can read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from io import BytesIO
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,13 @@ def pack(pieces: Sequence[bytes]) -> tuple[Ints, Bytes]:
     """The bounds of the pieces, and their bytes end to end."""
     lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
     return bounds_of(lengths), np.frombuffer(bytearray().join(pieces), np.uint8)
+
+
+def pack_many(pieces: Iterable[bytes]) -> tuple[Ints, Bytes]:
+    """As `pack`, without holding the pieces, each of which would take over 100 bytes."""
+    whole = BytesIO()
+    lengths = np.fromiter(map(whole.write, pieces), np.int64)
+    return bounds_of(lengths), np.frombuffer(whole.getbuffer(), np.uint8)
 
 
 def unpack(bounds: Ints, source: Bytes) -> list[bytes]:

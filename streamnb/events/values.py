@@ -15,6 +15,7 @@ LARGEST_NUMBER = 1e100  # its square, weighted and summed, must stay finite
 LARGEST_WEIGHT = 1e15
 LONGEST_LABEL = 256
 LONGEST_ID = 1024
+NO_FLAG = 2
 LATEST_TIME = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
 """How many make a second. A time is in the first by which it lies before `LATEST_TIME`."""
@@ -94,6 +95,8 @@ def of_decimal(value: Decimal) -> int | float:
 
 
 def flag(value: Any) -> int | None:
+    if value is None or value in (0, 1):
+        return None if value is None else int(value)
     text = None if isinstance(value, dict | list) else (scalar(value) or "").lower()
     if text in _MISSING:
         return None
@@ -153,31 +156,42 @@ def text(value: Any) -> str:
     return "\n".join(parts)
 
 
-def token_counts(value: Any) -> list[tuple[str, float]] | None:
+def token_counts(value: Any) -> dict[str, float] | None:
+    """A token may be blank, and its count 0 or NaN."""
     value = unpacked(value)
     if value is None or value == "":
         return None
     if isinstance(value, dict):
-        pairs = [(scalar(key), number(count, 0, LARGEST_WEIGHT)) for key, count in value.items()]
-    elif isinstance(value, list):
-        pairs = [(scalar(item), 1.0) for item in flattened(value)]
-    else:
+        return {key: number(count, 0, LARGEST_WEIGHT) for key, count in value.items()}
+    if not isinstance(value, list):
         raise wrong("a list of tokens, or an object of counts", value)
-    return [(token, count) for token, count in pairs if token is not None and count > 0]
+    spelled = set(map(type, value)) <= {str}
+    tokens = value if spelled else filter(None, map(scalar, flattened(value)))
+    counts: dict[str, float] = {}
+    for token in tokens:
+        counts[token] = counts.get(token, 0) + 1
+    return counts
 
 
-def binary_cells(value: Any, longest: int) -> list[tuple[int, float]] | None:
-    """For each flag that is present: twice its position plus its value, and a count of 1."""
+def binary_cells(value: Any, longest: int) -> bytes | None:
+    """A byte for each position: 0, 1 or NO_FLAG."""
     value = unpacked(value)
     items = value if isinstance(value, list) else [value]
     if len(items) > longest:
         message = f"expected at most {longest} flags (max_values), got {len(items)}"
         raise BadEvent(Reason.TOO_LARGE, message)
-    flags = enumerate(map(flag, items))
-    return [(2 * position + bit, 1.0) for position, bit in flags if bit is not None] or None
+    try:
+        packed = bytes(items)  # only of whole numbers and booleans
+    except (TypeError, ValueError):
+        pass
+    else:
+        if not packed.translate(None, b"\0\1"):
+            return packed or None
+    packed = bytes([NO_FLAG if (bit := flag(item)) is None else bit for item in items])
+    return packed if packed.count(NO_FLAG) < len(packed) else None
 
 
-def bit_counts(value: Any) -> list[tuple[int, float]] | None:
+def bit_counts(value: Any) -> tuple[int, int] | None:
     """How often 0 occurs, and how often 1."""
     value = unpacked(value)
     if value is None or value == "":
@@ -189,4 +203,4 @@ def bit_counts(value: Any) -> list[tuple[int, float]] | None:
     if zeros + ones < len(bits):
         stray = value if isinstance(value, str) else next(b for b in bits if b not in (0, 1))
         raise wrong("only 0 and 1", stray)
-    return [(bit, count) for bit, count in enumerate((zeros, ones)) if count]
+    return zeros, ones

@@ -4,11 +4,10 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-import numpy as np
 import pydantic
 
-from streamnb.events.fields import Document, Field, values_of
-from streamnb.model.arrays import Bools, Floats, Ints, bounds_of
+from streamnb.events.fields import Field, Table
+from streamnb.model.arrays import Bools, Ints
 from streamnb.model.columns import Column
 from streamnb.model.families.family import Family
 from streamnb.options import FieldName, Section
@@ -36,8 +35,8 @@ class BaseFeature(Section):
         """The fields that it is read from."""
         return [self.field or name]
 
-    def values(self, name: str, documents: list[Document]) -> list[Any]:
-        return values_of(documents, self.field or name)
+    def values(self, name: str, table: Table) -> list[Any]:
+        return table[self.field or name]
 
     @abstractmethod
     def column(self, field: Field) -> tuple[Column, Bools]:
@@ -57,16 +56,3 @@ class BaseFeature(Section):
     @abstractmethod
     def spell(self, column: Any, entries: Ints, values: list[Any]) -> Spelled:
         """Entries of the column as people read them. `values` has what each one's event held."""
-
-
-def ragged(
-    rows: Sequence[list[tuple[Any, float]] | None],
-) -> tuple[Ints, list[Any], Floats, Bools]:
-    """Rows of (entry, count) as bounds, entries, counts, and which rows are present."""
-    pairs = [pair for row in rows if row for pair in row]
-    return (
-        bounds_of(np.array([len(row or ()) for row in rows], np.int64)),
-        [entry for entry, _ in pairs],
-        np.array([count for _, count in pairs], np.float64),
-        np.array([row is not None for row in rows], np.bool_),
-    )

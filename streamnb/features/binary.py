@@ -9,8 +9,11 @@ import pydantic
 from streamnb.events import values as read
 from streamnb.events.fields import Field
 from streamnb.events.json_types import Flag, Json
-from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled, ragged
-from streamnb.model.arrays import Bools, Ints
+from streamnb.events.utf8 import pack
+from streamnb.events.values import NO_FLAG
+from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled
+from streamnb.jit import kernel
+from streamnb.model.arrays import Bools, Bytes, Floats, Ints
 from streamnb.model.columns import Flags
 from streamnb.model.families.bernoulli import Bernoulli
 
@@ -23,9 +26,9 @@ class BinaryFeature(BaseFeature):
     CELL = "code"
 
     def column(self, field: Field) -> tuple[Flags, Bools]:
-        reader = partial(read.binary_cells, longest=self.max_values)
-        bounds, cells, counts, present = ragged(field.read_repeating(reader))
-        return Flags(bounds, np.array(cells, np.int64), counts), present
+        rows = field.read_repeating(partial(read.binary_cells, longest=self.max_values))
+        bounds, cells, counts, present = _cells(*pack([row or b"" for row in rows]))
+        return Flags(bounds, cells, counts), present
 
     def family(self) -> Bernoulli:
         return Bernoulli(self.alpha)
@@ -38,3 +41,17 @@ class BinaryFeature(BaseFeature):
         listed = [isinstance(read.unpacked(value), list) for value in values]
         suffixes = [f"[{at}]" * given for at, given in zip(positions.tolist(), listed, strict=True)]
         return suffixes, flags.astype(np.bool_).tolist()
+
+
+@kernel
+def _cells(starts: Ints, flags: Bytes) -> tuple[Ints, Ints, Floats, Bools]:
+    """The column of packed flags, and which rows have any."""
+    bounds, cells = np.zeros(len(starts), np.int64), np.empty(len(flags), np.int64)
+    present, size = np.empty(len(starts) - 1, np.bool_), 0
+    for row in range(len(present)):
+        for position in range(starts[row + 1] - starts[row]):
+            flag = flags[starts[row] + position]
+            cells[size] = 2 * position + flag
+            size += flag != NO_FLAG
+        bounds[row + 1], present[row] = size, size > bounds[row]
+    return bounds, cells[:size], np.ones(size), present

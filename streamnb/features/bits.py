@@ -6,10 +6,10 @@ import numpy as np
 
 from streamnb.events import json_types
 from streamnb.events import values as read
-from streamnb.events.fields import Field
+from streamnb.events.fields import Field, truths
 from streamnb.events.json_types import Bit, Json
-from streamnb.features.base import Alpha, BaseFeature, Spelled, ragged
-from streamnb.model.arrays import Bools, Ints
+from streamnb.features.base import Alpha, BaseFeature, Spelled
+from streamnb.model.arrays import Bools, Ints, bounds_of
 from streamnb.model.columns import Flags
 from streamnb.model.families.bernoulli import PooledBernoulli
 
@@ -19,8 +19,11 @@ class BitsFeature(BaseFeature):
     alpha: Alpha = 1.0
 
     def column(self, field: Field) -> tuple[Flags, Bools]:
-        bounds, cells, counts, present = ragged(field.read(read.bit_counts))
-        return Flags(bounds, np.array(cells, np.int64), counts), present
+        rows = field.read(read.bit_counts)
+        counts = np.array([row or (0, 0) for row in rows], np.float64).reshape(-1, 2)
+        occurs = counts > 0
+        bits = np.flatnonzero(occurs) % 2
+        return Flags(bounds_of(occurs.sum(axis=1)), bits, counts[occurs]), truths(rows)
 
     def family(self) -> PooledBernoulli:
         return PooledBernoulli(self.alpha)

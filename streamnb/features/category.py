@@ -6,16 +6,19 @@ import numpy as np
 import pydantic
 
 from streamnb.events import values as read
-from streamnb.events.fields import Document, Field, values_of
+from streamnb.events.fields import Field, Table
 from streamnb.events.json_types import Scalar
-from streamnb.events.utf8 import pack
 from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled
-from streamnb.model.arrays import Bools, Ints, bounds_of
+from streamnb.jit import kernel
+from streamnb.model.arrays import Bools, Bytes, Floats, Ints
 from streamnb.model.columns import Tokens
 from streamnb.model.families.multinomial import Multinomial
 from streamnb.model.refine.token_cues import Shape
 from streamnb.normal_form import normalised
 from streamnb.options import FieldName
+
+_END = b"\xff"  # no UTF-8 has it
+_END_BYTE = _END[0]
 
 
 class CategoryFeature(BaseFeature):
@@ -38,16 +41,16 @@ class CategoryFeature(BaseFeature):
     def sources(self, name: str) -> list[str]:
         return self.fields or super().sources(name)
 
-    def values(self, name: str, documents: list[Document]) -> list[Any]:
+    def values(self, name: str, table: Table) -> list[Any]:
         if not self.fields:
-            return super().values(name, documents)
-        return list(map(list, zip(*(values_of(documents, f) for f in self.fields), strict=True)))
+            return super().values(name, table)
+        return list(map(list, zip(*(table[f] for f in self.fields), strict=True)))
 
     def column(self, field: Field) -> tuple[Tokens, Bools]:
-        starts, text = pack(field.read_repeating(self._key))
-        present = starts[1:] > starts[:-1]
-        spans = np.concatenate([starts[:-1][present], starts[-1:]])
-        return Tokens(bounds_of(present), spans, text, np.ones(len(spans) - 1)), present
+        keys = field.read_repeating(self._key)
+        joined = np.frombuffer(bytearray(_END).join([*keys, b""]), np.uint8)
+        bounds, spans, text, counts, present = _one_each(joined, len(keys))
+        return Tokens(bounds, spans, text, counts), present
 
     def _key(self, value: Any) -> bytes:
         return normalised(self._text(value), self.case_sensitive).encode()
@@ -69,3 +72,21 @@ class CategoryFeature(BaseFeature):
 
     def spell(self, column: Tokens, entries: Ints, values: list[Any]) -> Spelled:
         return None, list(map(self._text, values))
+
+
+@kernel
+def _one_each(joined: Bytes, n: int) -> tuple[Ints, Ints, Bytes, Floats, Bools]:
+    """The tokens of n keys that each have an end mark, and which keys are not empty."""
+    bounds, spans = np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64)
+    text, present = np.empty(len(joined) - n, np.uint8), np.empty(n, np.bool_)
+    row = tokens = size = 0
+    for byte in joined:
+        if byte == _END_BYTE:
+            present[row] = size > spans[tokens]
+            tokens += present[row]
+            row += 1
+            bounds[row], spans[tokens] = tokens, size
+        else:
+            text[size] = byte
+            size += 1
+    return bounds, spans[: tokens + 1], text, np.ones(tokens), present

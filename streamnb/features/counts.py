@@ -1,19 +1,24 @@
 """`counts`: a list of tokens, or an object of their counts."""
 
-from functools import cache
+from functools import lru_cache
+from itertools import chain
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from streamnb.events import json_types
 from streamnb.events import values as read
-from streamnb.events.fields import Field
+from streamnb.events.fields import Field, truths
 from streamnb.events.json_types import Json, Scalar
-from streamnb.events.utf8 import pack
-from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled, ragged
-from streamnb.model.arrays import Bools, Ints
+from streamnb.events.utf8 import pack_many
+from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled
+from streamnb.model.arrays import Bools, Ints, bounds_of
 from streamnb.model.columns import Tokens
 from streamnb.model.families.multinomial import Multinomial
 from streamnb.model.refine.token_cues import Shape
 from streamnb.normal_form import normalised
+
+_REMEMBERED = 1 << 16  # tokens of a batch, with their keys
 
 
 class CountsFeature(BaseFeature):
@@ -26,10 +31,21 @@ class CountsFeature(BaseFeature):
     MEANING: ClassVar[set[str]] = {"case_sensitive"}
 
     def column(self, field: Field) -> tuple[Tokens, Bools]:
-        bounds, tokens, counts, present = ragged(field.read(read.token_counts))
-        key = cache(lambda token: normalised(token, self.case_sensitive).encode())
-        spans, text = pack(list(map(key, tokens)))
-        return Tokens(bounds, spans, text, counts), present
+        rows = field.read(read.token_counts)
+        present = truths([row is not None for row in rows])
+        bags = list(filter(None, rows))
+        starts = bounds_of(np.array([len(row or ()) for row in rows], np.int64))
+        counts = np.fromiter(chain.from_iterable(map(dict.values, bags)), np.float64, starts[-1])
+        keys = map(lru_cache(_REMEMBERED)(self._key), chain.from_iterable(bags))
+        ends, text = pack_many(keys)
+        kept = (ends[1:] > ends[:-1]) & (counts > 0)
+        if kept.all():
+            return Tokens(starts, ends, text, counts), present
+        each = Tokens(np.arange(len(ends)), ends, text, counts).take(np.flatnonzero(kept))
+        return each._replace(bounds=bounds_of(kept)[starts]), present
+
+    def _key(self, token: str) -> bytes:
+        return normalised(read.scalar(token) or "", self.case_sensitive).encode()
 
     def family(self) -> Multinomial:
         return Multinomial(Shape.BAG, self.alpha, self.max_values, self.max_tokens)

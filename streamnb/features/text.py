@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar, Literal
 
-import numpy as np
 import pydantic
 
 from streamnb.events import values as read
-from streamnb.events.fields import Field
+from streamnb.events.fields import Field, truths
 from streamnb.events.tokens import tokenise
 from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled
 from streamnb.model.arrays import Bools, Ints
@@ -28,7 +27,7 @@ class TextFeature(BaseFeature):
 
     def column(self, field: Field) -> tuple[Tokens, Bools]:
         texts = field.values if field.types == {str} else field.read(read.text)
-        present = np.fromiter(map(bool, texts), np.bool_, len(texts))
+        present = truths(texts)
         return tokenise(texts, self.case_sensitive, self.ngrams), present
 
     def column_as_format_1(self, field: Field) -> Tokens:

@@ -11,7 +11,7 @@ import pydantic
 
 from streamnb.errors import Reason
 from streamnb.events import values as read
-from streamnb.events.fields import Field
+from streamnb.events.fields import Field, truths
 from streamnb.events.utf8 import pack
 from streamnb.features.base import Alpha, BaseFeature, Spelled
 from streamnb.model.arrays import Bools, Ints, bounds_of
@@ -42,7 +42,7 @@ class TimeFeature(BaseFeature):
 
     def column(self, field: Field) -> tuple[Tokens, Bools]:
         rows = field.read(self._tokens)
-        present = np.fromiter(map(bool, rows), np.bool_, len(rows))
+        present = truths(rows)
         spans, text = pack([token for row in rows for token in row])
         return Tokens(bounds_of(2 * present), spans, text, np.ones(len(spans) - 1)), present
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.decode import Events, decode
+from streamnb.events.decode import Decoder, Events
 from streamnb.events.encode import Predictions, encode
 from streamnb.events.fields import Faults, pick
 from streamnb.events.parse import Value
@@ -76,7 +76,7 @@ class Engine:
 
         With `test`, nothing is published, and every label is judged by all the probabilities.
         """
-        self.config = config
+        self.config, self._decoder = config, Decoder(config)
         self.model = model or Model(Settings.of(config).spec())
         self.learn, self._test = learn, test
         self.reads_labels = learn or test
@@ -84,11 +84,7 @@ class Engine:
 
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """Check each event whole. `timestamps` stand in where an event has no time."""
-        events = decode(self.config, values)
-        if timestamps is not None:
-            events = replace(
-                events, times=np.where(np.isnan(events.times), timestamps, events.times)
-            )
+        events = self._decoder.decode(values, timestamps)
         if self.config.model.classes and self.reads_labels:
             events = events.refusing(self._unlisted(events))
         return events

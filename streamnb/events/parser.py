@@ -1,0 +1,125 @@
+"""The values of a few fields in each record of a batch.
+
+`parse` alone says what a record means, and why one is bad. A typed decoder spares it the records
+that are strict JSON and well within the limits, and builds only the fields that are asked for.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
+
+import msgspec
+import numpy as np
+from msgspec.structs import astuple
+
+from streamnb.errors import BadEvent
+from streamnb.events.fields import Document, Faults, Table, pick, table_of
+from streamnb.events.nesting import may_reach
+from streamnb.events.parse import DEEPEST, LARGEST_EVENT, Value, parse, unframed
+from streamnb.events.shape import flat_struct, object_with
+from streamnb.events.utf8 import pack
+
+Decode = Callable[[bytes], Any]
+
+_EMPTY = b"{}"
+_SHALLOW = 2 * DEEPEST  # a valid text of this many bytes cannot be too deep
+
+
+class Parser:
+    """A null value, and a bad one, have none of the fields."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = list(dict.fromkeys(paths))
+        struct = flat_struct(self._paths)
+        self._is_flat = struct is not None
+        self._decode = msgspec.json.Decoder(struct or object_with(frozenset(self._paths))).decode
+
+    def documents(self, values: Sequence[Value]) -> tuple[list[Document], Faults]:
+        """They may have further fields."""
+        if _are_dicts(values):
+            return cast(list[Document], list(values)), {}
+        structs, others, faults = self._parse(values)
+        documents = msgspec.to_builtins(structs)
+        for row, document in others.items():
+            documents[row] = document
+        return documents, faults
+
+    def table(self, values: Sequence[Value]) -> tuple[Table, Faults]:
+        if not self._is_flat or _are_dicts(values):
+            documents, faults = self.documents(values)
+            return table_of(documents, self._paths), faults
+        structs, others, faults = self._parse(values)
+        rows = list(map(astuple, structs))
+        for row, document in others.items():
+            rows[row] = tuple(map(document.get, self._paths))
+        columns = map(list, zip(*rows, strict=False))
+        return dict(zip(self._paths, columns, strict=False)), faults
+
+    def _parse(self, values: Sequence[Any]) -> tuple[list[Any], dict[int, Document], Faults]:
+        """A struct for each row, and the documents that stand in for some of those."""
+        left = []
+        if set(map(type, values)) != {bytes}:
+            left = [row for row, value in enumerate(values) if type(value) is not bytes]
+        structs, refused = _decode_strictly(self._decode, _without(left, values))
+        documents, faults = {}, {}
+        for row in left + refused:
+            try:
+                documents[row] = parse(values[row])
+            except BadEvent as error:
+                faults[row] = BadEvent(error.reason, error.message)
+        return structs, documents, faults
+
+
+def _are_dicts(values: Sequence[Value]) -> bool:
+    return not values or (type(values[0]) is dict and set(map(type, values)) == {dict})
+
+
+def _decode_strictly(decode: Decode, texts: Sequence[bytes]) -> tuple[list[Any], list[int]]:
+    """Also returns the rows that it leaves empty, for `parse`."""
+    doubtful = _near_a_limit(texts)
+    if not texts[0].startswith(b"{"):  # framed records come in whole batches
+        texts = list(map(unframed, texts))
+    doubtful += _not_utf8(texts)
+    left: list[int] = []
+    parsed: list[Any] = []
+    results = map(decode, _without(doubtful, texts))
+    while len(parsed) < len(texts):
+        try:
+            parsed.extend(results)  # it keeps what came before an error
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            left.append(len(parsed))
+            parsed.append(decode(_EMPTY))
+    return parsed, left + doubtful
+
+
+def _without(rows: list[int], texts: Sequence[Any]) -> Sequence[bytes]:
+    if not rows:
+        return texts
+    kept = list(texts)
+    for row in rows:
+        kept[row] = _EMPTY
+    return kept
+
+
+def _near_a_limit(texts: Sequence[bytes]) -> list[int]:
+    if max(map(len, texts), default=0) <= _SHALLOW:
+        return []
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    near = lengths > LARGEST_EVENT
+    long = np.flatnonzero((lengths > _SHALLOW) & ~near)
+    near[long] = may_reach(*pack(list(map(unframed, pick(texts, long)))), DEEPEST)
+    rows: list[int] = np.flatnonzero(near).tolist()
+    return rows
+
+
+def _not_utf8(texts: Sequence[bytes]) -> list[int]:
+    if _is_utf8(b" ".join([text for text in texts if not text.isascii()])):
+        return []
+    return [row for row, text in enumerate(texts) if not _is_utf8(text)]
+
+
+def _is_utf8(text: bytes) -> bool:
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
