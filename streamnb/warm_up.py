@@ -24,6 +24,7 @@ def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
         config = Config.model_validate({"name": "warm-up", "features": {name: feature}} | _SECTIONS)
         events = [{name: value, "label": label} for label in "ab" * 65]  # enough for a new epoch
         engine = Engine(config)
+        engine.read([b"{}".ljust(1000)])  # long enough to have its depth checked
         with closing(Offline(engine)) as offline:
             for outcome in offline.outcomes([*events, {name: value}], range(len(events) + 1)):
                 engine.encode(outcome)
