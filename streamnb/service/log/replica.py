@@ -158,7 +158,8 @@ class Replica:
             if number > 1 and fingerprint(settings) != fingerprint(self.settings):
                 self.ledger.agreement.superseded.append(fingerprint(self.settings))
             self.ledger.agreement.number = number
-            self._adopt(settings, self.model.state())
+            # Before the first, the model was empty, but shaped by this replica's own settings.
+            self._adopt(settings, self.model.state() if number > 1 else None)
 
     def _reset(self, pointer: Pointer) -> None:
         snapshot, before = checkpoints.load(self._connection, pointer), self.ledger
