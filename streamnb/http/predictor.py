@@ -1,0 +1,79 @@
+"""A request's body to its answer, by the model that is current."""
+
+import json
+import re
+import threading
+from contextlib import suppress
+
+from streamnb.config import Config
+from streamnb.errors import BadEvent, Reason
+from streamnb.model.model import Model
+from streamnb.pipeline.engine import Engine
+
+MOST_EVENTS = 1000
+
+_LIST = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
+
+
+class BadItem(BadEvent):
+    """One event of a list."""
+
+    def __init__(self, fault: BadEvent, index: int) -> None:
+        super().__init__(fault.reason, fault.message)
+        self.index = index
+
+
+class Predictor:
+    """One thread asks it, and another may hand it a newer model."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        """The one under which events are read now."""
+        self.examples = 0
+        self._engine: Engine | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def ready(self) -> bool:
+        return self._engine is not None
+
+    def use(self, config: Config, model: Model) -> None:
+        """Once this returns, no request is reading the model that was in use before."""
+        engine, examples = Engine(config, model, learn=False), model.examples
+        with self._lock:
+            self._engine, self.config, self.examples = engine, config, examples
+
+    def answer(self, body: bytes) -> tuple[bytes, int]:
+        """A prediction or a list of them in JSON, and their number. Raises `BadEvent`."""
+        items = _items(body)
+        with self._lock:
+            assert self._engine is not None
+            predictions = _predict(self._engine, [body] if items is None else items, items is None)
+        text = b",".join(predictions)
+        return text if items is None else b"[%b]" % text, len(predictions)
+
+
+def _items(body: bytes) -> list[bytes] | None:
+    """The events of a list. All else is for the decoder to read, or to name the fault of."""
+    if body.startswith(b"\0"):
+        raise BadEvent(Reason.INVALID_JSON, "the body has Schema Registry framing; send plain JSON")
+    if _LIST.match(body):
+        # Like the decoder, and unlike msgspec, this takes NaN and half of a surrogate pair.
+        with suppress(ValueError, RecursionError):
+            items = json.loads(body.decode("utf-8-sig"))
+            if len(items) > MOST_EVENTS:
+                message = f"the list has {len(items):,} events, and the limit is {MOST_EVENTS:,}"
+                raise BadEvent(Reason.TOO_LARGE, message)
+            return [json.dumps(item).encode() for item in items]
+    return None
+
+
+def _predict(engine: Engine, values: list[bytes], alone: bool) -> list[bytes]:
+    events = engine.read(values)
+    scored = events.usable & events.featured
+    if not scored.all():
+        row = int(scored.argmin())
+        message = "there is nothing to predict in a late label, a retraction or a deleted row"
+        fault = events.faults.get(row) or BadEvent(Reason.NO_FEATURES, message)
+        raise fault if alone else BadItem(fault, row)
+    return engine.encode(engine.process(events))

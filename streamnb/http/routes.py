@@ -1,0 +1,108 @@
+"""What each path answers."""
+
+import asyncio
+import time
+from http import HTTPStatus
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from streamnb.errors import BadEvent, Reason
+from streamnb.http import openapi
+from streamnb.http.access import bears, is_loopback
+from streamnb.http.metrics import Metrics
+from streamnb.http.predictor import BadItem, Predictor
+
+LARGEST_BODY = 1 << 20
+LONGEST_UPLOAD = 10.0
+
+_STATUS = {
+    Reason.INVALID_JSON: HTTPStatus.BAD_REQUEST,
+    Reason.INVALID_UTF8: HTTPStatus.BAD_REQUEST,
+    Reason.TOO_LARGE: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+}
+_NO_MODEL = "waiting for Kafka, or restoring the model"
+
+
+class Routes:
+    def __init__(self, predictor: Predictor, metrics: Metrics, token: str | None) -> None:
+        self._predictor, self._metrics, self._token = predictor, metrics, token
+
+    def application(self) -> web.Application:
+        application = web.Application(client_max_size=LARGEST_BODY)
+        application.router.add_post("/predict", self._predict)
+        application.router.add_get("/openapi.json", self._describe)
+        application.router.add_get("/metrics", self._measure)
+        application.router.add_get("/livez", self._live)
+        application.router.add_get("/readyz", self._ready)
+        return application
+
+    async def _predict(self, request: web.Request) -> web.Response:
+        response = self._refusal(request)
+        if response is None:
+            response = await self._answer(request)
+        self._metrics.requests.labels(response.status).inc()
+        return response
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        began = time.perf_counter()
+        if not self._predictor.ready:
+            return _problem(HTTPStatus.SERVICE_UNAVAILABLE, _NO_MODEL)
+        try:
+            text, count = self._predictor.answer(await _body(request))
+        except TimeoutError:
+            return _problem(HTTPStatus.REQUEST_TIMEOUT, f"the body took over {LONGEST_UPLOAD:g} s")
+        except BadEvent as fault:
+            self._metrics.bad_events.labels(fault.reason).inc()
+            status = _STATUS.get(fault.reason, HTTPStatus.UNPROCESSABLE_ENTITY)
+            index = fault.index if isinstance(fault, BadItem) else None
+            return _problem(status, fault.message, fault.reason, index)
+        self._metrics.predictions.inc(count)
+        self._metrics.latency.observe(time.perf_counter() - began)
+        return web.json_response(body=text)
+
+    async def _describe(self, request: web.Request) -> web.Response:
+        if (refusal := self._refusal(request)) is not None:
+            return refusal
+        return web.json_response(openapi.describe(self._predictor.config, self._token is not None))
+
+    async def _measure(self, _: web.Request) -> web.Response:
+        text = generate_latest(self._metrics.registry)
+        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def _live(self, _: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _ready(self, _: web.Request) -> web.Response:
+        if self._predictor.ready:
+            return web.Response(text="ok\n")
+        return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text=f"{_NO_MODEL}\n")
+
+    def _refusal(self, request: web.Request) -> web.Response | None:
+        if self._token is None:
+            # A web page can point its own name at 127.0.0.1, and would then read the answers.
+            if is_loopback(request.host) or is_loopback(request.host.rpartition(":")[0]):
+                return None
+            return _problem(HTTPStatus.FORBIDDEN, "without api.token, the Host must be loopback")
+        if bears(request.headers.get("Authorization", ""), self._token):
+            return None
+        refusal = _problem(HTTPStatus.UNAUTHORIZED, "send the header Authorization: Bearer TOKEN")
+        refusal.headers["WWW-Authenticate"] = "Bearer"
+        return refusal
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        async with asyncio.timeout(LONGEST_UPLOAD):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise BadEvent(Reason.TOO_LARGE, f"the body has over {LARGEST_BODY:,} bytes") from None
+    except web.RequestPayloadError:
+        raise BadEvent(Reason.INVALID_JSON, "the body is not encoded as its headers say") from None
+
+
+def _problem(
+    status: HTTPStatus, message: str, reason: Reason | None = None, index: int | None = None
+) -> web.Response:
+    problem = openapi.Problem(message=message, reason=reason, index=index)
+    return web.json_response(text=problem.model_dump_json(exclude_none=True), status=status)

@@ -1,0 +1,49 @@
+"""The process: listen, get a model, and keep it current until asked to stop."""
+
+import gc
+import logging
+import sys
+import threading
+from pathlib import Path
+
+from streamnb.config import Config
+from streamnb.errors import Fatal
+from streamnb.http.access import token_of
+from streamnb.http.follower import Follower
+from streamnb.http.predictor import Predictor
+from streamnb.http.server import serving
+from streamnb.model.model import Model
+from streamnb.service.status import Status
+from streamnb.settings import Settings
+from streamnb.state.find import find_snapshot
+from streamnb.warm_up import warm_up
+
+log = logging.getLogger(__name__)
+
+# Each kernel gives up the interpreter's lock. By default the follower could then keep it for 5 ms.
+_SWITCH_INTERVAL = 0.0001
+
+
+def run(config: Config, snapshot: Path | None, stop: threading.Event) -> None:
+    token, predictor = token_of(config), Predictor(config)
+    model = None if snapshot is None else _model_in(snapshot, config)
+    status = Status()
+    with serving(config.api.listen, token, predictor, status if model is None else None):
+        log.info("Loading the kernel, which the very first start has to compile")
+        warm_up()
+        gc.freeze()  # or a full collection would scan all of numba in the middle of a request
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        if model is None:
+            Follower(config, predictor, status, stop).run()
+        else:
+            predictor.use(config, model)
+            log.info("Answering from a model of %s examples", f"{model.examples:,}")
+            stop.wait()
+    log.info("Stopped")
+
+
+def _model_in(path: Path, config: Config) -> Model:
+    path, snapshot = find_snapshot(path)
+    if config.features.keys().isdisjoint(snapshot.settings.features):
+        raise Fatal(f"{path} has none of this config's features. Is it another model's?")
+    return snapshot.model(Settings.of(config))
