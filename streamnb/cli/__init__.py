@@ -11,6 +11,7 @@ import typer
 
 from streamnb import logs
 from streamnb.cli import (
+    api,
     check,
     demo,
     evaluate,
@@ -40,6 +41,7 @@ for command in (
     run.run,
     check.check,
     serve.serve,
+    api.api,
     send.send,
     watch.watch,
     inspect.inspect,
