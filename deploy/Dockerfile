@@ -5,7 +5,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY streamnb streamnb
 RUN python -m venv /opt/streamnb \
- && /opt/streamnb/bin/pip install --no-cache-dir -c constraints.txt '.[aws,fast]'
+ && /opt/streamnb/bin/pip install --no-cache-dir -c constraints.txt '.[api,aws,fast]'
 
 # numba's cache is keyed by the CPU and by the path of the source. So compile for any CPU, and
 # from outside /src, where Python finds the installed package.
@@ -23,10 +23,11 @@ ENV PATH=/opt/streamnb/bin:$PATH \
     NUMBA_CPU_NAME=generic \
     NUMBA_CACHE_DIR=/tmp/kernel \
     STREAMNB_STATE__DIR=/var/lib/streamnb/state \
-    STREAMNB_HTTP__LISTEN=0.0.0.0:9464
+    STREAMNB_HTTP__LISTEN=0.0.0.0:9464 \
+    STREAMNB_API__LISTEN=0.0.0.0:8080
 USER 10001:10001
 WORKDIR /etc/streamnb
 VOLUME /var/lib/streamnb
-EXPOSE 9464
+EXPOSE 8080 9464
 ENTRYPOINT ["sh", "/opt/streamnb/entrypoint.sh"]
 CMD ["serve"]

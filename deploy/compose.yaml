@@ -1,4 +1,4 @@
-# One broker, one worker and their monitoring, for a single machine. Nothing here asks for a
+# One broker, one worker and their monitoring, for a single machine. Only the API asks for a
 # password, so every port is published on 127.0.0.1 only.
 name: streamnb
 
@@ -48,6 +48,35 @@ services:
         - python
         - -c
         - from urllib.request import urlopen; urlopen("http://127.0.0.1:9464/readyz")
+      interval: 10s
+      start_period: 2m
+
+  # STREAMNB_API__TOKEN=... docker compose --profile api up
+  api:
+    profiles: [api]
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+    command: [api]
+    restart: unless-stopped
+    depends_on: [kafka]
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      STREAMNB_KAFKA__BOOTSTRAP_SERVERS: kafka:9093
+      STREAMNB_API__TOKEN:  # from the shell; without it, the API refuses to start
+    volumes:
+      - ${STREAMNB_CONFIG:-./streamnb.toml}:/etc/streamnb/streamnb.toml:ro
+    read_only: true
+    tmpfs: ["/tmp:mode=1777"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    stop_grace_period: 15s
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import urlopen; urlopen("http://127.0.0.1:8080/readyz")
       interval: 10s
       start_period: 2m
 

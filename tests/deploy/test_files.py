@@ -9,9 +9,12 @@ import sys
 from pathlib import Path
 
 import kubernetes_validate
+import pytest
 import yaml
 
 from streamnb.config import load_config
+from streamnb.errors import Fatal
+from streamnb.http.access import token_of
 from streamnb.service.shutdown import GRACE
 from tests.broker.settings import VERSION
 from tests.monitoring.running import prometheus_tool, tool
@@ -20,6 +23,7 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 IMAGE_ENV = dict(re.findall(r"(\w+)=(\S+)", DOCKERFILE.partition("\nENV ")[2]))
 PORT = int(IMAGE_ENV["STREAMNB_HTTP__LISTEN"].rpartition(":")[2])
+API_PORT = int(IMAGE_ENV["STREAMNB_API__LISTEN"].rpartition(":")[2])
 
 
 def run(*command, **options):
@@ -46,7 +50,10 @@ def test_prometheus_accepts_its_config_and_every_alert_passes_its_test():
 
 
 def test_the_compose_stack_is_valid_and_open_to_this_machine_only():
-    stack = run(*compose(), "-f", DEPLOY / "compose.yaml", "config", "--format", "json")
+    command = *compose(), "-f", DEPLOY / "compose.yaml", "--profile", "api"
+    stack = run(
+        *command, "config", "--format", "json", env=os.environ | {"STREAMNB_API__TOKEN": "t"}
+    )
     services = json.loads(stack)["services"]
     assert {p["host_ip"] for each in services.values() for p in each["ports"]} == {"127.0.0.1"}
     mounts = [mount for each in services.values() for mount in each["volumes"]]
@@ -56,13 +63,16 @@ def test_the_compose_stack_is_valid_and_open_to_this_machine_only():
     bootstrap = worker["environment"]["STREAMNB_KAFKA__BOOTSTRAP_SERVERS"]
     assert f"://{bootstrap}" in kafka["environment"]["KAFKA_ADVERTISED_LISTENERS"]
     assert f"streamnb:{PORT}" in (DEPLOY / "prometheus/prometheus.yml").read_text()
+    api = services["api"]
+    assert api["environment"] == worker["environment"] | {"STREAMNB_API__TOKEN": "t"}
+    assert [port["target"] for port in api["ports"]] == [API_PORT]
 
 
 def test_the_manifest_fits_the_schema_and_the_image(tmp_path, monkeypatch):
     resources = list(yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text()))
     for resource in resources:
         kubernetes_validate.validate(resource, "1.37", strict=True)
-    config_map, _, stateful_set = resources
+    config_map, _, stateful_set, *_ = resources
     pod = stateful_set["spec"]["template"]["spec"]
     (container,) = pod["containers"]
     assert pod["terminationGracePeriodSeconds"] > GRACE
@@ -77,6 +87,20 @@ def test_the_manifest_fits_the_schema_and_the_image(tmp_path, monkeypatch):
     (tmp_path / "streamnb.toml").write_text(config_map["data"]["streamnb.toml"])
     for folder in tmp_path, DEPLOY:
         assert load_config(folder / "streamnb.toml").state_dir.is_relative_to(mounts["state"])
+
+
+def test_the_apis_pods_fit_the_image_and_get_the_token_that_it_needs(monkeypatch):
+    *_, service, deployment = yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())
+    template = deployment["spec"]["template"]
+    (container,) = template["spec"]["containers"]
+    assert service["spec"]["selector"] == template["metadata"]["labels"]
+    assert container["ports"] == [{"name": "http", "containerPort": API_PORT}]
+    assert "api" in re.search(r"'\.\[(.*)\]'", DOCKERFILE)[1].split(",")
+    monkeypatch.setenv("STREAMNB_API__LISTEN", IMAGE_ENV["STREAMNB_API__LISTEN"])
+    with pytest.raises(Fatal, match=r"no api\.token"):
+        token_of(load_config(DEPLOY / "streamnb.toml"))
+    monkeypatch.setenv(container["env"][0]["name"], "t")
+    assert token_of(load_config(DEPLOY / "streamnb.toml")) == "t"
 
 
 def test_the_entrypoint_gives_numba_a_cache_that_it_uses(tmp_path):
