@@ -1,4 +1,4 @@
-"""Reads JSON Lines, CSV and TSV as people save them, in constant memory."""
+"""Reads JSON Lines, JSON arrays, CSV, TSV, Parquet and workbooks as people save them."""
 
 from streamnb.files.reader import read_file
 from streamnb.files.rows import Rows

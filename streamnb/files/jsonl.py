@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 
 from streamnb.errors import Fatal
 from streamnb.files.rows import MAX_ROW, Rows, too_large
@@ -11,28 +12,30 @@ _ARRAY = re.compile(rb"\[\s*(\{|\]?$)")
 _MEMBER = re.compile(rb'"[^"]*"\s*:')
 
 
-def is_json_lines(head: list[bytes], complete: bool) -> bool:
-    """Whether the first lines show JSON Lines. Unless they are `complete`, more may yet show it."""
+class Json(Enum):
+    LINES = auto()
+    ARRAY = auto()
+
+
+def json_kind(head: list[bytes], complete: bool) -> Json | None:
+    """The JSON that the first lines show. Unless they are `complete`, more may yet show it."""
     lines = [stripped for line in head[:1000] if (stripped := line.strip())]
     if not lines:
-        return False
+        return None
     first, rest = lines[0], lines[1:]
     objects = sum(bool(_OBJECT.fullmatch(line)) for line in rest)
     mostly_objects = 2 * objects > len(rest)
     opens = first.endswith((b"{", b"[", b","))
     if _ARRAY.match(first) and not mostly_objects and (rest or complete):
-        raise Fatal(
-            "this is a JSON array, not JSON Lines with one object on each line. "
-            "Convert it with `jq -c '.[]'`."
-        )
+        return Json.ARRAY
     if not first.startswith(b"{"):
-        return objects > 0
+        return Json.LINES if objects else None
     if opens and rest and not mostly_objects and (_MEMBER.match(rest[0]) or first.endswith(b"[")):
         raise Fatal(
             "this is pretty-printed JSON, not JSON Lines with one object on each line. "
             "Convert it with `jq -c .`, or with `jq -c '.KEY[]'` if KEY holds the events."
         )
-    return bool(rest) or complete or not opens
+    return Json.LINES if rest or complete or not opens else None
 
 
 def read_json_lines(blocks: Iterable[list[bytes]]) -> Iterator[Rows]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamnb.files.names import squashed
 from streamnb.files.numbers import is_number
-from streamnb.files.records import Dialect, split
+from streamnb.files.records import Dialect, Records, split
 
 SAMPLE_LINES = 200
 _MOST_TITLES = 5  # above a narrow table, where "Exported,Monday" is as wide as a row
@@ -36,14 +36,13 @@ def find_layout(
     delimiters = "\t;,|"
     if stated := _SEPARATOR_LINE.fullmatch(lines[0]):
         delimiters, lines = stated[1], ["", *lines[1:]]
-    names = set(map(squashed, wanted))
     layouts = {}
     for delimiter in reversed(delimiters):  # of two that do as well, the earlier one stays
         dialect = Dialect(delimiter, quoted=delimiter != "\t" or _uses_quotes(lines))
-        if sample := _sample(lines, dialect):
-            layout = _layout(sample, dialect, names, columns)
+        records = list(split([lines], dialect))
+        if layout := layout_of(records, dialect, wanted, columns):
             layout = layout._replace(first_line=max(layout.first_line, 2)) if stated else layout
-            splits = not layout.fitting and len(sample[-1][1]) > 1
+            splits = not layout.fitting and len(_sample(records)[-1][1]) > 1
             layouts[layout.named, len(layout.header) > 1, layout.fitting, splits] = layout
     return layouts[max(layouts)] if layouts else None
 
@@ -54,18 +53,25 @@ def _uses_quotes(lines: list[str]) -> bool:
     return quoted_cells >= sum('"' in line for line in rest.split("\n"))
 
 
-def _sample(lines: list[str], dialect: Dialect) -> _Sample:
+def _sample(batches: Iterable[Records]) -> _Sample:
     return [
         (line, cells)
-        for records in split([lines], dialect)
+        for records in batches
         for line, cells in zip(*records, strict=True)
         if isinstance(cells, list) and _filled(cells)
     ]
 
 
-def _layout(
-    sample: _Sample, dialect: Dialect, names: set[str], columns: Sequence[str] | None
-) -> Layout:
+def layout_of(
+    batches: Iterable[Records],
+    dialect: Dialect,
+    wanted: Iterable[str],
+    columns: Sequence[str] | None,
+) -> Layout | None:
+    """The header and the first row among these first rows. None if they are empty."""
+    sample, names = _sample(batches), set(map(squashed, wanted))
+    if not sample:
+        return None
     if columns:
         header, strays = list(columns), []
         first_line = _after_titles(sample) if len(header) > 1 else 1

@@ -1,19 +1,23 @@
-"""The way in: tells the format from the first lines, and hands out the rows in batches."""
+"""The way in: tells the format from the start of a file, and hands out the rows in batches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from streamnb.config import Config
 from streamnb.errors import Fatal
-from streamnb.files.jsonl import is_json_lines, read_json_lines
+from streamnb.files import text
+from streamnb.files.json_array import read_json_array
+from streamnb.files.jsonl import Json, json_kind, read_json_lines
 from streamnb.files.layout import SAMPLE_LINES, Layout, find_layout
 from streamnb.files.names import fields
-from streamnb.files.records import decode, split
+from streamnb.files.parquet import PARQUET, read_parquet
+from streamnb.files.records import split
 from streamnb.files.rows import MAX_ROW, Rows
-from streamnb.files.source import is_file, open_source
+from streamnb.files.source import Progress, is_file, open_source, seekable
 from streamnb.files.table import Table
+from streamnb.files.workbook import WORKBOOKS, read_workbook
 
 _JSON_SUFFIXES = {".jsonl", ".ndjson"}
 
@@ -26,7 +30,7 @@ def read_file(
     encoding: str | None = None,
     size: int = 4096,
     floats: bool = False,
-    progress: Callable[[int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[Rows]:
     """Yield the rows of a file, or of standard input for "-", between 1 and `size` at a time.
 
@@ -50,45 +54,74 @@ def _read(
     columns: Sequence[str] | None,
     encoding: str | None,
     floats: bool,
-    progress: Callable[[int], None] | None,
+    progress: Progress | None,
 ) -> Iterator[Rows]:
+    with open_source(path, progress) as source:
+        if source.start.startswith(PARQUET):
+            with seekable(source) as file:
+                yield from read_parquet(file, config, progress if source.path else None)
+        elif source.start.startswith(WORKBOOKS):
+            with seekable(source) as file:
+                yield from read_workbook(file, config, columns, floats)
+        else:
+            chunks = text.as_utf8(source, encoding)
+            yield from _read_text(path, chunks, config, columns, encoding, floats)
+
+
+def _read_text(
+    path: Path,
+    chunks: Iterator[bytes],
+    config: Config | None,
+    columns: Sequence[str] | None,
+    encoding: str | None,
+    floats: bool,
+) -> Iterator[Rows]:
+    seen: list[bytes] = []
+    for head, complete in _heads(text.lines(_noting(chunks, seen))):
+        everything = chain(seen, chunks)
+        kind = json_kind(head, complete)
+        if kind is Json.ARRAY:
+            return read_json_array(everything)
+        if kind is Json.LINES or (complete and _JSON_SUFFIXES & {*path.suffixes}):
+            return read_json_lines(text.lines(everything))
+        first = text.decode(head, encoding)
+        if complete and not encoding:
+            text.require_utf8(first)
+        layout = find_layout(first, fields(config) if config else (), columns)
+        if layout and (complete or (not is_file(path) and _is_evident(layout, config))):
+            break
+    if not layout:
+        return iter(())
+    records = partial(split, dialect=layout.dialect, widths=layout.widths)
+    return Table(layout, config, floats).read(
+        records(text.decode(block, encoding) for block in text.lines(everything)),
+        head=records([first[: 10 * SAMPLE_LINES]]),
+        again=lambda: records(_again(path, encoding) if is_file(path) else [first]),
+    )
+
+
+def _again(path: Path, encoding: str | None) -> Iterator[list[str]]:
+    with open_source(path) as source:
+        for block in text.lines(text.as_utf8(source, encoding)):
+            yield text.decode(block, encoding)
+
+
+def _noting(chunks: Iterator[bytes], seen: list[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        seen.append(chunk)
+        yield chunk
+
+
+def _heads(blocks: Iterator[list[bytes]]) -> Iterator[tuple[list[bytes], bool]]:
+    """The first lines, more each time, and whether they are all that the format may be told by."""
     head: list[bytes] = []
-    with open_source(path, encoding, progress) as (blocks, is_utf8):
-        for complete in _grow(head, blocks):
-            if is_json_lines(head, complete) or (complete and _JSON_SUFFIXES & {*path.suffixes}):
-                yield from read_json_lines(chain([head], blocks))
-                return
-            text = decode(chain([head], blocks), is_utf8)
-            first = next(text)
-            layout = find_layout(first, fields(config) if config else (), columns)
-            if layout and (complete or (not is_file(path) and _is_evident(layout, config))):
-                records = partial(split, dialect=layout.dialect, widths=layout.widths)
-                yield from Table(layout, config, floats).read(
-                    records(chain([first], text)),
-                    head=records([first[: 10 * SAMPLE_LINES]]),
-                    again=lambda: records(_again(path, encoding, first)),  # noqa: B023
-                )
-                return
-
-
-def _again(path: Path, encoding: str | None, first: list[str]) -> Iterator[list[str]]:
-    """All of a file once more, or what a pipe gave first."""
-    if is_file(path):
-        with open_source(path, encoding) as source:
-            yield from decode(*source)
-    else:
-        yield first
-
-
-def _grow(head: list[bytes], blocks: Iterator[list[bytes]]) -> Iterator[bool]:
-    """Add one block after another to `head`, saying each time whether it is all there will be."""
     filled = size = 0
     for block in blocks:
         head += block
         filled += sum(map(bool, block))
         size += sum(map(len, block)) + len(block)
-        yield filled >= SAMPLE_LINES or size > MAX_ROW
-    yield True
+        yield head, filled >= SAMPLE_LINES or size > MAX_ROW
+    yield head, True
 
 
 def _is_evident(layout: Layout, config: Config | None) -> bool:

@@ -3,35 +3,11 @@
 import csv
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
-
-import chardet
 
 from streamnb.errors import BadEvent, Reason
 from streamnb.files.rows import MAX_ROW, too_large
-from streamnb.files.source import MARK_UNDECODABLE, UNDECODABLE
-
-# What Windows and spreadsheets save. Leaving out the rest makes small files come out right.
-_CODE_PAGES = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))]
-_ENCODINGS = ["utf-8", "gb18030", "big5", *_CODE_PAGES]
-
-
-def decode(blocks: Iterable[list[bytes]], is_utf8: bool) -> Iterator[list[str]]:
-    """The first lines that go beyond ASCII settle the encoding, however late they come."""
-    encoding = "utf-8" if is_utf8 else None
-    for block in blocks:
-        if not encoding and not all(map(bytes.isascii, block)):
-            encoding = chardet.detect(_telling(block), include_encodings=_ENCODINGS)["encoding"]
-        yield [line.decode(encoding or "utf-8", MARK_UNDECODABLE) for line in block]
-
-
-def _telling(block: list[bytes]) -> bytes:
-    """The top lines and a few that go beyond ASCII. Many plain ones would drown those out."""
-    lines = [line[:60] for line in block[:3] if line.isascii()]
-    lines += islice((line for line in block if not line.isascii()), 20)
-    return b"\n".join(lines) + b"\n"
-
+from streamnb.files.text import NAME_THE_ENCODING, UNDECODABLE
 
 Record = list[str] | BadEvent
 
@@ -132,7 +108,7 @@ class _Splitter:
         if len(text) > MAX_ROW + 1:
             return too_large()
         if UNDECODABLE in text:
-            message = "the row has bytes that are no text; name the encoding with --encoding"
+            message = f"the row has bytes that are no text; {NAME_THE_ENCODING}"
             return BadEvent(Reason.INVALID_UTF8, message)
         return row
 

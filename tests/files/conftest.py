@@ -1,4 +1,12 @@
+import logging
+
 import pytest
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("streamnb"), "propagate", True)
+    return caplog
 
 
 @pytest.fixture

@@ -1,16 +1,8 @@
-import logging
-
 import pytest
 
 from streamnb.config import Config
 from streamnb.errors import Fatal
 from tests.files.reading import config, events
-
-
-@pytest.fixture
-def warnings(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("streamnb"), "propagate", True)
-    return caplog
 
 
 @pytest.fixture

@@ -42,9 +42,6 @@ def test_a_file_named_jsonl_is_never_a_table(save):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (f"[{B}, {B}]", "JSON array"),
-        (f"[\n{B},\n{B}\n]\n", "JSON array"),
-        ('[\n  {\n    "text": "a"\n  }\n]', "JSON array"),
         ('{\n  "text": "a"\n}\n{\n  "text": "b"\n}\n', "pretty-printed"),
         (f'{{"rows": [\n{B},\n{B}\n]}}', "pretty-printed"),
     ],

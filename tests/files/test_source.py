@@ -78,25 +78,33 @@ def test_progress_counts_the_bytes_on_disk(save, pack):
 
 
 @pytest.mark.parametrize(
+    "text",
+    ["I paid £40 for this and was charged £5 twice", "Win £100 now", "it’s “fine” – 5 €"],
+)
+def test_the_signs_of_windows_need_no_option(save, text):
+    path = save(f"text;id\n{text};1\n".encode("cp1252"))
+    assert events(path) == [{"text": text, "id": "1"}]
+
+
+@pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("cp1252", "I paid £40 for this and was charged £5 twice"),
-        pytest.param(
-            "cp1252", "Win £100 now", marks=pytest.mark.xfail(reason="chardet reads a lone £ as Ł")
-        ),
+        ("cp1250", "Łukasz"),
+        ("cp1254", "Teşekkür ederim, ağır"),
         ("cp1252", "Café crème très bon"),
         ("cp1252", "mañana señor ¿qué?"),
         ("cp1252", "Müller Straße größer"),
-        ("cp1252", "it’s “fine” – 5 €"),
         ("cp1250", "Příliš žluťoučký kůň"),
         ("cp1251", "Привет как дела"),
         ("cp932", "こんにちは、世界です"),
         ("gbk", "你好,我的卡还没有到"),
     ],
 )
-def test_code_pages_need_no_option(save, encoding, text):
+def test_the_letters_of_a_code_page_are_never_guessed(save, encoding, text):
     path = save(f"text;id\n{text};1\n".encode(encoding))
-    assert events(path) == [{"text": text, "id": "1"}]
+    with pytest.raises(Fatal, match=r"line 2 is not UTF-8.*--encoding"):
+        events(path)
+    assert events(path, encoding=encoding) == [{"text": text, "id": "1"}]
 
 
 def test_a_code_page_may_first_show_late(save):
@@ -118,8 +126,9 @@ def test_a_file_with_no_rows_yields_nothing(save, content):
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
-        (b"PK\x03\x04\x14\0\0\0", {}, "spreadsheet.*as CSV"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "spreadsheet.*as CSV"),
+        (b"PK\x03\x04\x14\0\0\0", {}, "no workbook.*as CSV"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "no workbook.*as CSV"),
+        (b"PAR1\x15\0\0\0", {}, "Parquet data cannot be read"),
         (gzip.compress(b"text\nhello\n", mtime=0)[:-6], {}, "cut short"),
         (b"text\n", {"encoding": "klingon"}, "'klingon' is not an encoding"),
         (b"text\n", {"encoding": "hex"}, "'hex' is not an encoding"),

@@ -1,0 +1,85 @@
+"""Parquet, a batch at a time. Its values have types, so its rows become JSON."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from streamnb.config import Config
+from streamnb.errors import Fatal
+from streamnb.files.names import column_keys, fields
+from streamnb.files.rows import MAX_ROW, Rows, as_json
+from streamnb.files.source import BLOCK, Progress
+
+PARQUET = b"PAR1\x15"
+_MOST_ROWS = 4096
+
+
+def read_parquet(
+    file: IO[bytes], config: Config | None, progress: Progress | None
+) -> Iterator[Rows]:
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError:
+        raise Fatal("reading Parquet needs pyarrow: pip install 'streamnb[parquet]'") from None
+    size, done = file.seek(0, os.SEEK_END), 0
+    try:
+        table = pq.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
+        keys = _keys(table.schema_arrow.names, config)
+        schema = pa.schema(map(_readable, table.schema_arrow))
+        for batch in table.iter_batches(_batch_rows(table.metadata), use_threads=False):
+            batch = batch.cast(schema, safe=False)
+            batch = pa.record_batch(list(map(_as_text, batch.columns)), keys)
+            yield as_json(batch.to_pylist(maps_as_pydicts="lossy"), done + 1)
+            done += len(batch)
+            if progress:
+                progress(size * done // table.metadata.num_rows)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        complaint = str(error).partition("\n")[0].rstrip(".")
+        raise Fatal(f"the Parquet data cannot be read from row {done + 1} ({complaint}).") from None
+
+
+def _keys(names: list[str], config: Config | None) -> list[str]:
+    """As in any table, but a field may also lie within a column."""
+    heads = tuple(f"{name}." for name in names)
+    wanted = fields(config) if config else []
+    inner = [field for field in wanted if field.startswith(heads) and field not in names]
+    return column_keys([*names, *inner], config)[: len(names)]
+
+
+def _batch_rows(metadata: Any) -> int:
+    """Fewer where rows are large."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    row_size = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
+    return int(min(_MOST_ROWS, 1 + MAX_ROW // (row_size + 1)))
+
+
+def _as_text(column: Any) -> Any:
+    """Hive and Impala store text as plain bytes. Other bytes end up in base64."""
+    import pyarrow as pa
+
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.large_string())
+    return column
+
+
+def _readable(field: Any) -> Any:
+    """The field with its times in microseconds, which is as fine as Python's go."""
+    import pyarrow as pa
+
+    kind = field.type
+    if pa.types.is_timestamp(kind):
+        kind = pa.timestamp("us", kind.tz and "UTC")
+    elif pa.types.is_duration(kind):
+        kind = pa.duration("us")
+    elif pa.types.is_time64(kind):
+        kind = pa.time64("us")
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_readable, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(kind.key_field, _readable(kind.item_field))
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = pa.large_list(_readable(kind.value_field))
+    return field.with_type(kind)

@@ -1,0 +1,81 @@
+import io
+import zipfile
+from datetime import datetime
+
+import pytest
+import xlsxwriter
+
+from streamnb.errors import Fatal, Reason
+from tests.files.reading import config, events, numbered
+
+
+def workbook(corner=(0, 0), hidden=(), **sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy hh:mm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows, corner[0]):
+                sheet.write_row(number, corner[1], row)
+            if name in hidden:
+                sheet.hide()
+    return file.getvalue()
+
+
+def test_cells_read_as_in_csv(save):
+    rows = [
+        ["ID", "zip", "paid", "at", "amount", "label"],
+        [7, "01234", True, datetime(2024, 2, 1, 10, 30), 12.5, "NULL"],
+    ]
+    settings = config({"zip": "category", "paid": "binary", "amount": "number"}, time="at")
+    assert events(save(workbook(data=rows)), settings) == [
+        {
+            "id": "7",
+            "zip": "01234",
+            "paid": "true",
+            "at": "2024-02-01T10:30:00",
+            "amount": "12.5",
+            "label": "",
+        }
+    ]
+
+
+@pytest.mark.parametrize("settings", [config(), None])
+def test_a_table_may_stand_anywhere_under_a_title(save, settings):
+    rows = [["Tickets"], [], ["text", "n", "label"], ["a\nb", 1, "x"], [], ["c", 2, "y"]]
+    *data, (_, total) = numbered(save(workbook((2, 1), data=[*rows, ["Total", 3]])), settings)
+    assert data == [
+        (6, {"text": "a\nb", "n": "1", "label": "x"}),
+        (8, {"text": "c", "n": "2", "label": "y"}),
+    ]
+    assert total.reason is Reason.INVALID_ROW
+
+
+def test_columns_name_a_sheet_with_no_header(save):
+    path = save(workbook((1, 1), data=[["a", "x"], ["b", "y"]]))
+    assert events(path, config(), columns=["text", "label"]) == [
+        {"text": "a", "label": "x"},
+        {"text": "b", "label": "y"},
+    ]
+
+
+def test_a_number_cell_is_never_in_doubt(save):
+    path = save(workbook(data=[["x", "y"], [1.234, "2,5"]]))
+    (event,) = events(path, config({"x": "number", "y": "number"}))
+    assert list(map(float, event.values())) == [1.234, 2.5]
+
+
+def test_the_sheet_with_the_fields_is_read_and_the_others_are_named(save, warnings):
+    table = [["text", "label"], ["a", "x"]]
+    sheets = {"notes": [["hello"]] * 5, "empty": [], "old": table * 2, "data": table}
+    assert events(save(workbook(hidden=["old"], **sheets)), config()) == [
+        {"text": "a", "label": "x"}
+    ]
+    (warning,) = warnings.messages
+    assert "the sheet 'data', and not 'notes'." in warning
+
+
+def test_a_zip_archive_is_no_workbook(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "text\na\n")
+    with pytest.raises(Fatal, match="Unpack a zip archive"):
+        events(path)
