@@ -41,7 +41,7 @@ class CellReader:
     def read(
         self, key: str, cells: Sequence[str], lines: list[int], faults: dict[int, BadEvent]
     ) -> Sequence[Any]:
-        """The column's values. The rows whose cells are bad are added to `faults`."""
+        """The column's values. The lines whose cells are bad are added to `faults`."""
         if self._configured and key not in self._nulls:
             return cells
         if key in self._floats and self._locale.has_decimal_points(key):
@@ -88,7 +88,9 @@ def _apply(
         except Fatal as error:
             raise Fatal(f"line {lines[cells.index(cell)]}: {error}") from None
     if bad:
-        faults |= {row: bad[c] for row, c in enumerate(cells) if c in bad and row not in faults}
+        for line, cell in zip(lines, cells, strict=True):
+            if cell in bad:
+                faults.setdefault(line, bad[cell])
     return list(map(changed.get, cells, cells)) if changed else cells
 
 

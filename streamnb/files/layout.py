@@ -57,8 +57,8 @@ def _sample(batches: Iterable[Records]) -> _Sample:
     return [
         (line, cells)
         for records in batches
-        for line, cells in zip(*records, strict=True)
-        if isinstance(cells, list) and _filled(cells)
+        for line, cells in zip(records.lines, records.rows, strict=True)
+        if _filled(cells)
     ]
 
 

@@ -3,18 +3,18 @@
 import csv
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from streamnb.errors import BadEvent, Reason
 from streamnb.files.rows import MAX_ROW, too_large
 from streamnb.files.text import NAME_THE_ENCODING, UNDECODABLE
 
-Record = list[str] | BadEvent
-
 
 class Records(NamedTuple):
     lines: list[int]  # the line on which each row starts
-    rows: list[Record]
+    rows: list[list[str]]  # a bad one has no cells
+    faults: dict[int, BadEvent]  # by line
 
 
 class Dialect(NamedTuple):
@@ -54,27 +54,33 @@ class _Splitter:
         self._waiting += [line + "\n" for line in block]
         self._size += len(text) + 1
         if is_open and not ended and '"' not in text and self._size <= MAX_ROW:
-            return Records([], [])
+            return Records([], [], {})
         starts: list[int] = [0]  # of each row among the lines, and then of what is left
-        rows: list[Record] = []
+        rows: list[list[str]] = []
+        faults: dict[int, BadEvent] = {}
         while starts[-1] < len(self._waiting):
-            if not self._read_to_a_fault(starts, rows, ended):
+            if not self._read_to_a_fault(starts, rows, faults, ended):
                 break
         if is_open or self._size > MAX_ROW or UNDECODABLE in text:
-            rows = [self._checked(*row) for row in zip(rows, starts, starts[1:], strict=False)]
+            for row, (start, end) in enumerate(pairwise(starts)):
+                if fault := _unreadable("".join(self._waiting[start:end])):
+                    rows[row], faults[self._line + start] = [], fault
         done = starts.pop()
         lines = [self._line + start for start in starts]
         del self._waiting[:done]
         self._line += done
         self._size = sum(map(len, self._waiting))
-        return Records(lines, rows)
+        return Records(lines, rows, faults)
 
-    def _read_to_a_fault(self, starts: list[int], rows: list[Record], ended: bool) -> bool:
+    def _read_to_a_fault(
+        self, starts: list[int], rows: list[list[str]], faults: dict[int, BadEvent], ended: bool
+    ) -> bool:
         """Add rows, up to the first bad one. False if the last goes on in lines yet to come."""
         first = starts[-1]
         alone = self._line + first < self._open_until
         span = range(first, first + 1 if alone else len(self._waiting))
         reader = self._reader(map(self._waiting.__getitem__, span), strict=True)
+        lenient = None
         try:
             for cells in reader:
                 end = first + reader.line_num
@@ -84,17 +90,16 @@ class _Splitter:
                 starts.append(end)
             else:
                 return True
-            row: Record = _unclosed(self._waiting[starts[-1] : end])
         except csv.Error as error:
             end = first + reader.line_num
-            taken = self._waiting[starts[-1] : end]
             may_go_on = str(error) == "unexpected end of data" and not (ended or alone)
-            if may_go_on and sum(map(len, taken)) <= MAX_ROW:
+            if may_go_on and sum(map(len, self._waiting[starts[-1] :])) <= MAX_ROW:
                 return False
-            row = self._leniently(taken[0]) or _unclosed(taken)
-        if isinstance(row, BadEvent):
+            lenient = self._leniently(self._waiting[starts[-1]])
+        if not lenient:
+            faults[self._line + starts[-1]] = _unclosed(self._waiting[starts[-1] : end])
             self._open_until = max(self._open_until, self._line + end - 1)
-        rows.append(row)
+        rows.append(lenient or [])
         starts.append(starts[-1] + 1)
         return True
 
@@ -103,14 +108,14 @@ class _Splitter:
         cells = next(self._reader([line]))
         return cells if line.count('"') % 2 == 0 and not cells[-1].endswith("\n") else None
 
-    def _checked(self, row: Record, start: int, end: int) -> Record:
-        text = "".join(self._waiting[start:end])
-        if len(text) > MAX_ROW + 1:
-            return too_large()
-        if UNDECODABLE in text:
-            message = f"the row has bytes that are no text; {NAME_THE_ENCODING}"
-            return BadEvent(Reason.INVALID_UTF8, message)
-        return row
+
+def _unreadable(text: str) -> BadEvent | None:
+    if len(text) > MAX_ROW + 1:
+        return too_large()
+    if UNDECODABLE in text:
+        message = f"the row has bytes that are no text; {NAME_THE_ENCODING}"
+        return BadEvent(Reason.INVALID_UTF8, message)
+    return None
 
 
 def _unclosed(lines: list[str]) -> BadEvent:

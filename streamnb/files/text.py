@@ -77,7 +77,7 @@ def lines(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
 def decode(block: list[bytes], encoding: str | None) -> list[str]:
     """Lines that `as_utf8` gave for this encoding."""
     errors = "streamnb.mark" if encoding else "streamnb.sign"
-    return [line.decode("utf-8", errors) for line in block]
+    return b"\n".join(block).decode("utf-8", errors).split("\n") if block else []
 
 
 def require_utf8(head: list[str]) -> None:

@@ -79,7 +79,7 @@ def _records(
     rows = zip(count(1), sheet.iter_rows() if sheet.height else ())
     filled = ((line, row) for line, row in rows if row.count("") < len(row))
     while batch := list(islice(filled, size)):
-        yield Records([line for line, _ in batch], [_cells(row, amounts) for _, row in batch])
+        yield Records([line for line, _ in batch], [_cells(row, amounts) for _, row in batch], {})
 
 
 def _cells(row: list[Any], amounts: list[int]) -> list[str]:
