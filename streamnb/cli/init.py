@@ -11,7 +11,10 @@ from streamnb.errors import Fatal
 
 def init(
     sample: Annotated[
-        Path, typer.Argument(help="Labelled events: JSON Lines, CSV or TSV; - is standard input.")
+        Path,
+        typer.Argument(
+            help="Labelled events: JSON, CSV, TSV, Parquet or Excel; - is standard input."
+        ),
     ],
     label: Annotated[str, typer.Option(help="The field that holds the class.")] = "label",
     name: Annotated[

@@ -15,7 +15,8 @@ STDIN = Path("-")
 
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", help="The config file.")]
 Files = Annotated[
-    list[Path], typer.Argument(help="JSON Lines, CSV or TSV, perhaps gzipped; - is standard input.")
+    list[Path],
+    typer.Argument(help="JSON, CSV, TSV, Parquet or Excel; - is standard input."),
 ]
 Columns = Annotated[
     str | None, typer.Option(help="The columns of a file with no header, such as `label,text`.")
@@ -41,7 +42,9 @@ def read_all(
 
     names = column_names(columns)
     for path in files:
-        for rows in read_file(path, config, columns=names, encoding=encoding, size=BATCH_ROWS):
+        for rows in read_file(
+            path, config, columns=names, encoding=encoding, size=BATCH_ROWS, floats=True
+        ):
             yield "stdin" if path == STDIN else str(path), rows
 
 

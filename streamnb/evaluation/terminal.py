@@ -32,7 +32,13 @@ def read_with_bar(
 
         for file, path in enumerate(paths):
             for rows in read_file(
-                path, config, columns=columns, encoding=encoding, size=BATCH_ROWS, progress=note
+                path,
+                config,
+                columns=columns,
+                encoding=encoding,
+                size=BATCH_ROWS,
+                floats=True,
+                progress=note,
             ):
                 yield file, rows
                 bar.update(task, completed=sum(done))
