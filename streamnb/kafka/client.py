@@ -22,6 +22,11 @@ NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"
 """The id of every topic before Kafka 2.8. `describe` refuses it, but stored state may hold it."""
 
 
+def is_same_topic(stored_id: str, topic_id: str) -> bool:
+    """State from before the broker had ids is taken to be that of the topic with its name."""
+    return stored_id in (topic_id, NO_TOPIC_ID)
+
+
 class Partition(NamedTuple):
     topic: str
     number: int
@@ -70,7 +75,10 @@ class Records:
 
 
 class OutOfRange(Transient):
-    """The position of a reader or member is no longer in its partition. It is never reset."""
+    """The position of a reader or member is no longer in its partition. It is never reset.
+
+    That includes a log which a new leader has cut below what was read, and which has grown again.
+    """
 
 
 class Reader(Protocol):
@@ -114,6 +122,9 @@ class Member(Protocol):
 
     def positions(self) -> dict[Partition, int]:
         """`Reader.position` for each partition, as of the last poll; empty while not resumed."""
+
+    def epochs(self) -> dict[Partition, int]:
+        """The leader epoch of the record or marker before each position, once one has been read."""
 
     def ticket(self) -> object:
         """Proof of membership as of the last poll, by which the broker fences a zombie."""
@@ -173,6 +184,12 @@ class Admin(Protocol):
 
     def ends(self, partitions: Sequence[Partition], stable: bool = False) -> dict[Partition, int]:
         """The high watermarks or, if `stable`, the ends that `read_committed` readers see."""
+
+    def epoch_ends(self, epochs: Mapping[Partition, int]) -> dict[Partition, int]:
+        """The offset at which each leader epoch ends in today's log, where the leader can say.
+
+        What was read beyond it, under that epoch, has been lost in an election.
+        """
 
     def delete_before(self, partition: Partition, offset: int) -> None: ...
 

@@ -50,6 +50,7 @@ class _ComposedClient:
         self.create = admin.create
         self.starts = admin.starts
         self.ends = admin.ends
+        self.epoch_ends = admin.epoch_ends
         self.delete_before = admin.delete_before
         self.committed = admin.committed
         self.members = admin.members

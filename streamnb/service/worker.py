@@ -17,7 +17,7 @@ from streamnb.service.log.records import split_lesson
 from streamnb.service.log.replica import Replica
 from streamnb.service.outbox import Outbox
 from streamnb.service.poll_limit import PollLimit
-from streamnb.service.positions import note_for, resume_offsets
+from streamnb.service.positions import divergences, note_for, resume_offsets
 from streamnb.service.status import Status
 from streamnb.state.lesson import Lesson
 from streamnb.state.progress import Advance, Position
@@ -48,6 +48,7 @@ class Worker:
         self._member = connection.client.member(connection.topics.consumed)
         self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
         self._unrecorded: set[Partition] = set()  # those of which the log or the group is unaware
+        self._epochs: dict[Partition, int] = {}  # those under which the offsets were reached
         self._poll_limit = poll_limit
         self._following = Stall(connection.client, connection.topics.log)
         self._next_probe = 0.0
@@ -63,6 +64,7 @@ class Worker:
         else:
             self._follow()
             if positions := self._member.positions():
+                self._note_epochs()
                 self._transact(polled, positions)
         self._keep_house()
 
@@ -91,12 +93,32 @@ class Worker:
             if committed.get(partition) != Offset(offset, note_for(replica.ledger))
             or str(partition) not in replica.ledger.progress.positions
         }
+        logged = replica.ledger.progress.positions
+        self._epochs = {
+            partition: at.epoch
+            for partition, offset in self._offsets.items()
+            if (at := logged.get(str(partition))) and at.epoch is not None
+            if at.topic_id == connection.topics.found[partition.topic].id and offset <= at.offset
+        }
         self._joiner.assign(self._offsets)
         self._member.resume(self._offsets | self._joiner.rebuilding)
         self._status.ready, self._next_probe = True, 0.0
         log.info(
             "Reading %s", ", ".join(map(str, partitions)) or "nothing: others have every partition"
         )
+
+    def _note_epochs(self) -> None:
+        """A client notices a log that is cut below what it has read, but not below its start."""
+        rebuilding = self._joiner.rebuilding
+        epochs = {p: epoch for p, epoch in self._member.epochs().items() if p not in rebuilding}
+        if not epochs.items() <= self._epochs.items():
+            self._require_uncut()
+            self._epochs |= epochs
+
+    def _require_uncut(self) -> None:
+        read = {p: Position("", self._offsets[p], epoch=e) for p, e in self._epochs.items()}
+        if cut := divergences(self._connection, read):
+            raise Transient(f"A new leader lacks what was read of {', '.join(map(str, cut))}.")
 
     def _transact(self, polled: list[Records], positions: dict[Partition, int]) -> None:
         began, ticket, outbox = (
@@ -132,15 +154,17 @@ class Worker:
         }
         spans = {part.source: (part.offset, offsets[part.partition]) for part in self._joiner.live}
         joined = {source: (start, stop) for source, (start, stop) in spans.items() if start < stop}
-        return Advance(positions, joined)
+        continued = (p for p in offsets.keys() - self._unrecorded if str(p) in positions)
+        return Advance(positions, joined, {str(p): self._offsets[p] for p in continued})
 
     def _position(self, partition: Partition, offset: int, timestamps: list[int]) -> Position:
         topic_id, latest = self._connection.topics.found[partition.topic].id, latest_credible()
         times = [at / 1000 for at in timestamps[-_TIMES_NOTED:] if 0 < at / 1000 <= latest]
+        epoch = self._epochs.get(partition)
         if times:
-            return Position(topic_id, offset, times[-1], min(times[-1], median_low(times)))
+            return Position(topic_id, offset, times[-1], min(times[-1], median_low(times)), epoch)
         before = self.replica.ledger.progress.positions.get(str(partition), Position(topic_id, 0))
-        return Position(topic_id, offset, before.time, before.typical)
+        return Position(topic_id, offset, before.time, before.typical, epoch)
 
     def _commit(
         self, outbox: Outbox, offsets: dict[Partition, int], advance: Advance, ticket: object
@@ -178,6 +202,7 @@ class Worker:
         """Even while idle, notice a broker or a topic that is gone, or a log that is held up."""
         self._next_probe = time.monotonic() + PROBE_EVERY
         self._connection.topics.refresh(self._connection.client)
+        self._require_uncut()
         ends = self._connection.client.ends([*self._offsets, self._connection.topics.log])
         self._following.check(self.replica.ledger.log.offset, ends.pop(self._connection.topics.log))
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}

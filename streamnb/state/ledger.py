@@ -39,6 +39,8 @@ class Agreement(Struct):
     """Fingerprints of earlier settings."""
     join_partitions: dict[str, int] = {}
     """By the join topic's id, how many partitions it had when it was first used."""
+    upgraded_join: str = ""
+    """The id that the join topic got when its broker, which had no ids, was upgraded."""
     spelled: set[str] = set()
     """The keys of the classes whose spelling is settled."""
 

@@ -12,6 +12,8 @@ class Position(Struct):
     """The timestamp of the last record read, in seconds."""
     typical: float | None = None
     """The median of those that were read with it, if that is earlier."""
+    epoch: int | None = None
+    """The leader epoch under which it was read up to here."""
 
 
 class Advance(Struct):
@@ -19,6 +21,8 @@ class Advance(Struct):
 
     positions: dict[str, Position] = {}
     joined: dict[str, tuple[int, int]] = {}
+    since: dict[str, int] = {}
+    """The offset at which the lesson before left each partition, where that is certain."""
 
 
 class Progress(Struct):
@@ -35,6 +39,13 @@ class Progress(Struct):
                 ranges[-1] = ranges[-1][0], max(stop, ranges[-1][1])
             else:
                 ranges.append((start, stop))
+
+    def lacks_before(self, advance: Advance) -> bool:
+        """Whether a transaction between the last that was added and this one is missing."""
+        return any(
+            partition in self.positions and self.positions[partition].offset < offset
+            for partition, offset in advance.since.items()
+        )
 
     def holds(self, source: str, commit: int) -> bool:
         return any(start <= commit < stop for start, stop in self.joined.get(source, ()))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tests.faults import broker_faults, stages, topic_faults, traps, worker_faults
+from tests.faults import broker_faults, elections, stages, topic_faults, traps, worker_faults
 from tests.faults.proxy import REQUESTS
 
 
@@ -46,6 +46,13 @@ KINDS = {
     ),
     "broker restarted": Kind(broker_faults.restart_broker, stages.behind_a_proxy),
     "leader killed": Kind(broker_faults.kill_leader, stages.three_brokers),
+    **_each(
+        "unclean election: input, workers {}",
+        elections.rewrite_input,
+        ["stopped", "frozen"],
+        stage=stages.fragile_input,
+    ),
+    "unclean election: model log": Kind(elections.cut_model_log, stages.fragile_model_log),
     "SIGTERM, broker gone": Kind(
         broker_faults.stop_without_broker, stages.default_timeouts, limit=10
     ),

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from tests.faults import traps
 from tests.faults.checker import exactly_once, same_counts
 from tests.faults.load import Load
+from tests.faults.topic_faults import create_fragile
 from tests.faults.traffic import FEATURES, MODES, Traffic
 from tests.harness import Deployment
 
@@ -39,6 +40,8 @@ class Rig(ExitStack):
         with ExitStack() as stack:
             stack.enter_context(self.service)
             self._traps.mkdir()
+            for suffix, partitions in (self.stage.fragile or {}).items():
+                create_fragile(self, suffix, partitions)
             self.service.create_topics()
             stack.enter_context(self.load)
             self.heal()

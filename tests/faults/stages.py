@@ -14,6 +14,8 @@ class Stage(NamedTuple):
     proxy: Proxy | None = None
     """Only the workers go through it."""
     properties: dict | None = None
+    fragile: dict[str, int] | None = None
+    """Topics that allow unclean elections, by suffix, and how many partitions each has."""
 
 
 _ACLS = {
@@ -41,6 +43,20 @@ def behind_a_proxy():
 def three_brokers():
     with Cluster(3) as cluster:
         yield Stage(cluster.bootstrap, cluster)
+
+
+@contextmanager
+def _fragile(topics):
+    with Cluster(3, properties={"unclean.leader.election.interval.ms": 1000}) as cluster:
+        yield Stage(cluster.bootstrap, cluster, fragile=topics)
+
+
+def fragile_input():
+    return _fragile({"events": 3})
+
+
+def fragile_model_log():
+    return _fragile({"model": 1})
 
 
 @contextmanager

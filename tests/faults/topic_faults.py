@@ -11,10 +11,12 @@ from confluent_kafka.admin import (
     ConfigEntry,
     ConfigResource,
     NewPartitions,
+    NewTopic,
     ResourcePatternType,
     ResourceType,
 )
 
+from streamnb.service.topics import KEEP
 from tests.support import encoded
 
 
@@ -24,7 +26,7 @@ def _admin(rig, call, *requests):
         answer.result()
 
 
-def _refusals(rig, text):
+def refusals(rig, text):
     """Every worker must exit, and say this."""
     workers, rig.workers = rig.workers.values(), {}
     assert [worker.wait() for worker in workers] == [1] * len(workers)
@@ -38,6 +40,13 @@ def _transact(rig, records, commit):
         producer.produce(rig.service.input, encoded(value), key, timestamp=timestamp)
     producer.flush()
     (producer.commit_transaction if commit else producer.abort_transaction)(60)
+
+
+def create_fragile(rig, suffix, partitions):
+    """On brokers 0 and 1, either of which may lead, whatever it lacks."""
+    name, settings = f"{rig.name}-{suffix}", KEEP | {"unclean.leader.election.enable": "true"}
+    topic = NewTopic(name, partitions, replica_assignment=[[0, 1]] * partitions, config=settings)
+    _admin(rig, "create_topics", topic)
 
 
 def add_partitions(rig):
@@ -56,7 +65,7 @@ def deny_output(rig):
     on = ResourceType.TOPIC, topic, ResourcePatternType.LITERAL, "User:ANONYMOUS", "*"
     _admin(rig, "create_acls", AclBinding(*on, AclOperation.ALL, AclPermissionType.ALLOW))
     _admin(rig, "create_acls", AclBinding(*on, AclOperation.WRITE, AclPermissionType.DENY))
-    _refusals(rig, topic)
+    refusals(rig, topic)
     _admin(rig, "delete_acls", AclBindingFilter(*on, AclOperation.WRITE, AclPermissionType.DENY))
 
 
@@ -83,7 +92,7 @@ def age_out_input(rig):
         ends = [TopicPartition(topic, n, e) for n, (_, e) in enumerate(rig.outside.spans(topic))]
         _admin(rig, "delete_records", *ends)
     rig.start("a")
-    _refusals(rig, "--accept-lost-input")
+    refusals(rig, "--accept-lost-input")
     rig.start("a", "--accept-lost-input")
     rig.progress()
     rig.stop()

@@ -29,6 +29,17 @@ def test_reads_nothing_until_resumed_and_then_from_there(bench, client):
     assert client.committed([partition]) == {}
 
 
+def test_the_epoch_of_what_was_read_outlasts_idle_polls_and_ends_with_the_log(bench, client):
+    [partition] = bench.topic()
+    member = bench.member(partition)
+    assert member.epochs() == {}
+    client.append(partition.topic, numbered(5))
+    take(member, 5)
+    assert member.poll(0.6, 10) == []
+    assert member.epochs() == {partition: 0}
+    assert client.epoch_ends({partition: 0}) == {partition: 5}
+
+
 def test_checking_a_join_adds_no_member_and_starts_no_rebalance(bench, client):
     [partition] = bench.topic()
     client.check_join()

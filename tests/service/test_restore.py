@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from streamnb.model.quality import Quality
 from streamnb.service.log import checkpoints
 from tests.service.common import (
     FEATURES,
@@ -23,6 +24,8 @@ from tests.service.common import (
     split,
     succeeds,
 )
+from tests.service.stepping import Stepped
+from tests.support import Stream
 
 pytestmark = pytest.mark.kafka
 
@@ -63,6 +66,18 @@ def test_model_from_files_seeds_a_new_service_once(deploy):
 
     assert "seeds" not in service.start("b", kafka={"client": RDKAFKA}).log
     assert_taught(probe(service), history + live)
+
+
+def test_a_seeded_service_judges_only_its_own_predictions(tmp_path):
+    service, history = Stepped(tmp_path), Stream(FEATURES)
+    history.feed(examples(300))
+    service.store.save(history.snapshot())
+    service.start()
+    assert service.model.examples == 300
+    assert service.model.quality_report() == Quality().report(service.model.classes.labels)
+    service.drain(examples(7, 1))
+    service.start()
+    assert service.model.quality.state()["classes"][:, 0].sum() == 7
 
 
 def test_running_group_goes_back_to_before_a_flood_of_bad_labels(deploy):

@@ -1,7 +1,7 @@
 """Each call names its action for the error message, and retries its request."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -62,6 +62,11 @@ class AdminClient:
         attempt = partial(topic_requests.offsets, self._requester, partitions, which, stable)
         topics = _listed(partition.topic for partition in partitions)
         return self._requester.retry(attempt, f"look up offsets in {topics}")
+
+    def epoch_ends(self, epochs: Mapping[Partition, int]) -> dict[Partition, int]:
+        attempt = partial(topic_requests.epoch_ends, self._requester, epochs)
+        topics = _listed(partition.topic for partition in epochs)
+        return self._requester.retry(attempt, f"look up leader epochs in {topics}")
 
     def delete_before(self, partition: Partition, offset: int) -> None:
         attempt = partial(topic_requests.delete_before, self._requester, partition, offset)

@@ -1,13 +1,13 @@
 """Requests about topics and their offsets. Each function is one attempt."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from kafka import errors
 from kafka.protocol.admin import DeleteRecordsRequest, DescribeConfigsRequest
-from kafka.protocol.consumer import ListOffsetsRequest
+from kafka.protocol.consumer import ListOffsetsRequest, OffsetForLeaderEpochRequest
 
 from streamnb.errors import Fatal
 from streamnb.kafka.admin.requester import BROKER_TIMEOUT_MS, Requester, by_topic
@@ -86,6 +86,24 @@ def offsets(
                 partition = Partition(topic.name, each.partition_index)
                 check(each.error_code, str(partition))
                 found[partition] = each.offset
+    return found
+
+
+def epoch_ends(requester: Requester, epochs: Mapping[Partition, int]) -> dict[Partition, int]:
+    wanted = OffsetForLeaderEpochRequest.OffsetForLeaderTopic.OffsetForLeaderPartition
+    found = {}
+    for leader, led in requester.by_leader(list(epochs)).items():
+        topics = [
+            (topic, [wanted(partition=n, leader_epoch=epochs[Partition(topic, n)]) for n in own])
+            for topic, own in by_topic(led)
+        ]
+        request = OffsetForLeaderEpochRequest(replica_id=-1, topics=topics)
+        for topic in requester.send(request, leader).topics:
+            for each in topic.partitions:
+                partition = Partition(topic.topic, each.partition)
+                check(each.error_code, str(partition))
+                if each.end_offset >= 0:
+                    found[partition] = each.end_offset
     return found
 
 

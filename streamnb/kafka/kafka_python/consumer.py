@@ -44,7 +44,7 @@ class Consumer:
             )
         connections.closers.append(self._close)
         self._fetcher = self.library._fetcher
-        self._fetcher.PartitionRecords = TolerantRecords
+        self._fetcher.PartitionRecords = self._unpack
         self._answered = threading.Event()
         self._silent_since: float | None = None
 
@@ -59,6 +59,10 @@ class Consumer:
 
     def position(self, partition: Partition) -> int:
         return int(self.library._subscription.assignment[partition].position.offset)
+
+    def epoch(self, partition: Partition) -> int:
+        """Negative until something has been read."""
+        return int(self.library._subscription.assignment[partition].position.leader_epoch)
 
     def fetch(self, timeout: float, limit: int) -> list[Records]:
         """What has arrived and, if that is little, what one wait of up to `timeout` brings.
@@ -94,6 +98,12 @@ class Consumer:
             if not leaders <= self._fetcher._nodes_with_pending_fetch_requests:
                 self._on_io_thread(self._send_fetches)
         return [_columns(Partition(*where), records) for where, records in fetched.items()]
+
+    def _unpack(self, offset: int, where: Any, *rest: Any, **options: Any) -> TolerantRecords:
+        """An empty answer would wipe the position's epoch, by which a cut log is noticed."""
+        records = TolerantRecords(offset, where, *rest, **options)
+        records.leader_epoch = self.epoch(where)
+        return records
 
     def _drained(self) -> bool:
         return not (self._fetcher._completed_fetches or self._fetcher._next_partition_records)

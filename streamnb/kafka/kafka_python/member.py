@@ -78,6 +78,10 @@ class GroupMember:
     def positions(self) -> dict[Partition, int]:
         return {partition: self._consumer.position(partition) for partition in self._reading or ()}
 
+    def epochs(self) -> dict[Partition, int]:
+        epochs = {partition: self._consumer.epoch(partition) for partition in self._reading or ()}
+        return {partition: epoch for partition, epoch in epochs.items() if epoch >= 0}
+
     def ticket(self) -> object:
         """The generation as it was joined. The library's turns to -1, unfenced, on eviction."""
         return self._ticket

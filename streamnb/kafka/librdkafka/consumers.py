@@ -24,6 +24,7 @@ class BaseConsumer:
         self._settings = settings
         self._errors = Errors(options)
         self._positions: dict[Partition, int] = {}
+        self._epochs: dict[Partition, int] = {}
         self.closed = False
         with self._errors.trying_to("start a consumer"):
             self._consumer = Consumer(options | self._errors.callbacks)
@@ -60,7 +61,7 @@ class BaseConsumer:
             self._consumer.assign([TopicPartition(*p, offset) for p, offset in offsets.items()])
             # The old positions are cleared on the library's thread; this call queues behind that.
             self._consumer.assignment()
-        self._positions = dict(offsets)
+        self._positions, self._epochs = dict(offsets), {}
 
     def _note_positions(self) -> bool:
         """Whether any has moved. The library knows none until it has passed a record or marker."""
@@ -69,6 +70,8 @@ class BaseConsumer:
             partition = Partition(at.topic, at.partition)
             if at.offset > self._positions[partition]:
                 self._positions[partition] = at.offset
+                if at.leader_epoch is not None:
+                    self._epochs[partition] = at.leader_epoch
                 moved = True
         return moved
 
@@ -139,6 +142,9 @@ class LibrdkafkaMember(BaseConsumer):
     def positions(self) -> dict[Partition, int]:
         return dict(self._positions)
 
+    def epochs(self) -> dict[Partition, int]:
+        return dict(self._epochs)
+
     def ticket(self) -> object:
         if self._ticket is None:
             raise Transient(f"This worker is not a member of group {self._settings.group!r}.")
@@ -159,4 +165,4 @@ class LibrdkafkaMember(BaseConsumer):
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._unreported = None
         self._may_resume = False
-        self._positions = {}
+        self._positions, self._epochs = {}, {}

@@ -38,7 +38,11 @@ _ADVICE = {
     KafkaError._UNSUPPORTED_FEATURE: "The broker is too old.",
     KafkaError._INVALID_ARG: "Check [kafka.properties].",
 }
-_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE)
+_OUT_OF_RANGE = (
+    KafkaError._AUTO_OFFSET_RESET,
+    KafkaError.OFFSET_OUT_OF_RANGE,
+    KafkaError._LOG_TRUNCATION,
+)
 _UNANSWERED = (KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._TIMED_OUT_QUEUE)
 # A connection that is lost during a handshake has the same code as one that is refused.
 _INTERRUPTED = re.compile("transport failure|disconnected|timed out|destroy|callback", re.I)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.client import NO_TOPIC_ID, Partition, Records
 from streamnb.pipeline.engine import Engine, Moment, Outcome
 from streamnb.service.connection import Connection
 from streamnb.service.join.partition import JoinPartition
@@ -51,7 +51,13 @@ class Joiner:
                 )
 
     def _holds(self, source: str, commit: int) -> bool:
-        return self._replica.ledger.progress.holds(source, commit)
+        ledger = self._replica.ledger
+        if ledger.progress.holds(source, commit):
+            return True
+        upgraded = ledger.agreement.upgraded_join
+        return bool(upgraded) and ledger.progress.holds(
+            source.replace(upgraded, NO_TOPIC_ID), commit
+        )
 
     def rebuild(self, polled: list[Records], positions: dict[Partition, int]) -> bool:
         """Returns whether an index has become complete."""

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from streamnb.errors import Fatal
+from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.agreement import agree
@@ -68,10 +69,10 @@ def _load(connection: Connection, snapshot: Snapshot | None) -> tuple[Replica, b
 
 def _orphaned(connection: Connection, replica: Replica) -> bool:
     """Whether the group's offsets belong to a log that is lost."""
-    return bool(
-        logs_behind_offsets(connection)
-        - {connection.topics.log_id, *replica.ledger.lineage.replaces}
-    )
+    known = {connection.topics.log_id, *replica.ledger.lineage.replaces}
+    if replica.ledger.agreement.number:  # it has been used, perhaps before the broker had ids
+        known.add(NO_TOPIC_ID)
+    return bool(logs_behind_offsets(connection) - known)
 
 
 def _seeds(connection: Connection, snapshot: Snapshot, replica: Replica) -> bool:
@@ -122,7 +123,7 @@ def _mismatch(connection: Connection, snapshot: Snapshot) -> str | None:
         return "was taught from files, and the service has already run without it"
     if ledger.log.cluster != topics.cluster:
         return f"belongs to the Kafka cluster {ledger.log.cluster}, and this is {topics.cluster}"
-    if ledger.log.topic_id != topics.log_id:
+    if not is_same_topic(ledger.log.topic_id, topics.log_id):
         return f"belongs to another model log, or {topics.log.topic!r} was deleted and made anew"
     if ledger.log.offset > connection.end(topics.log) or _regrown(connection, ledger.log.last):
         return _AHEAD.format(topics.log.topic)

@@ -3,7 +3,7 @@
 import time
 
 from streamnb.errors import Fatal
-from streamnb.kafka.client import Records
+from streamnb.kafka.client import NO_TOPIC_ID, Records, is_same_topic
 from streamnb.model.arrays import NONE, State
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Engine
@@ -49,8 +49,7 @@ class Replica:
             self.ledger = Ledger(LogPosition(topics.cluster, topics.log_id))
             self._adopt(self._mine, None)
         else:
-            self.ledger = snapshot.ledger
-            self._adopt(snapshot.settings, snapshot.state)
+            self._start_from(snapshot)
         self._reader = connection.client.reader()
         self._reader.seek({topics.log: self.ledger.log.offset})
 
@@ -88,6 +87,11 @@ class Replica:
         """Note a lesson of this worker's own, which the model has learned already."""
         self.ledger.log.ahead.add(lesson)
         self.ledger.progress.add(advance)
+
+    def _start_from(self, snapshot: Snapshot) -> None:
+        self.ledger = snapshot.ledger
+        self.ledger.log.topic_id = self._connection.topics.log_id  # an old broker gave it none
+        self._adopt(snapshot.settings, snapshot.state)
 
     def _adopt(self, settings: Settings, state: State | None) -> None:
         self.agrees = fingerprint(settings) == fingerprint(self._mine)
@@ -139,9 +143,16 @@ class Replica:
         if not own or len(self.ledger.agreement.spelled) < len(self.model.classes):
             lesson = Lesson.decode(data)
             if not own:
+                self._require_no_gap(lesson)
                 lesson.teach(self.engine, self.ledger.lineage.era)
                 self.ledger.progress.add(lesson.advance)
             self._settle_spellings(lesson.labels)
+
+    def _require_no_gap(self, lesson: Lesson) -> None:
+        """A worker may write on to a log that has just been cut. A reset leaves gaps by design."""
+        same_era = lesson.era == self.ledger.lineage.era
+        if same_era and self.ledger.progress.lacks_before(lesson.advance):
+            raise Damaged("the lessons before it are lost, as in an unclean leader election")
 
     def _settle_spellings(self, labels: list[str]) -> None:
         """Two workers may first meet a class in two spellings. The first in the log holds."""
@@ -154,24 +165,34 @@ class Replica:
     def _settings(self, number: int, settings: Settings, join: dict[str, int]) -> None:
         """The first record of each number wins."""
         if number == self.ledger.agreement.number + 1:
-            self.ledger.agreement.join_partitions = join | self.ledger.agreement.join_partitions
+            self._note_join(join)
             if number > 1 and fingerprint(settings) != fingerprint(self.settings):
                 self.ledger.agreement.superseded.append(fingerprint(self.settings))
             self.ledger.agreement.number = number
             # Before the first, the model was empty, but shaped by this replica's own settings.
             self._adopt(settings, self.model.state() if number > 1 else None)
 
+    def _note_join(self, join: dict[str, int]) -> None:
+        """The first id to follow a topic that had none is that topic's."""
+        agreement = self.ledger.agreement
+        if agreement.join_partitions.keys() == {NO_TOPIC_ID} and join.keys() - {NO_TOPIC_ID}:
+            [agreement.upgraded_join] = join
+            join = {agreement.upgraded_join: agreement.join_partitions[NO_TOPIC_ID]}
+        agreement.join_partitions = join | agreement.join_partitions
+
     def _reset(self, pointer: Pointer) -> None:
         snapshot, before = checkpoints.load(self._connection, pointer), self.ledger
-        self.ledger = snapshot.ledger
+        self._start_from(snapshot)
         # Workers went on while the reset was written.
         self.ledger.agreement.join_partitions |= before.agreement.join_partitions
+        self.ledger.agreement.upgraded_join = (
+            before.agreement.upgraded_join or self.ledger.agreement.upgraded_join
+        )
         for partition, position in before.progress.positions.items():
             then = self.ledger.progress.positions.setdefault(partition, position)
-            if then.topic_id == position.topic_id and then.offset < position.offset:
+            if is_same_topic(then.topic_id, position.topic_id) and then.offset < position.offset:
                 self.ledger.progress.positions[partition] = position
         self._pieces.clear()
-        self._adopt(snapshot.settings, snapshot.state)
 
     def require_agreement(self) -> None:
         if not self.agrees:

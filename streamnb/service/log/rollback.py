@@ -3,9 +3,11 @@
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from streamnb.kafka.client import is_same_topic
+from streamnb.model.quality import Quality
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
-from streamnb.service.log.records import RESET
+from streamnb.service.log.records import RESET, SEED
 from streamnb.service.log.replica import Replica
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.settings import Settings
@@ -41,6 +43,8 @@ def reset(
     now = replica.ledger if replica else Ledger()
     settings = replica.settings if replica and now.agreement.number else Settings.of(topics.config)
     model = snapshot.model(settings)
+    if kind == SEED:  # the service's figures are of its own predictions
+        model.quality = Quality()
     lost = {old.log.topic_id, *now.lineage.replaces, *logs_behind_offsets(connection)} - {
         "",
         topics.log_id,
@@ -51,12 +55,13 @@ def reset(
     positions = {
         name: position
         for name, position in old.progress.positions.items()
-        if any(position.topic_id == topic.id for topic in topics.found.values())
+        if any(is_same_topic(position.topic_id, topic.id) for topic in topics.found.values())
     }
     agreement = Agreement(
         number=now.agreement.number or 1,
         superseded=now.agreement.superseded,
         join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
+        upgraded_join=now.agreement.upgraded_join or old.agreement.upgraded_join,
         spelled=set(map(model.classes.key, model.classes.labels)),
     )
     ledger = Ledger(

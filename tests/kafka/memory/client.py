@@ -50,6 +50,9 @@ class MemoryClient:
         logs = {partition: self.broker.log(partition) for partition in partitions}
         return {partition: log.stable_end if stable else log.end for partition, log in logs.items()}
 
+    def epoch_ends(self, epochs):
+        return {p: self.broker.log(p).epoch_end(epoch) for p, epoch in epochs.items()}
+
     def delete_before(self, partition, offset):
         log = self.broker.log(partition)
         if offset > log.end:

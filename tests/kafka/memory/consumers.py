@@ -8,12 +8,12 @@ from tests.kafka.memory.group import Ticket
 class MemoryReader:
     def __init__(self, client):
         self._client = client
-        self.positions = {}
+        self.positions, self.epochs = {}, {}
         self._logs = {}
         self._polls = 0
 
     def seek(self, offsets):
-        self.positions = dict(offsets)
+        self.positions, self.epochs = dict(offsets), {}
         self._logs = {partition: self._client.broker.log(partition) for partition in offsets}
 
     def poll(self, timeout, limit):
@@ -43,9 +43,12 @@ class MemoryReader:
         log, offset = self._client.broker.log(partition), self.positions[partition]
         if log is not self._logs[partition]:
             raise Transient(f"Could not read {partition}: its topic has been deleted.")
-        if not log.start <= offset <= log.end:
+        end = log.epoch_end(self.epochs[partition]) if partition in self.epochs else log.end
+        if not log.start <= offset <= end:
             raise OutOfRange(f"Could not read: offset {offset} is out of range in {partition}.")
         records, self.positions[partition] = log.read(offset, limit)
+        if self.positions[partition] > offset:
+            self.epochs[partition] = log.epoch_before(self.positions[partition])
         return records
 
 
@@ -85,6 +88,9 @@ class MemoryMember:
 
     def positions(self):
         return dict(self._reader.positions)
+
+    def epochs(self):
+        return dict(self._reader.epochs)
 
     def ticket(self):
         return self._ticket

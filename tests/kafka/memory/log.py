@@ -21,6 +21,7 @@ class Log:
         self.start = start
         after_last = self._records[-1].offset + 1 if self._records else start
         self.end = after_last if end is None else end
+        self._elections = []  # the offset at which each leader epoch but the first began
         self._open = {}  # the offsets of each open transaction's records
 
     @property
@@ -50,6 +51,18 @@ class Log:
         if first + len(records) >= stop:
             return records, max(offset, stable_end)
         return records, records[-1].offset + 1 if records else offset
+
+    def elect(self, end=None):
+        """A new leader takes office. With `end`, it lacks the records from that offset on."""
+        self.end = self.end if end is None else end
+        del self._records[self._index(self.end) :]
+        self._elections = [min(offset, self.end) for offset in [*self._elections, self.end]]
+
+    def epoch_before(self, offset):
+        return bisect_left(self._elections, offset)
+
+    def epoch_end(self, epoch):
+        return [*self._elections, self.end][epoch]
 
     def delete_before(self, offset):
         self.start = max(self.start, offset)
