@@ -20,6 +20,8 @@ SAFE_REPLICAS = 3
 """With this many, two can confirm each write while one broker is down."""
 NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"
 """The id of every topic before Kafka 2.8. `describe` refuses it, but stored state may hold it."""
+POLL_BYTES = 16 << 20
+"""A poll takes no further handful of records once those it has are this large, unpacked."""
 
 
 def is_same_topic(stored_id: str, topic_id: str) -> bool:
@@ -73,6 +75,17 @@ class Records:
     values: list[bytes | None]
     headers: Sequence[Headers | None]
 
+    def rows(self, start: int, stop: int) -> "Records":
+        part = slice(start, stop)
+        return Records(
+            self.partition,
+            self.offsets[part],
+            self.timestamps[part],
+            self.keys[part],
+            self.values[part],
+            self.headers[part],
+        )
+
 
 class OutOfRange(Transient):
     """The position of a reader or member is no longer in its partition. It is never reset.
@@ -88,7 +101,7 @@ class Reader(Protocol):
         """Read just these partitions, from these offsets."""
 
     def poll(self, timeout: float, limit: int) -> list[Records]:
-        """Up to `limit` records. Waits up to `timeout` seconds for the first.
+        """Up to `limit` records, and see `POLL_BYTES`. Waits up to `timeout` seconds for the first.
 
         A partition may come more than once, in order.
         """

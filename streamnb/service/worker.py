@@ -3,12 +3,14 @@
 import logging
 import time
 import uuid
+from operator import length_hint
 from statistics import median_low
 
 from streamnb.errors import Transient
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
 from streamnb.pipeline.engine import gc_paused
 from streamnb.service import intake
+from streamnb.service.backlog import Backlog
 from streamnb.service.backups import Backups
 from streamnb.service.connection import Connection, Stall
 from streamnb.service.join.joiner import Joiner
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 _IDLE_WAIT = 0.25
 PROBE_EVERY = 5.0
 _TIMES_NOTED = 63
+_WORK_SECONDS = 1.0
+_OUTPUT_BYTES = 32 << 20
+_REPORT_REBALANCE_EVERY = 10.0
 
 
 class Worker:
@@ -51,29 +56,53 @@ class Worker:
         self._epochs: dict[Partition, int] = {}  # those under which the offsets were reached
         self._poll_limit = poll_limit
         self._following = Stall(connection.client, connection.topics.log)
+        self._backlog = Backlog(connection.topics.join)
         self._next_probe = 0.0
+        self._note_reading()
+        self._standing_by = False
 
     @gc_paused()
     def step(self) -> None:
         """Take what has arrived, however little: batches grow with a backlog by themselves."""
         busy = self._unrecorded or any(part.busy for part in self._joiner.live)
-        wait = 0 if busy and self._member.positions() else _IDLE_WAIT
-        polled = self._member.poll(wait, self._poll_limit.limit)
+        busy = busy or bool(self._backlog)
+        wait = 0 if (busy and self._member.positions()) or self.replica.behind else _IDLE_WAIT
+        # With a backlog, the poll is only to hear of a rebalance.
+        self._backlog.add(self._member.poll(wait, 1 if self._backlog else self._poll_limit.limit))
         if (partitions := self._member.rebalanced()) is not None:
             self._take_over(partitions)
         else:
             self._follow()
             if positions := self._member.positions():
                 self._note_epochs()
-                self._transact(polled, positions)
+                self._transact(positions)
+                self._note_reading()
+            elif not self._standing_by:
+                self._await_rebalance()
         self._keep_house()
+
+    def _note_reading(self) -> None:
+        self._read_at = self._reported_at = time.monotonic()
+
+    def _await_rebalance(self) -> None:
+        self._backlog.clear()
+        if time.monotonic() - self._reported_at >= _REPORT_REBALANCE_EVERY:
+            self._reported_at = time.monotonic()
+            log.info(
+                "The group has been rebalancing for %d s. Kafka waits for a dead member until "
+                "session.timeout.ms, and for a busy one until max.poll.interval.ms",
+                self._reported_at - self._read_at,
+            )
+
+    def _resume(self) -> None:
+        self._backlog.clear()
+        self._member.resume(self._offsets | self._joiner.rebuilding)
 
     def _follow(self) -> None:
         era = self.replica.ledger.lineage.era
         self.replica.follow()
-        if (
-            self.replica.ledger.lineage.era != era
-        ):  # a reset lacks what was read while it was written
+        if self.replica.ledger.lineage.era != era:
+            # A reset lacks what was read while it was written.
             self._unrecorded = set(self._offsets)
             examples = self.replica.model.examples
             log.info("The model is reset to a snapshot of %s examples", f"{examples:,}")
@@ -101,7 +130,9 @@ class Worker:
             if at.topic_id == connection.topics.found[partition.topic].id and offset <= at.offset
         }
         self._joiner.assign(self._offsets)
-        self._member.resume(self._offsets | self._joiner.rebuilding)
+        self._resume()
+        self._note_reading()
+        self._standing_by = not partitions
         self._status.ready, self._next_probe = True, 0.0
         log.info(
             "Reading %s", ", ".join(map(str, partitions)) or "nothing: others have every partition"
@@ -120,30 +151,46 @@ class Worker:
         if cut := divergences(self._connection, read):
             raise Transient(f"A new leader lacks what was read of {', '.join(map(str, cut))}.")
 
-    def _transact(self, polled: list[Records], positions: dict[Partition, int]) -> None:
-        began, ticket, outbox = (
-            time.monotonic(),
-            self._member.ticket(),
-            Outbox(self._connection.topics),
-        )
-        inputs = [
-            records for records in polled if records.partition.topic != self._connection.topics.join
-        ]
+    def _transact(self, positions: dict[Partition, int]) -> None:
+        began, ticket = time.monotonic(), self._member.ticket()
+        outbox = Outbox(self._connection.topics)
         self._joiner.tick(outbox)
-        for batch in intake.batches(inputs):
-            intake.take_in(self.replica.engine, batch, outbox, self._joiner)
-        self._joiner.process(self.replica.engine, polled, outbox)
-        offsets = positions | {p: self._offsets[p] for p in self._joiner.rebuilding}
-        worked, count = time.monotonic(), sum(len(records.offsets) for records in polled)
+        taken = self._work(outbox)
+        self._joiner.finish(self.replica.engine, outbox)
+        reached = positions | self._backlog.starts()
+        offsets = reached | {p: self._offsets[p] for p in self._joiner.rebuilding}
+        worked, count = time.monotonic(), sum(len(records.offsets) for records in taken)
         if outbox.sends or self._unrecorded or offsets != self._offsets:
             try:
-                self._commit(outbox, offsets, self._advance(inputs, offsets), ticket)
+                self._commit(outbox, offsets, self._advance(self._inputs(taken), offsets), ticket)
             except Transient:
                 self._poll_limit.failed(count)
                 raise
-        if self._joiner.rebuild(polled, positions):
-            self._member.resume(self._offsets | self._joiner.rebuilding)
+        if self._joiner.rebuild(reached):
+            self._resume()
         self._poll_limit.note(count, worked - began, time.monotonic() - worked)
+
+    def _work(self, outbox: Outbox) -> list[Records]:
+        """Work off the backlog until time or room is up. Returns the records that were taken.
+
+        A worker that lags behind the log takes one portion, so that a group cannot outrun it.
+        """
+        deadline = time.monotonic() + (0 if self.replica.behind else _WORK_SECONDS)
+        engine, room, taken = self.replica.engine, _OUTPUT_BYTES, list[Records]()
+        while self._backlog:
+            portion, sent = self._backlog.take(), len(outbox.sends)
+            for batch in intake.batches(self._inputs(portion)):
+                intake.take_in(engine, batch, outbox, self._joiner)
+            self._joiner.process(engine, portion, outbox)
+            taken += portion
+            room -= sum(sum(map(length_hint, send.values)) for send in outbox.sends[sent:])
+            if room <= 0 or time.monotonic() >= deadline:
+                break
+        return taken
+
+    def _inputs(self, polled: list[Records]) -> list[Records]:
+        join = self._connection.topics.join
+        return [records for records in polled if records.partition.topic != join]
 
     def _advance(self, inputs: list[Records], offsets: dict[Partition, int]) -> Advance:
         last_read = {records.partition: records.timestamps for records in inputs}

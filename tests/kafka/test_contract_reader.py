@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from streamnb.kafka.client import OutOfRange
+from streamnb.kafka.client import POLL_BYTES, OutOfRange
 from tests.kafka.bench import numbered, take, until
 from tests.kafka.conftest import on_the_wire
 
@@ -57,6 +57,17 @@ def test_polls_that_span_fetches_keep_to_the_order_and_the_limit(bench, client):
             assert 0 < len(polled) <= 7
             assert reader.position(partition) == start + len(seen)
         assert seen == values[start : start + 10]
+
+
+def test_a_poll_is_bounded_by_what_its_records_unpack_to(bench, client):
+    [partition] = bench.topic(settings={"compression.type": "zstd"})
+    value, sizes = bytes(POLL_BYTES // 32), []
+    client.append(partition.topic, [value] * 150)
+    reader = bench.reader(partition)
+    for _ in until(lambda: reader.position(partition) == 150):
+        sizes.append(sum(len(records.values) for records in reader.poll(0.1, 1000)))
+    assert sum(sizes) == 150
+    assert max(sizes) * len(value) <= 2 * POLL_BYTES
 
 
 def test_seek_replaces_the_partitions_and_drops_what_was_fetched(bench, client):

@@ -9,11 +9,12 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
 
-from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.client import POLL_BYTES, Partition, Records
 from streamnb.kafka.closing import close_all, quietly
 from streamnb.kafka.kafka_python.connections import Connections, StickyGuard, result_of
 from streamnb.kafka.kafka_python.unpacking import TolerantRecords
@@ -22,6 +23,8 @@ _RETRY = 0.02
 _LONGEST_WAIT = 0.5
 _TOP_UP = 0.002
 _FEW = 1000
+_HANDFUL = 32
+_SIZES = attrgetter("serialized_key_size", "serialized_value_size", "serialized_header_size")
 _LEAVE_TIMEOUT_MS = 1000
 
 
@@ -44,7 +47,7 @@ class Consumer:
             )
         connections.closers.append(self._close)
         self._fetcher = self.library._fetcher
-        self._fetcher.PartitionRecords = self._unpack
+        self._fetcher.PartitionRecords = self._partition_records
         self._answered = threading.Event()
         self._silent_since: float | None = None
 
@@ -73,7 +76,7 @@ class Consumer:
         self._answered.clear()
         fetched = self._take(limit)
         count = sum(len(records.offsets) for records in fetched)
-        if timeout > 0 and count < min(limit, _FEW):
+        if timeout > 0 and count < min(limit, _FEW) and (self._drained() or not fetched):
             self._answered.wait(min(timeout, _TOP_UP if fetched else self._idle_wait()))
             fetched += self._take(limit - count)
         return fetched
@@ -91,7 +94,7 @@ class Consumer:
     def _take(self, limit: int) -> list[Records]:
         self._fetcher.maybe_validate_positions()
         self._fetcher.validate_offsets_if_needed()
-        fetched: dict[Any, list[Any]] = self._fetcher.fetched_records(limit)[0]
+        fetched = self._unpack_up_to(limit)
         if self._drained() and (partitions := self.library.assignment()):
             self._require_answers()
             leaders = set(map(self.library._cluster.leader_for_partition, partitions))
@@ -99,7 +102,23 @@ class Consumer:
                 self._on_io_thread(self._send_fetches)
         return [_columns(Partition(*where), records) for where, records in fetched.items()]
 
-    def _unpack(self, offset: int, where: Any, *rest: Any, **options: Any) -> TolerantRecords:
+    def _unpack_up_to(self, limit: int) -> dict[Any, list[Any]]:
+        """The library decompresses a batch only when it is asked for a record of it."""
+        fetched: dict[Any, list[Any]] = {}
+        room = POLL_BYTES
+        while limit > 0 and room > 0:
+            handful = self._fetcher.fetched_records(min(limit, _HANDFUL))[0]
+            if not handful:
+                break
+            for where, records in handful.items():
+                fetched.setdefault(where, []).extend(records)
+                limit -= len(records)
+                room -= sum(map(sum, map(_SIZES, records)))
+        return fetched
+
+    def _partition_records(
+        self, offset: int, where: Any, *rest: Any, **options: Any
+    ) -> TolerantRecords:
         """An empty answer would wipe the position's epoch, by which a cut log is noticed."""
         records = TolerantRecords(offset, where, *rest, **options)
         records.leader_epoch = self.epoch(where)

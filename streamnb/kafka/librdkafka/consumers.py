@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamnb.errors import Transient
-from streamnb.kafka.client import Partition, Records
+from streamnb.kafka.client import POLL_BYTES, Partition, Records
 from streamnb.kafka.closing import close_all
 from streamnb.kafka.librdkafka.errors import Errors
 from streamnb.kafka.librdkafka.records import by_partition
@@ -14,13 +15,13 @@ from streamnb.kafka.librdkafka.settings import Settings
 
 # Only a record ends the library's wait. Markers and rebalances are noticed this often, in seconds.
 _SLICE = 0.05
+_LARGEST_HANDFUL = 512
 
 
 class BaseConsumer:
     """What a reader and a member share: reading given partitions from given offsets."""
 
-    def __init__(self, settings: Settings) -> None:
-        options = settings.consumer()
+    def __init__(self, settings: Settings, options: dict[str, Any]) -> None:
         self._settings = settings
         self._errors = Errors(options)
         self._positions: dict[Partition, int] = {}
@@ -32,14 +33,14 @@ class BaseConsumer:
     def poll(self, timeout: float, limit: int) -> list[Records]:
         deadline = time.monotonic() + timeout
         with self._errors.trying_to("read"):
-            messages = self._consumer.consume(limit, 0)
+            messages = self._take(limit)
             moved = self._note_positions()
             while not (messages or moved or self._has_assignment()):
                 if (left := deadline - time.monotonic()) <= 0:
                     break
                 # Asked for more than one, the library would wait until it has them all.
                 if messages := self._consumer.consume(1, min(max(left, 0.001), _SLICE)):
-                    messages += self._consumer.consume(limit - 1, 0)
+                    messages += self._take(limit - 1)
                 moved = self._note_positions()
                 self._check_connection()
             self._check_connection()
@@ -55,6 +56,19 @@ class BaseConsumer:
         if not self.closed:
             self.closed = True
             self._consumer.close()
+
+    def _take(self, limit: int) -> list[Message]:
+        """From the library's queue, in handfuls that grow while the records prove small."""
+        messages: list[Message] = []
+        room = POLL_BYTES
+        while len(messages) < limit and room > 0:
+            wanted = min(len(messages) + 4, _LARGEST_HANDFUL, limit - len(messages))
+            handful = self._consumer.consume(wanted, 0)
+            messages += handful
+            room -= sum(map(len, handful))
+            if len(handful) < wanted:
+                break
+        return messages
 
     def _assign(self, offsets: Mapping[Partition, int]) -> None:
         with self._errors.trying_to("seek"):
@@ -102,7 +116,7 @@ class BaseConsumer:
 
 class LibrdkafkaReader(BaseConsumer):
     def __init__(self, settings: Settings, look_up: Callable[[str], object]) -> None:
-        super().__init__(settings)
+        super().__init__(settings, settings.consumer())
         self._look_up = look_up
 
     def seek(self, offsets: Mapping[Partition, int]) -> None:
@@ -122,7 +136,7 @@ class LibrdkafkaMember(BaseConsumer):
     """Takes no partitions when the group hands them out, and assigns them only in `resume`."""
 
     def __init__(self, settings: Settings, topics: Sequence[str]) -> None:
-        super().__init__(settings)
+        super().__init__(settings, settings.member())
         self._unreported: list[Partition] | None = None
         self._may_resume = False
         self._ticket: object = None

@@ -6,6 +6,7 @@ from streamnb.config import Config
 from streamnb.kafka.properties import for_librdkafka
 
 _LARGEST_RECORD = 17 << 20  # 16 MiB, with room for its framing
+_INPUT_FETCH = 64 << 10  # a broker still sends a larger batch, whole and alone
 
 
 class Settings:
@@ -58,6 +59,14 @@ class Settings:
             # A seek takes effect only when the fetch under way has returned.
             "fetch.wait.max.ms": 100,
             "fetch.error.backoff.ms": 100,
+        }
+
+    def member(self) -> dict[str, Any]:
+        """The library unpacks a whole fetch at once, and zstd can pack an input 8,000-fold."""
+        return self.consumer() | {
+            "fetch.max.bytes": _INPUT_FETCH,
+            "message.max.bytes": _INPUT_FETCH,  # it must not be the larger
+            "receive.message.max.bytes": 100_000_000,  # the default, which would follow those down
         }
 
     def producer(self, batch_bytes: int) -> dict[str, Any]:

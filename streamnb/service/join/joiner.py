@@ -59,18 +59,23 @@ class Joiner:
             source.replace(upgraded, NO_TOPIC_ID), commit
         )
 
-    def rebuild(self, polled: list[Records], positions: dict[Partition, int]) -> bool:
+    def rebuild(self, positions: dict[Partition, int]) -> bool:
         """Returns whether an index has become complete."""
         before = self.rebuilding
         for partition in before:
-            self._owned[partition].rebuild(_own(polled, partition), positions[partition])
+            self._owned[partition].rebuild(positions[partition])
         return len(self.rebuilding) < len(before)
 
     def process(self, engine: Engine, polled: list[Records], outbox: Outbox) -> None:
-        """Join what has arrived, then end one batch's worth of windows."""
+        """Join what has arrived, or rebuild an index from it."""
+        for partition in self.rebuilding:
+            self._owned[partition].restore(_own(polled, partition))
         arrivals = [part.read(_own(polled, part.partition)) for part in self.live]
         if any(arrivals):
             self._drive(engine, engine.join(heapq.merge(*arrivals, key=_time_of)), outbox)
+
+    def finish(self, engine: Engine, outbox: Outbox) -> None:
+        """End one batch's worth of windows, and add all that has changed to the transaction."""
         if ticks := [part.ending() for part in self.live if part.busy]:
             self._drive(engine, islice(engine.join(ticks), 1), outbox)
         for part in self.live:

@@ -68,11 +68,15 @@ class JoinPartition:
     def busy(self) -> bool:
         return self._ending is not None
 
-    def rebuild(self, polled: list[Records], position: int) -> None:
+    def restore(self, polled: list[Records]) -> None:
+        """Put the changes among these records into the index that is being rebuilt."""
         for records in polled:
             for offset, key, value in items_of(records):
                 if key == join_records.CHANGES:
                     self._pending.write(join_records.changes_in(value), min(offset, self.offset))
+
+    def rebuild(self, position: int) -> None:
+        """`restore` has had all the records before this position."""
         if position != self.rebuild_from:
             self._pending.commit(topic=self._topic_id, offset=min(position, self.offset))
         self.rebuild_from = position if position < self._end else None

@@ -73,6 +73,14 @@ def time_in(value: bytes) -> float:
     return time
 
 
+def unpacked_size(value: bytes | None) -> int:
+    """Zero for a foreign record, which is reported when it is decoded."""
+    try:
+        return zstandard.frame_content_size(memoryview(value or b"")[1:])
+    except zstandard.ZstdError:
+        return 0
+
+
 def _decode(value: bytes, items: type[list[T]], migrate: Callable[[Any], T]) -> list[T]:
     require_version(value[0])
     try:

@@ -1,9 +1,10 @@
 """A copy of the group's model, kept up to date from the model log."""
 
 import time
+from collections import deque
 
 from streamnb.errors import Fatal
-from streamnb.kafka.client import NO_TOPIC_ID, Records, is_same_topic
+from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.model.arrays import NONE, State
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Engine
@@ -45,6 +46,7 @@ class Replica:
         self._connection, topics = connection, connection.topics
         self._mine = Settings.of(topics.config)
         self._pieces: dict[str, list[bytes]] = {}  # of lessons that are not yet complete
+        self._unapplied = deque[tuple[int, bytes, bytes]]()
         if snapshot is None:
             self.ledger = Ledger(LogPosition(topics.cluster, topics.log_id))
             self._adopt(self._mine, None)
@@ -66,21 +68,35 @@ class Replica:
         assert self.settled
         return Snapshot.of(self.model, self.settings, self.ledger)
 
+    @property
+    def behind(self) -> bool:
+        """Whether the last `follow` ran out of time."""
+        return bool(self._unapplied)
+
     def follow(self) -> None:
-        """Apply what has arrived, without waiting."""
+        """Apply what has arrived, without waiting, for about a second at most."""
         deadline = time.monotonic() + _LONGEST_FOLLOW
-        while time.monotonic() < deadline and (polled := self._reader.poll(0, 1000)):
-            for records in polled:
-                self._apply_all(records)
+        while self._has_arrived():
+            self._apply_next()
+            if time.monotonic() >= deadline and self._has_arrived():
+                self.ledger.log.offset = self._unapplied[0][0]
+                return
         self.ledger.log.offset = self._reader.position(self._connection.topics.log)
+
+    def _has_arrived(self) -> bool:
+        if not self._unapplied:
+            for records in self._reader.poll(0, 1000):
+                self._unapplied.extend(items_of(records))
+        return bool(self._unapplied)
 
     def catch_up(self) -> None:
         """Apply all that had been committed when this was called."""
         partition = self._connection.topics.log
-        for records in self._connection.read_on(
-            self._reader, partition, self._connection.end(partition)
-        ):
-            self._apply_all(records)
+        end = self._connection.end(partition)
+        self._apply_all()
+        for records in self._connection.read_on(self._reader, partition, end):
+            self._unapplied.extend(items_of(records))
+            self._apply_all()
         self.ledger.log.offset = self._reader.position(partition)
 
     def committed(self, lesson: str, advance: Advance) -> None:
@@ -98,16 +114,21 @@ class Replica:
         self.settings = self._mine if self.agrees else settings
         self.engine = Engine(self._connection.topics.config, Model(self.settings.spec(), state))
 
-    def _apply_all(self, records: Records) -> None:
-        for offset, key, value in items_of(records):
-            self.ledger.checkpoints.growth += max(len(value), _LEAST_COST)
-            try:
-                self._apply(offset, key, value)
-            except Damaged as error:
-                checkpoints.require_not_overtaken(self._connection, offset)
-                problem = f"the record at offset {offset} is unusable, as {error}"
-                raise checkpoints.Unrecoverable(self._connection, problem) from None
-            self.ledger.log.last = mark_of(offset, key, value)
+    def _apply_all(self) -> None:
+        while self._unapplied:
+            self._connection.pulse()
+            self._apply_next()
+
+    def _apply_next(self) -> None:
+        offset, key, value = self._unapplied.popleft()
+        self.ledger.checkpoints.growth += max(len(value), _LEAST_COST)
+        try:
+            self._apply(offset, key, value)
+        except Damaged as error:
+            checkpoints.require_not_overtaken(self._connection, offset)
+            problem = f"the record at offset {offset} is unusable, as {error}"
+            raise checkpoints.Unrecoverable(self._connection, problem) from None
+        self.ledger.log.last = mark_of(offset, key, value)
 
     def _apply(self, offset: int, key: bytes, value: bytes) -> None:
         if piece := lesson_piece(key):

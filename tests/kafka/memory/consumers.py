@@ -1,7 +1,7 @@
 """`Reader` and `Member`."""
 
 from streamnb.errors import Transient
-from streamnb.kafka.client import OutOfRange, Records
+from streamnb.kafka.client import POLL_BYTES, OutOfRange, Records
 from tests.kafka.memory.group import Ticket
 
 
@@ -10,7 +10,7 @@ class MemoryReader:
         self._client = client
         self.positions, self.epochs = {}, {}
         self._logs = {}
-        self._polls = 0
+        self._polls = self._room = 0
 
     def seek(self, offsets):
         self.positions, self.epochs = dict(offsets), {}
@@ -18,6 +18,7 @@ class MemoryReader:
 
     def poll(self, timeout, limit):
         random, polled = self._client.broker.random, []
+        self._room = POLL_BYTES
         for partition in self._in_turn():
             most = random.randint(1, limit) if random and limit else limit
             if records := self._read(partition, most):
@@ -47,6 +48,11 @@ class MemoryReader:
         if not log.start <= offset <= end:
             raise OutOfRange(f"Could not read: offset {offset} is out of range in {partition}.")
         records, self.positions[partition] = log.read(offset, limit)
+        for count, record in enumerate(records):
+            if self._room <= 0:
+                records, self.positions[partition] = records[:count], record.offset
+                break
+            self._room -= len(record.value or b"")
         if self.positions[partition] > offset:
             self.epochs[partition] = log.epoch_before(self.positions[partition])
         return records
