@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 4.0
 _REPORT_EVERY = 10.0
-_DISK = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY
+_DISK = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN
 
 
 class Service:
@@ -119,14 +119,24 @@ class Service:
 @contextmanager
 def _disk_failures(folder: Path) -> Iterator[None]:
     try:
-        yield
+        with _index_damage(folder / joiner.FOLDER):
+            yield
     except (OSError, sqlite3.Error) as error:
-        if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK:
-            raise Fatal(
-                f"Cannot use the state folder {folder}: {error}. Nothing is lost. "
-                "Free some space or mend the disk, then start again."
-            ) from None
-        shutil.rmtree(index := folder / joiner.FOLDER)
+        raise Fatal(
+            f"Cannot use the state folder {folder}: {error}. Nothing is lost. "
+            "Free some space or mend the disk, then start again."
+        ) from None
+
+
+@contextmanager
+def _index_damage(index: Path) -> Iterator[None]:
+    """Damage can also make a file read-only. If the disk is, the removal fails."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK:
+            raise
+        shutil.rmtree(index)
         raise Transient(
             f"The index in {index} is damaged, and will be rebuilt from Kafka"
         ) from None

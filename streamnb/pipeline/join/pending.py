@@ -3,9 +3,11 @@
 import heapq
 import math
 import sqlite3
+import struct
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +30,9 @@ _SETUP = """
 """
 _decode = msgspec.msgpack.Decoder(Entry).decode
 _encode = msgspec.msgpack.Encoder().encode
+_pack = struct.Struct("<dq").pack
+_CHECKED = "id, entry, written, origin, checksum"
+_DAMAGED = "the index of pending events is damaged"
 
 
 class Change(NamedTuple):
@@ -58,13 +63,17 @@ class Pending:
         """
         self._due, unused = ("open", "owed") if every_end else ("owed", "open")
         self.database = sqlite3.connect(path or "")
-        self.database.executescript(f"""
+        setup = f"""
             {_SETUP}
             PRAGMA synchronous = {2 if durable else 1};
             DROP INDEX IF EXISTS by_{unused};
             CREATE INDEX IF NOT EXISTS by_{self._due} ON ids ({self._due}, id)
                 WHERE {self._due} IS NOT NULL;
-        """)
+        """
+        try:
+            self.database.executescript(setup)
+        except UnicodeDecodeError:  # SQLite's message quotes the damaged schema
+            raise sqlite3.DatabaseError(_DAMAGED) from None
         self._changed: dict[str, Entry | None] = {}
         self._forget()
 
@@ -79,17 +88,17 @@ class Pending:
         self._fetched = dict.fromkeys(wanted)
         for start in range(0, len(wanted), _PAGE):
             page = wanted[start : start + _PAGE]
-            query = f"SELECT id, entry, checksum FROM ids WHERE id IN ({','.join('?' * len(page))})"
-            for id, entry, checksum in self.database.execute(query, page):
-                self._fetched[id] = _checked(id, entry, checksum)
+            query = f"SELECT {_CHECKED} FROM ids WHERE id IN ({','.join('?' * len(page))})"
+            for row in self.database.execute(query, page):
+                self._fetched[row[0]] = _checked(*row)
 
     def get(self, id: str) -> Entry | None:
         if id in self._changed:
             return self._changed[id]
         if id not in self._fetched:
-            query = "SELECT entry, checksum FROM ids WHERE id = ?"
+            query = f"SELECT {_CHECKED} FROM ids WHERE id = ?"
             row = self.database.execute(query, (id,)).fetchone()
-            self._fetched[id] = _checked(id, *row) if row else None
+            self._fetched[id] = _checked(*row) if row else None
         return self._fetched[id]
 
     def put(self, id: str, entry: Entry | None) -> None:
@@ -133,7 +142,8 @@ class Pending:
             if change.entry is None:
                 gone.append((change.id,))
             else:
-                kept.append((*change, _checksum(change.id, change.entry), origin))
+                checksum = _checksum(change.id, change.entry, change.written, origin)
+                kept.append((*change, checksum, origin))
         self.database.executemany("DELETE FROM ids WHERE id = ?", gone)
         self.database.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?, ?)", kept)
         self._changed.clear()
@@ -157,6 +167,7 @@ class Pending:
         return int(self.database.execute("SELECT count(*) FROM ids").fetchone()[0])
 
     def note(self, **notes: str | float | None) -> None:
+        notes["checksum"] = _checksum_of_notes(self.notes() | notes)
         self.database.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def commit(self, **notes: str | float | None) -> None:
@@ -164,7 +175,11 @@ class Pending:
         self.database.commit()
 
     def notes(self) -> dict[str, Any]:
-        return dict(self.database.execute("SELECT name, value FROM notes"))
+        """Those of format 1 have no checksum."""
+        notes = dict(self.database.execute("SELECT name, value FROM notes"))
+        if notes.pop("checksum", None) not in (None, _checksum_of_notes(notes)):
+            raise sqlite3.DatabaseError(_DAMAGED)
+        return notes
 
     def earliest_origin(self) -> int | None:
         """What `write` was given for the entry that has stood unchanged the longest."""
@@ -181,11 +196,32 @@ class Pending:
         self.database.close()
 
 
-def _checksum(id: str, entry: bytes) -> int:
-    return zlib.crc32(entry, zlib.crc32(id.encode()))
+def verify(path: Path) -> None:
+    """Raise `sqlite3.DatabaseError` unless every row is whole, and can be found. Any thread may.
+
+    SQLite's pages have no checksums, and a lookup that damage has misled just finds nothing.
+    """
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        if database.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError(_DAMAGED)
+        for row in database.execute(f"SELECT owed, open, last, {_CHECKED} FROM ids"):
+            entry = _checked(*row[3:])
+            if (entry.owed, entry.open, entry.last) != row[:3]:
+                raise sqlite3.DatabaseError(_DAMAGED)
 
 
-def _checked(id: str, entry: object, checksum: int) -> Entry:
-    if not isinstance(entry, bytes) or _checksum(id, entry) != checksum:
-        raise sqlite3.DatabaseError("the index of pending events is damaged")
-    return _decode(entry)
+def _checksum(id: str, entry: bytes, written: float, origin: int) -> int:
+    return zlib.crc32(entry, zlib.crc32(id.encode() + _pack(written, origin)))
+
+
+def _checked(id: str, entry: bytes, written: float, origin: int, checksum: int) -> Entry:
+    try:
+        if _checksum(id, entry, written, origin) == checksum:
+            return _decode(entry)
+    except (AttributeError, TypeError, struct.error):  # damage can change a value's type
+        pass
+    raise sqlite3.DatabaseError(_DAMAGED)
+
+
+def _checksum_of_notes(notes: dict[str, Any]) -> int:
+    return zlib.crc32(repr(sorted(notes.items(), key=repr)).encode())

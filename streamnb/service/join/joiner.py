@@ -4,12 +4,14 @@ import heapq
 import math
 import time
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from streamnb.kafka.client import NO_TOPIC_ID, Partition, Records
 from streamnb.pipeline.engine import Engine, Moment, Outcome
 from streamnb.service.connection import Connection
+from streamnb.service.join.audit import Audit
 from streamnb.service.join.partition import JoinPartition
 from streamnb.service.join.watermark import Watermark
 from streamnb.service.log.replica import Replica
@@ -25,6 +27,7 @@ class Joiner:
         self._owned: dict[Partition, JoinPartition] = {}
         self.watermark = Watermark(connection, replica)
         self._next_tick = 0.0
+        self._audit = cache(Audit)  # once for each file, and not at every rebalance
 
     @property
     def partitions(self) -> int:
@@ -47,7 +50,7 @@ class Joiner:
             if partition.topic == self._connection.topics.join:
                 self._folder.mkdir(exist_ok=True)
                 self._owned[partition] = JoinPartition(
-                    self._connection, partition, self._folder, offset, self._holds
+                    self._connection, partition, self._folder, offset, self._holds, self._audit
                 )
 
     def _holds(self, source: str, commit: int) -> bool:

@@ -14,6 +14,7 @@ from streamnb.pipeline.join.records import Arrival
 from streamnb.pipeline.join.rules import Join, waits_for_the_end
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.join import records as join_records
+from streamnb.service.join.audit import Audit
 from streamnb.service.join.watermark import LONGEST_WAIT
 from streamnb.service.outbox import Outbox, Send
 from streamnb.state.format_1.join import migrate_index
@@ -25,7 +26,8 @@ class JoinPartition:
     """Its index on disk is a cache of the `changes` records, written after each commit.
 
     On taking over, the owner first reads from where the index ends to the partition's end, for
-    the changes alone. Then it goes back to the committed offset, and joins.
+    the changes alone. Once the index has also passed its audit, it goes back
+    to the committed offset, and joins.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class JoinPartition:
         folder: Path,
         offset: int,
         holds: Callable[[str, int], bool],
+        audit: Callable[[Path], Audit],
     ) -> None:
         topics = connection.topics
         self._connection, self.partition = connection, partition
@@ -49,15 +52,21 @@ class JoinPartition:
         self._ending: float | None = None  # the time of a tick whose windows are still being ended
         self._awaits_tick = False
         self._trimmed, self._end = connection.start(partition), connection.end(partition)
-        self.rebuild_from = self._where_the_index_ends()
+        start = self._where_the_index_ends()
+        self._audit = audit(path)
+        self.rebuild_from = None if self._is_complete(start) else start
 
-    def _where_the_index_ends(self) -> int | None:
+    def _is_complete(self, position: int) -> bool:
+        return self._audit.has_passed() and position >= self._end
+
+    def _where_the_index_ends(self) -> int:
         notes, start = self._pending.notes(), self._trimmed
         if notes.get("topic") == self._topic_id and start <= notes["offset"] <= self.offset:
             start = notes["offset"]
         else:
             self._pending.clear()
-        return None if start == self._end else start
+        self._pending.commit()
+        return start
 
     @property
     def offset(self) -> int:
@@ -79,7 +88,7 @@ class JoinPartition:
         """`restore` has had all the records before this position."""
         if position != self.rebuild_from:
             self._pending.commit(topic=self._topic_id, offset=min(position, self.offset))
-        self.rebuild_from = position if position < self._end else None
+        self.rebuild_from = None if self._is_complete(position) else position
 
     def read(self, polled: list[Records]) -> list[Moment]:
         """The arrivals among these records. A tick is kept for `ending`."""
