@@ -1,4 +1,3 @@
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +12,6 @@ def restore(
     config_path: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Make a snapshot the model of the whole group, running or not."""
-    from streamnb.kafka.connect import connect
-    from streamnb.service import topics
-    from streamnb.service.connection import Connection
     from streamnb.service.log import rollback
     from streamnb.settings import Settings
     from streamnb.state.snapshot import Snapshot
@@ -24,8 +20,7 @@ def restore(
     shared = Settings.of(config).features.keys() & chosen.settings.features.keys()
     if not shared:
         raise Fatal(f"{snapshot} has none of this config's features. Is it another model's?")
-    with closing(connect(config)) as client:
-        restored = rollback.restore(Connection(client, topics.prepare(client, config)), chosen)
+    restored = rollback.restore_persistently(config, chosen)
     print(
         f"The model of {config.name!r} is now that of {snapshot}: {restored.examples:,} examples."
     )

@@ -1,6 +1,6 @@
 """All that streamnb asks of a Kafka client library.
 
-Every call returns or raises within a bounded time, also when the broker is gone. It raises
+No call waits for long without progress, also when the broker is gone. It raises
 `Transient` where connecting anew may help, and `Fatal` where the operator must act: denied
 access, bad credentials, a record that a topic refuses. No error of the library gets through, and
 no message holds a secret. After either error, the only call left to make is `Client.close`.
@@ -228,11 +228,14 @@ class Adapter(Protocol):
         keys: Sequence[bytes | None] | None = None,
         partition: int | None = None,
         timestamps: Sequence[int] | None = None,
+        record_limit: int | None = None,
     ) -> list[int]:
         """Write records outside any transaction, idempotently; returns their offsets once stored.
 
         Partitions are picked as in `Transactor.send`. `timestamps` are epoch milliseconds, from 1
-        up; without them, each record has the present time.
+        up; without them, each record has the present time. `record_limit` is the topic's
+        `max.message.bytes`, if that is known. The call goes on for as long as records are being
+        stored, or a quota holds them back.
         """
 
     def reader(self) -> Reader: ...

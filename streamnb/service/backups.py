@@ -19,7 +19,7 @@ from streamnb.state.store import Store
 
 log = logging.getLogger(__name__)
 
-_RETRY_CHECKPOINT = 30.0
+_FIRST_RETRY, _LONGEST_RETRY = 30.0, 3600.0
 
 
 class _Background:
@@ -50,6 +50,7 @@ class Backups:
         self._due = time.monotonic() + every
         self._saved: object = None
         self._awaited: tuple[Pointer | None, float] = None, 0.0
+        self._retry_after = 0.0
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due and not self._saving.busy
@@ -94,7 +95,10 @@ class Backups:
             return
         if older == awaited and time.monotonic() < until:  # the last has not come round yet
             return
-        self._awaited = older, time.monotonic() + _RETRY_CHECKPOINT
+        # Each try that fails leaves chunks behind until one succeeds, so tries grow rare.
+        retry_after = 2 * self._retry_after if older == awaited else 0
+        self._retry_after = min(max(retry_after, _FIRST_RETRY), _LONGEST_RETRY)
+        self._awaited = older, time.monotonic() + self._retry_after
         snapshot = replica.snapshot()
         self._checkpointing.start(lambda: _checkpoint(topics, snapshot))
 

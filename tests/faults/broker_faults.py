@@ -2,7 +2,17 @@
 
 import signal
 import time
+from contextlib import closing
 
+import numpy as np
+from kafka.protocol.admin import AlterClientQuotasRequest
+
+from streamnb.config import load_config
+from streamnb.kafka.connect import connect
+from streamnb.service import topics
+from streamnb.service.connection import Connection
+from streamnb.service.log import checkpoints
+from tests.faults.topic_faults import configure
 from tests.harness import QUICK
 
 
@@ -30,6 +40,43 @@ def kill_leader(rig):
 
 def _replicated(metadata):
     return all(len(p.isrs) == 3 for t in metadata.topics.values() for p in t.partitions.values())
+
+
+def _limit_producers(rig, rate):
+    """Those with streamnb's client id. None lifts the quota."""
+    change = "producer_byte_rate", float(rate or 0), rate is None
+    request = AlterClientQuotasRequest(entries=[([("client-id", "streamnb")], [change])])
+    with rig.outside.admin() as admin:
+        [answer] = admin._manager.run(admin._manager.send, request).entries
+    assert not answer.error_code, answer
+
+
+def _checkpoint(rig, size):
+    """Write one as a worker would, padded to this size. Then a worker has to start from it."""
+    rig.check()
+    rig.stop()
+    snapshot = rig.service.snapshot("a")
+    snapshot.state["padding"] = np.frombuffer(rig.random.randbytes(size), np.uint8)
+    config = load_config(rig.service.write_config())
+    with closing(connect(config)) as client:
+        connection = Connection(client, topics.prepare(client, config))
+        checkpoints.write(connection, snapshot)
+        assert checkpoints.newest(connection).id == snapshot.id
+    rig.wipe("a")
+
+
+def throttle_checkpoint(rig):
+    """It takes several times as long as any timeout."""
+    with rig.load.held():
+        _limit_producers(rig, 250_000)
+        _checkpoint(rig, 7_000_000)
+        _limit_producers(rig, None)
+
+
+def shrink_records(rig):
+    with rig.load.held():
+        configure(rig, f"{rig.name}-checkpoints", {"max.message.bytes": "8000"})
+        _checkpoint(rig, 100_000)
 
 
 def stop_without_broker(rig):

@@ -34,6 +34,8 @@ KINDS = {
     "disk full": Kind(worker_faults.fill_disk),
     "snapshot damaged": Kind(worker_faults.damage_snapshots),
     "index damaged": Kind(worker_faults.damage_index, needs_join=True),
+    "index bit flipped": Kind(worker_faults.flip_index_bit, needs_join=True),
+    "input packed tight": Kind(topic_faults.pack_input),
     "partitions added": Kind(topic_faults.add_partitions),
     "output denied": Kind(topic_faults.deny_output),
     "output deleted": Kind(topic_faults.delete_output),
@@ -45,6 +47,8 @@ KINDS = {
         "connections cut: {}", broker_faults.cut_connections, REQUESTS, stage=stages.behind_a_proxy
     ),
     "broker restarted": Kind(broker_faults.restart_broker, stages.behind_a_proxy),
+    "checkpoint under a quota": Kind(broker_faults.throttle_checkpoint, stages.alone),
+    "checkpoint in small records": Kind(broker_faults.shrink_records, stages.alone),
     "leader killed": Kind(broker_faults.kill_leader, stages.three_brokers),
     **_each(
         "unclean election: input, workers {}",

@@ -32,6 +32,12 @@ def shared():
 
 
 @contextmanager
+def alone():
+    with Cluster() as cluster:
+        yield Stage(cluster.bootstrap, cluster)
+
+
+@contextmanager
 def behind_a_proxy():
     with Proxy() as proxy:
         ports = {"ports": [proxy.broker_port], "advertised_ports": [proxy.port]}

@@ -42,6 +42,15 @@ def _transact(rig, records, commit):
     (producer.commit_transaction if commit else producer.abort_transaction)(60)
 
 
+def configure(rig, topic, settings):
+    changes = [
+        ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+        for name, value in settings.items()
+    ]
+    resource = ConfigResource("topic", topic, incremental_configs=changes)
+    _admin(rig, "incremental_alter_configs", resource)
+
+
 def create_fragile(rig, suffix, partitions):
     """On brokers 0 and 1, either of which may lead, whatever it lacks."""
     name, settings = f"{rig.name}-{suffix}", KEEP | {"unclean.leader.election.enable": "true"}
@@ -121,16 +130,22 @@ def abort_input(rig):
         rig.wait_for(rig.service.drained, "the input to be consumed")
 
 
+def pack_input(rig):
+    """A backlog that unpacks to 1.5 GB. One worker reads it all, and stays under 1 GiB."""
+    padding = {"padding": "x" * 5_000_000}
+    with rig.load.held():
+        rig.stop()
+        for _ in range(30):
+            keys, events, times = map(list, zip(*rig.traffic.unlabelled(10), strict=True))
+            padded = [event | padding for event in events]
+            rig.service.send(padded, codec="zstd", key=keys, timestamp=times)
+        worker = rig.start("a")
+        rig.settle()
+        assert worker.peak_memory < 1 << 30, f"{worker.peak_memory:,} bytes"
+
+
 def compact_input(rig):
     """While the workers are away, the cleaner leaves gaps and the husks of transactions."""
-
-    def configure(settings):
-        changes = [
-            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
-            for name, value in settings.items()
-        ]
-        resource = ConfigResource("topic", rig.service.input, incremental_configs=changes)
-        _admin(rig, "incremental_alter_configs", resource)
 
     def compacted():
         _transact(
@@ -142,9 +157,9 @@ def compact_input(rig):
         rig.settle()
         rig.stop()
         eager = {"segment.ms": "100", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
-        configure(eager | {"cleanup.policy": "compact"})
+        configure(rig, rig.service.input, eager | {"cleanup.policy": "compact"})
         _transact(rig, rig.traffic.ghosts(20), commit=False)
         _transact(rig, ghosts := rig.traffic.ghosts(20), commit=True)
         _transact(rig, [(key, None, timestamp) for key, _, timestamp in ghosts], commit=True)
         rig.wait_for(compacted, "compaction")
-        configure({"cleanup.policy": "delete", "segment.ms": "86400000"})
+        configure(rig, rig.service.input, {"cleanup.policy": "delete", "segment.ms": "86400000"})

@@ -57,6 +57,13 @@ class Traffic:
         ghost = {"words": "boo", "label": "ghost"}
         return [record for _ in range(number) for record in self._stamped(ghost, None)]
 
+    def pair(self, id):
+        """An event, and its label."""
+        event = self._event()
+        self._owe(event, "red")
+        first = self._stamped(event | {"id": id}, self.predicted)
+        return first + self._stamped({"id": id, "label": "red"}, None)
+
     def _stamped(self, value, owed):
         key, self._clock = b"%d" % self.records, self._clock + _STEP_MS
         self.records += 1

@@ -1,5 +1,6 @@
 """What can befall a worker and its disk."""
 
+import re
 import time
 
 from streamnb.state.store import Store
@@ -133,3 +134,19 @@ def damage_index(rig):
     rig.stop()
     for path in rig.service.folder.glob(f"{rig.name}-[ab]/join/*.sqlite"):
         path.write_bytes(rig.random.choice([b"not a database" * 100, path.read_bytes()[:4096]]))
+
+
+def flip_index_bit(rig):
+    """In one copy of a pending event's id: that of its row, or the one by which it is found."""
+    id = f"flip{rig.traffic.records}"
+    with rig.load.held():
+        event, label = rig.traffic.pair(id)
+        rig.load.send([event])
+        rig.wait_for(rig.service.drained, "the event to be held")
+        rig.stop()
+        for path in rig.service.folder.glob(f"{rig.name}-[ab]/join/*.sqlite"):
+            data = bytearray(path.read_bytes())
+            if places := [found.start() for found in re.finditer(id.encode(), data)]:
+                data[rig.random.choice(places)] ^= 1
+                path.write_bytes(data)
+        rig.load.send([label])

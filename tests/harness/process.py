@@ -49,6 +49,12 @@ class Process:
         """The exit code, or None while it runs."""
         return self.signal(0)
 
+    @property
+    def peak_memory(self):
+        """In bytes, on Linux."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) << 10
+
     def signal(self, number):
         return _ask(pid=self.pid, signal=int(number))
 

@@ -70,6 +70,13 @@ def test_a_poll_is_bounded_by_what_its_records_unpack_to(bench, client):
     assert max(sizes) * len(value) <= 2 * POLL_BYTES
 
 
+def test_appended_records_are_not_batched_past_the_topics_limit(bench, client):
+    [partition] = bench.topic(settings={"max.message.bytes": "8000"})
+    values = [bytes([n]) * 6976 for n in range(10)]
+    assert client.append(partition.topic, values, record_limit=8000) == list(range(10))
+    assert bench.values(partition) == values
+
+
 def test_seek_replaces_the_partitions_and_drops_what_was_fetched(bench, client):
     first, second = bench.topic(2)
     client.append(first.topic, numbered(10), partition=0)

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from streamnb.model.quality import Quality
-from streamnb.service.log import checkpoints
+from streamnb.service.log import checkpoints, rollback
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -78,6 +78,26 @@ def test_a_seeded_service_judges_only_its_own_predictions(tmp_path):
     service.drain(examples(7, 1))
     service.start()
     assert service.model.quality.state()["classes"][:, 0].sum() == 7
+
+
+def test_restore_tries_again_when_a_checkpoint_overtakes_it(tmp_path, monkeypatch, caplog):
+    service = Stepped(tmp_path)
+    service.drain(examples(20))
+    good = service.worker.replica.snapshot()
+    service.drain(examples(30, 1))
+    chunks, write = service.log("checkpoints"), checkpoints._chunks
+
+    def overtaken_once(*arguments):
+        monkeypatch.setattr(checkpoints, "_chunks", write)
+        yield from write(*arguments)
+        chunks.start = chunks.end + 1
+
+    monkeypatch.setattr(checkpoints, "_chunks", overtaken_once)
+    monkeypatch.setattr(rollback, "connect", service.broker.connect)
+    assert rollback.restore_persistently(service.config, good).examples == 20
+    assert caplog.text.count("Trying again") == 1
+    service.drain()
+    assert service.model.examples == 20
 
 
 def test_running_group_goes_back_to_before_a_flood_of_bad_labels(deploy):

@@ -1,7 +1,6 @@
 """Makes kafka-python's consumers and producers, and closes them all."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from streamnb.kafka.client import Member, Reader, Transactor
 from streamnb.kafka.kafka_python.connections import Connections
@@ -14,6 +13,7 @@ from streamnb.kafka.kafka_python.transactor import TransactionalProducer
 class KafkaPythonAdapter:
     def __init__(self, connections: Connections) -> None:
         self._connections = connections
+        self._appenders: dict[int | None, Appender] = {}
 
     def append(
         self,
@@ -22,12 +22,11 @@ class KafkaPythonAdapter:
         keys: Sequence[bytes | None] | None = None,
         partition: int | None = None,
         timestamps: Sequence[int] | None = None,
+        record_limit: int | None = None,
     ) -> list[int]:
-        return self._appender.append(topic, values, keys, partition, timestamps)
-
-    @cached_property
-    def _appender(self) -> Appender:
-        return Appender(self._connections)
+        if record_limit not in self._appenders:
+            self._appenders[record_limit] = Appender(self._connections, record_limit)
+        return self._appenders[record_limit].append(topic, values, keys, partition, timestamps)
 
     def reader(self) -> Reader:
         return PartitionReader(self._connections)

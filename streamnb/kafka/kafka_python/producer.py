@@ -4,6 +4,8 @@
 deliver: one with a null header value, or with neither key nor value.
 """
 
+import threading
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +19,8 @@ from streamnb.kafka.rotation import Rotation
 _LARGEST_REQUEST = 17 << 20
 LARGEST_BATCH = 1_000_000
 _ABORT_TIMEOUT_MS = 1000
+_NEVER_MS = 2**31 - 1
+_LOOK_EVERY = 0.1
 
 
 def partition_of(key: bytes, count: int) -> int:
@@ -31,7 +35,7 @@ class Producer:
             enable_idempotence=True,
             max_request_size=_LARGEST_REQUEST,
             max_block_ms=timeout_ms,
-            delivery_timeout_ms=10 * timeout_ms,  # our own deadlines come first
+            delivery_timeout_ms=_NEVER_MS,  # our own deadlines follow progress
             # It sleeps this long whenever the last commit is still being written out.
             retry_backoff_ms=5,
             **settings,
@@ -40,6 +44,7 @@ class Producer:
         connections.closers.append(self._close)
         self.transactions = self.library._transaction_manager
         self._rotation = Rotation()
+        self._timeout = connections.request_timeout
 
     def route(
         self, topic: str, size: int, keys: Sequence[bytes | None] | None, partition: int | None
@@ -62,6 +67,20 @@ class Producer:
     def wake(self) -> None:
         self.library._sender.wakeup()
 
+    def stored(self, future: Any) -> Any:
+        """The result of a write. The time for which a quota holds it back does not count."""
+        if not future.is_done:
+            done, deadline = threading.Event(), time.monotonic() + self._timeout
+            future.add_both(lambda _: done.set())
+            while not done.wait(_LOOK_EVERY) and time.monotonic() < deadline:
+                if self._is_throttled():
+                    deadline = time.monotonic() + self._timeout
+        return result_of(future, 0)
+
+    def _is_throttled(self) -> bool:
+        client = self.library._sender._client
+        return any(map(client.throttle_delay, list(client._manager._conns)))
+
     def _close(self) -> None:
         quietly(self._abort)
         # `KafkaProducer.close` insists on a flush, and gives up closing if that fails.
@@ -78,10 +97,17 @@ class Producer:
 
 
 class Appender:
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: Connections, record_limit: int | None) -> None:
         self._connections = connections
+        batch_size = min(record_limit or LARGEST_BATCH, LARGEST_BATCH // 4)
         with connections.guard("start a producer", "Write"):
-            self._producer = Producer(connections, batch_size=LARGEST_BATCH // 4, linger_ms=1000)
+            self._producer = Producer(
+                connections,
+                batch_size=batch_size,
+                linger_ms=1000,
+                # One that was sent ahead would time out while a quota mutes the connection.
+                max_in_flight_requests_per_connection=1,
+            )
 
     def append(
         self,
@@ -103,6 +129,6 @@ class Appender:
                     futures[row] = queue.append(where, timestamp, key, values[row], [])[0]
             queue.begin_flush()
             self._producer.wake()
-            offsets = [result_of(future, timeout).offset for future in futures]
+            offsets = [self._producer.stored(future).offset for future in futures]
             queue.await_flush_completion(timeout)
         return offsets

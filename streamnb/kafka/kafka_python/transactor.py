@@ -13,7 +13,7 @@ from kafka.producer.producer_batch import ProducerBatch
 from kafka.record import MemoryRecordsBuilder
 
 from streamnb.kafka.client import Headers, Offset, Partition
-from streamnb.kafka.kafka_python.connections import Connections, StickyGuard, result_of
+from streamnb.kafka.kafka_python.connections import Connections, StickyGuard
 from streamnb.kafka.kafka_python.producer import LARGEST_BATCH, Producer
 
 _RECORD_FORMAT = 2
@@ -63,7 +63,7 @@ class TransactionalProducer:
         # The library would commit though a batch had failed, so each is checked first.
         for batch in self._hand_over():
             with self._guard(f"write to {batch.topic_partition.topic}", "Write"):
-                *_, failure = result_of(batch.produce_future, self._connections.request_timeout)
+                *_, failure = self._producer.stored(batch.produce_future)
                 if failure is not None:
                     raise self._transactions.last_error or failure(0)
         if offsets:

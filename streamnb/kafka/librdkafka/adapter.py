@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
 
 from streamnb.errors import Transient
 from streamnb.kafka.client import Admin, Member, Reader, Transactor
@@ -17,6 +16,7 @@ class LibrdkafkaAdapter:
         self._settings = settings
         self._admin = admin
         self._handles: list[BaseConsumer | BaseProducer] = []
+        self._appenders: dict[int | None, Appender] = {}
         self._counts: dict[str, int] = {}
         self._count_expiry: dict[str, float] = {}
 
@@ -27,14 +27,13 @@ class LibrdkafkaAdapter:
         keys: Sequence[bytes | None] | None = None,
         partition: int | None = None,
         timestamps: Sequence[int] | None = None,
+        record_limit: int | None = None,
     ) -> list[int]:
-        return self._appender.append(topic, values, keys, partition, timestamps)
-
-    @cached_property
-    def _appender(self) -> Appender:
-        appender = Appender(self._settings, self._partition_count)
-        self._track(appender)
-        return appender
+        if record_limit not in self._appenders:
+            appender = Appender(self._settings, self._partition_count, record_limit)
+            self._track(appender)
+            self._appenders[record_limit] = appender
+        return self._appenders[record_limit].append(topic, values, keys, partition, timestamps)
 
     def reader(self) -> Reader:
         reader = LibrdkafkaReader(self._settings, self._partition_count)

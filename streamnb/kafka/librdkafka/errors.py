@@ -1,12 +1,14 @@
 """Sort librdkafka's errors into `Fatal` and `Transient`."""
 
 import logging
+import math
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, ThrottleEvent
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import OutOfRange
@@ -44,6 +46,7 @@ _OUT_OF_RANGE = (
     KafkaError._LOG_TRUNCATION,
 )
 _UNANSWERED = (KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._TIMED_OUT_QUEUE)
+_LATELY = 10.0
 # A connection that is lost during a handshake has the same code as one that is refused.
 _INTERRUPTED = re.compile("transport failure|disconnected|timed out|destroy|callback", re.I)
 
@@ -57,11 +60,14 @@ class Errors:
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.all_down = False
+        self.throttled_until = -math.inf
+        """By the monotonic clock."""
         self._servers = options["bootstrap.servers"]
         self._refusal: Fatal | None = None
         self._last = ""
         self._tokens: Tokens | None = options.get("oauth_cb")
         self.callbacks: dict[str, Any] = {"error_cb": self._on_error, "logger": self}
+        self.callbacks["throttle_cb"] = self._on_throttle
         if self._tokens:
             self.callbacks["oauth_cb"] = self._token
 
@@ -85,6 +91,8 @@ class Errors:
             return Fatal(f"{message} {_ADVICE[code]}")
         if code in _OUT_OF_RANGE:
             return OutOfRange(message)
+        if code in _UNANSWERED and time.monotonic() < self.throttled_until + _LATELY:
+            return Transient(f"Could not {action} in time: a quota of the cluster holds it back.")
         if code in _UNANSWERED:
             return Transient(
                 f"Could not {action}: no answer from Kafka at {self._servers}. Check the address "
@@ -95,6 +103,10 @@ class Errors:
     def log(self, level: int, message: str, *arguments: object) -> None:
         """Take the library's log lines. What matters in them is raised, so they are for debug."""
         _logger.debug(message, *arguments)
+
+    def _on_throttle(self, event: ThrottleEvent) -> None:
+        if event.throttle_time:
+            self.throttled_until = max(self.throttled_until, time.monotonic() + event.throttle_time)
 
     def _on_error(self, error: KafkaError) -> None:
         code, text = error.code(), error.str()

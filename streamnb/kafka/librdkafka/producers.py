@@ -1,5 +1,6 @@
 """The transactional producer, and the plain one."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
@@ -19,7 +20,7 @@ from streamnb.kafka.rotation import Rotation
 _BY_KEY = -1
 _NOW = 0
 _SLICE = 0.1  # seconds between looks at what the callbacks have heard
-_APPEND_BATCH_BYTES = 16 << 10  # small, since the topic's limit is not known
+_APPEND_BATCH_BYTES = 16 << 10  # small, since the topic's limit may be unknown
 
 
 class BaseProducer:
@@ -65,10 +66,13 @@ class BaseProducer:
         return f"write to topic {topic!r}"
 
     def _flush(self) -> None:
-        deadline = time.monotonic() + self._settings.write_timeout
-        waiting = True
+        """Gives up when nothing has been stored for a while, though no quota holds it back."""
+        waiting, progressed = math.inf, time.monotonic()
         while waiting:
-            waiting = self._producer.flush(_SLICE) > 0
+            before, waiting = waiting, self._producer.flush(_SLICE)
+            if waiting < before:
+                progressed = time.monotonic()
+            deadline = max(progressed, self._errors.throttled_until) + self._settings.write_timeout
             self._errors.check()
             for message in self._failures:
                 error = cast(KafkaError, message.error())
@@ -105,8 +109,11 @@ def _within(seconds: float, call: Callable[[], object]) -> None:
 
 
 class Appender(BaseProducer):
-    def __init__(self, settings: Settings, count: Callable[[str], int]) -> None:
-        super().__init__(settings, settings.producer(_APPEND_BATCH_BYTES), count)
+    def __init__(
+        self, settings: Settings, count: Callable[[str], int], record_limit: int | None
+    ) -> None:
+        batch_bytes = min(record_limit or _APPEND_BATCH_BYTES, _APPEND_BATCH_BYTES)
+        super().__init__(settings, settings.producer(batch_bytes), count)
 
     def append(
         self,

@@ -75,7 +75,7 @@ class Settings:
             "partitioner": "murmur2_random",
             "compression.type": self._compression,
             "message.max.bytes": _LARGEST_RECORD,
-            "message.timeout.ms": self._transaction_ms,
+            "message.timeout.ms": 0,  # none: our own deadline follows progress
             "batch.size": batch_bytes,
             # No limit: the queue holds one batch of the caller's, and is then flushed.
             "queue.buffering.max.messages": 0,
@@ -86,5 +86,6 @@ class Settings:
         return self.producer(min(record_limit, 1 << 20)) | {
             "transactional.id": transactional_id,
             "transaction.timeout.ms": self._transaction_ms,
+            "message.timeout.ms": self._transaction_ms,
             "delivery.report.only.error": True,
         }

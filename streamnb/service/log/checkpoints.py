@@ -15,6 +15,8 @@ from streamnb.state.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
+_WRITTEN_AT_ONCE = 2 << 20
+
 
 class Unrecoverable(Fatal):
     def __init__(self, connection: Connection, problem: str) -> None:
@@ -24,10 +26,15 @@ class Unrecoverable(Fatal):
         )
 
 
+class Overtaken(Transient):
+    def __init__(self, doing: str) -> None:
+        super().__init__(f"Newer checkpoints have replaced the one that was being {doing}.")
+
+
 def require_not_overtaken(connection: Connection, offset: int) -> None:
     """Chunks that have gone are no damage if the log, too, has since been trimmed past here."""
     if connection.start(connection.topics.log) > offset:
-        raise Transient("Newer checkpoints have replaced the one that was being read.")
+        raise Overtaken("read")
 
 
 def write(connection: Connection, snapshot: Snapshot, kind: bytes = CHECKPOINT) -> int:
@@ -35,13 +42,15 @@ def write(connection: Connection, snapshot: Snapshot, kind: bytes = CHECKPOINT) 
     topic, key = connection.topics.checkpoints.topic, snapshot.id.encode()
     chunks, size, checksum = _chunks(snapshot, connection.topics.piece(topic)), 0, 0
     offsets: list[int] = []
-    while some := list(islice(chunks, 16)):
+    limit = connection.topics.limits[topic]
+    while some := list(islice(chunks, _WRITTEN_AT_ONCE // connection.topics.piece(topic))):
         connection.pulse()
-        offsets += connection.client.append(topic, some, [key] * len(some), partition=0)
+        keys = [key] * len(some)
+        offsets += connection.client.append(topic, some, keys, partition=0, record_limit=limit)
         for chunk in some:
             size, checksum = size + len(chunk), zlib.adler32(chunk, checksum)
     if connection.start(connection.topics.checkpoints) > offsets[0]:
-        raise Transient("Newer checkpoints have replaced the one that was being written.")
+        raise Overtaken("written")
     ledger = snapshot.ledger
     pointer = Pointer(
         snapshot.id, offsets[0], offsets[-1], size, checksum, ledger.log.offset, ledger.lineage.era

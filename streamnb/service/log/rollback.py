@@ -1,19 +1,28 @@
 """Making a snapshot the model of the whole group: a seed, a rollback, or a rescue."""
 
+import copy
+import logging
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from streamnb.kafka.client import is_same_topic
+from streamnb.config import Config
+from streamnb.kafka.client import OutOfRange, is_same_topic
+from streamnb.kafka.connect import connect
 from streamnb.model.quality import Quality
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.records import RESET, SEED
 from streamnb.service.log.replica import Replica
 from streamnb.service.positions import logs_behind_offsets
+from streamnb.service.topics import prepare
 from streamnb.settings import Settings
 from streamnb.state.ledger import Agreement, Ledger, Lineage, LogPosition
 from streamnb.state.progress import Position, Progress
 from streamnb.state.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+_RETRIES = 5
 
 
 class Restored(NamedTuple):
@@ -22,6 +31,21 @@ class Restored(NamedTuple):
     """For each partition, the offsets that have been read but whose lessons the model lacks."""
     repeated: list[str]
     """Partitions that go on from the snapshot's offset, as Kafka knows no later one."""
+
+
+def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
+    """Running workers may trim the checkpoint, or the part of the log, that a try has in hand."""
+
+    def attempt(snapshot: Snapshot) -> Restored:
+        with closing(connect(config)) as client:
+            return restore(Connection(client, prepare(client, config)), snapshot)
+
+    for _ in range(_RETRIES):
+        try:
+            return attempt(copy.deepcopy(snapshot))  # a model takes its snapshot's state over
+        except (checkpoints.Overtaken, OutOfRange) as error:
+            log.warning("%s Trying again", error)
+    return attempt(snapshot)
 
 
 def restore(connection: Connection, snapshot: Snapshot) -> Restored:

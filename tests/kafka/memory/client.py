@@ -73,7 +73,7 @@ class MemoryClient:
     def check_join(self):
         """Any member may join."""
 
-    def append(self, topic, values, keys=None, partition=None, timestamps=None):
+    def append(self, topic, values, keys=None, partition=None, timestamps=None, record_limit=None):
         return self._producer.write(self.broker.produce, topic, values, keys, partition, timestamps)
 
     def reader(self):
