@@ -18,7 +18,6 @@ from streamnb.events.frames import as_frame, rows_of
 from streamnb.events.objects import as_document
 from streamnb.events.parse import Value
 from streamnb.events.schema import Prediction
-from streamnb.files.names import fields
 from streamnb.model.arrays import NONE
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import BATCH_ROWS, Engine
@@ -78,7 +77,7 @@ class Classifier:
         self, config: Config, model: Model | None = None, ledger: Ledger | None = None
     ) -> Self:
         config.output.predict_labelled = False  # nobody reads the backlog's predictions
-        self._config, self._fields = config, fields(config)
+        self._config, self._fields = config, config.fields
         self._learner = self._ENGINE(config, model)
         self._scorer = self._ENGINE(config, self._learner.model, learn=False)
         self._ledger = ledger or Ledger()
