@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import engine, growth, latency, throughput
+from benchmarks import engine, growth, http, latency, throughput
 
 PARTS = {
     "peers": engine.peers,
@@ -13,6 +13,7 @@ PARTS = {
     "lessons": engine.lessons,
     "throughput": throughput.throughput,
     "latency": latency.latency,
+    "api": http.api,
     "idle": latency.idle,
     "scaling": growth.scaling,
     "memory": growth.memory,

@@ -1,0 +1,109 @@
+"""The time that `streamnb api` takes to answer, at 500 requests a second on loopback."""
+
+import http.client
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks import streams
+from benchmarks.bench_broker import CLIENTS, Bench
+from benchmarks.report import row, table
+from streamnb import Classifier
+from tests import datasets
+from tests.broker import broker, free_port
+from tests.monitoring.running import get, process, scrape, until
+from tests.support import write_config
+
+RATE = 500
+WARM_UP, SECONDS = 2, 10
+ROUNDS = 3
+EVENT_RATE = 1000
+"""Of what the worker reads meanwhile, half of it labelled."""
+QUESTIONS = 1000
+
+
+def api(folder: Path) -> None:
+    table("HTTP API", "Model", "Median, ms", "p99, ms", "Worst, ms", "CPU a request, ms")
+    model = Classifier({"text": "text"})
+    model.learn(datasets.sms())
+    model.save(folder / "sms")
+    with _running(folder, "snapshot", "--snapshot", folder / "sms") as port:
+        _report("a snapshot", port)
+    with broker() as address:
+        bench = Bench(address, folder)
+        for client in CLIENTS:
+            source, kafka = bench.topic("events"), {"bootstrap_servers": address, "client": client}
+            with (
+                bench.running("streamnb", client, source) as (name, _),
+                _running(folder, name, kafka=kafka) as port,
+                _teaching(bench, source),
+            ):
+                until(lambda port=port: scrape(port)["api_model_examples"] > EVENT_RATE)
+                _report(f"following a worker that learns, {client}", port)
+
+
+@contextmanager
+def _running(folder: Path, name: str, *options: Any, **sections: Any) -> Iterator[int]:
+    home, port = folder / f"api-{name}", free_port()
+    home.mkdir()
+    sections["api"] = {"listen": f"127.0.0.1:{port}"}
+    config = write_config(home, {"text": "text"}, name, **sections)
+    with process([sys.executable, "-m", "streamnb", "api", "-c", config, *options], home / "log"):
+        until(lambda: get(port, "/readyz")[0] == 200)
+        yield port
+
+
+@contextmanager
+def _teaching(bench: Bench, source: str) -> Iterator[None]:
+    stop, producer = threading.Event(), bench.producer()
+    values = list(streams.half_labelled(EVENT_RATE * 2 * ROUNDS * (WARM_UP + SECONDS)))
+    tenth = EVENT_RATE // 10
+
+    def send() -> None:
+        for start in range(0, len(values), tenth):
+            for value in values[start : start + tenth]:
+                producer.produce(source, value)
+            if stop.wait(0.1):
+                break
+        producer.flush()
+
+    thread = threading.Thread(target=send)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _report(title: str, port: int) -> None:
+    rounds = [_measure(port) for _ in range(ROUNDS)]
+    middle, tail, worst, cpu = map(median, zip(*rounds, strict=True))
+    row(title, f"{middle:.2f}", f"{tail:.2f}", f"{worst:.1f}", f"{cpu:.2f}")
+
+
+def _measure(port: int) -> tuple[float, float, float, float]:
+    """A wait counts from when its request was due, so a slow answer also delays those after it."""
+    bodies, waits = list(streams.half_labelled(2 * QUESTIONS))[1::2], []
+    before, began = scrape(port)["process_cpu_seconds_total"], time.perf_counter()
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+        for number in range(RATE * (WARM_UP + SECONDS)):
+            due = began + number / RATE
+            time.sleep(max(0, due - time.perf_counter()))
+            connection.request("POST", "/predict", bodies[number % QUESTIONS])
+            response = connection.getresponse()
+            assert response.status == 200 and response.read()
+            waits.append(1000 * (time.perf_counter() - due))
+            if waits[-1] > 1000 * SECONDS:  # it cannot keep up, as the figures will show
+                break
+    cpu = 1000 * (scrape(port)["process_cpu_seconds_total"] - before) / len(waits)
+    measured = waits[min(RATE * WARM_UP, len(waits) - 1) :]
+    middle, tail, worst = np.percentile(measured, [50, 99, 100]).tolist()
+    return middle, tail, worst, cpu
