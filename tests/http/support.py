@@ -1,7 +1,9 @@
 import http.client
+import re
 from contextlib import closing
 
 from streamnb.demo.tickets import Tickets, unlabelled
+from tests.monitoring.running import until
 from tests.support import encoded, strict_json
 
 FEATURES = {"body": "text", "amount": "number", "channel": "category"}
@@ -23,3 +25,7 @@ def ask(port, body, path="/predict", method="POST", **headers):
 
 def unsourced(predictions):
     return [{key: value for key, value in each.items() if key != "source"} for each in predictions]
+
+
+def port_of(process):
+    return int(until(lambda: re.search(r"Listening on 127.0.0.1:(\d+)", process.log))[1])

@@ -1,5 +1,4 @@
 import json
-import re
 import threading
 from contextlib import contextmanager
 
@@ -16,9 +15,8 @@ from streamnb.service.log import checkpoints, rollback
 from streamnb.service.service import Service
 from streamnb.service.status import Status
 from streamnb.state.store import Store
-from tests.harness.deployment import CLIENTS, Deployment
 from tests.harness.process import Process
-from tests.http.support import FEATURES, QUESTIONS, TICKETS, ask, unsourced
+from tests.http.support import FEATURES, QUESTIONS, TICKETS, ask, port_of, unsourced
 from tests.kafka.memory import MemoryBroker
 from tests.monitoring.running import get, until
 from tests.support import config_of, encoded, write_config
@@ -189,10 +187,6 @@ def test_a_workers_snapshot_remembers_the_names_of_the_fields(group):
     assert group.worker.replica.snapshot().settings.events == group.config.events
 
 
-def port_of(process):
-    return int(until(lambda: re.search(r"Listening on 127.0.0.1:(\d+)", process.log))[1])
-
-
 def test_the_command_answers_from_a_snapshot_with_no_broker(tmp_path):
     model = Classifier(FEATURES)
     model.learn(TICKETS)
@@ -206,17 +200,3 @@ def test_the_command_answers_from_a_snapshot_with_no_broker(tmp_path):
         process.stop()
     finally:
         process.kill()
-
-
-@pytest.mark.kafka
-def test_the_command_follows_a_real_broker_on_either_client(kafka, tmp_path):
-    with Deployment(kafka, tmp_path, FEATURES, api={"listen": "127.0.0.1:0"}) as service:
-        apis = [service.launch("api", worker=name, kafka={"client": name}) for name in CLIENTS]
-        service.start()
-        service.send(TICKETS + QUESTIONS)
-        service.drain()
-        published = unsourced(service.predictions())
-        for api in apis:
-            port = port_of(api)
-            service.wait_for(lambda port=port: ask(port, QUESTIONS) == (200, published))
-            api.stop()
