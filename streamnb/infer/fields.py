@@ -1,20 +1,26 @@
 """The fields of a sample, by their dotted paths, each with the values that the engine would see."""
 
+import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
+import numpy as np
+
 from streamnb.errors import BadEvent, Fatal
+from streamnb.events import fields as engine_fields
 from streamnb.events import values as read
 from streamnb.events.fields import Document, lookup
+from streamnb.model.arrays import Floats, Ints
 
 MOST_FIELDS = 2000
 _MANY_KEYS = 12
+_PROBES = 100
 
-_Found = list[tuple[int, Any]]  # values, each with its row
+Reader = Callable[[Any], Any]
 
 
 @dataclass
@@ -29,18 +35,28 @@ class Field:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
         return re.findall(r"[^\W_]+", spaced.lower()) or [""]
 
-    def read(self, reader: Callable[[Any], Any]) -> tuple[dict[int, Any], list[Any]]:
-        """What a reader makes of each row where it finds a value, and the values it refuses."""
-        good, refused = {}, []
-        for row, cell in self.cells.items():
-            try:
-                value = reader(cell)
-            except BadEvent:
-                refused.append(cell)
-            else:
-                if value is not None and value == value:  # NaN is a missing number
-                    good[row] = value
+    @cached_property
+    def probe(self) -> "Field":
+        """A few cells from all over, which show what most of the field is like."""
+        rows = list(self.cells)[:: len(self.cells) // _PROBES + 1]
+        return Field(self.name, {row: self.cells[row] for row in rows})
+
+    def read(self, reader: Reader) -> tuple[dict[int, Any], list[int]]:
+        """What a reader makes of each row where it finds a value, and the rows that it refuses."""
+        column, rows = engine_fields.Field(self.name, list(self.cells.values())), list(self.cells)
+        found = zip(rows, column.read(reader), strict=True)
+        good = {row: x for row, x in found if x is not None and x == x}  # NaN is a missing number
+        refused = [rows[place] for place in column.faults]
+        for row in refused:
+            good.pop(row, None)
         return good, refused
+
+    def read_all(self, reader: Reader) -> list[Any] | None:
+        """What a reader makes of each cell, unless it refuses one."""
+        try:
+            return list(map(reader, self.cells.values()))
+        except BadEvent:
+            return None
 
     @cached_property
     def scalars(self) -> dict[int, str]:
@@ -50,39 +66,74 @@ class Field:
     def distinct(self) -> int:
         return len(set(self.scalars.values()))
 
+    def codes(self, rows: Ints) -> Ints:
+        """A number for each row's value. Having none counts as one more value."""
+        codes: dict[str | None, int] = {}
+        texts = map(self.scalars.get, rows.tolist())
+        return np.array([codes.setdefault(text, len(codes)) for text in texts], np.int64)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether its values recur often enough to be learned one by one."""
+        return 0 < 4 * self.distinct <= len(self.scalars)
+
+    @cached_property
+    def numbers(self) -> tuple[dict[int, float], list[int]]:
+        return self.read(read.number)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        found, refused = self.probe.numbers
+        return len(found) >= len(refused) and len(self.numbers[0]) > len(self.numbers[1])
+
+
+def floats_in(values: dict[int, float], rows: Ints) -> Floats:
+    """NaN for a row that has no value."""
+    return np.fromiter(map(values.get, rows.tolist(), repeat(math.nan)), np.float64, len(rows))
+
+
+def field_of(documents: list[Document], path: str) -> Field:
+    get: Callable[[Document, str], Any] = lookup if "." in path else dict.get
+    values = enumerate(map(get, documents, repeat(path)))
+    filled = {row: x for row, x in values if (x.strip() if isinstance(x, str) else x is not None)}
+    return Field(path, filled if any(x != [] for x in filled.values()) else {})
+
 
 def find_fields(documents: list[Document]) -> dict[str, Field]:
-    fields: dict[str, Field] = {}
-    for path, found in _members("", list(enumerate(documents))):
-        cells = fields.setdefault(path, Field(path, {})).cells
-        for row in dict(found):
-            value = lookup(documents[row], path)
-            if value is not None and not (isinstance(value, str) and not value.strip()):
-                cells[row] = value
-        if len(fields) > MOST_FIELDS:
-            raise Fatal(f"The sample has more than {MOST_FIELDS:,} fields. Cut it down to fewer.")
+    fields, filled = {}, 0
+    for path in dict.fromkeys(_paths("", documents)):
+        fields[path] = field_of(documents, path)
+        filled += bool(fields[path].cells)
+        if filled > MOST_FIELDS:
+            raise Fatal(
+                f"The sample has more than {MOST_FIELDS:,} fields with values. "
+                "Cut it down to fewer."
+            )
     return fields
 
 
-def _members(prefix: str, objects: _Found) -> Iterator[tuple[str, _Found]]:
-    members: defaultdict[str, _Found] = defaultdict(list)
-    for row, document in objects:
-        for key, value in document.items():
-            members[prefix + key].append((row, value))
-    for path, found in members.items():
-        items = [(row, item) for row, value in found for item in read.flattened([value])]
-        inner = [(row, item) for row, item in items if isinstance(item, dict)]
-        if 2 * len(inner) > len(items) and any(item for _, item in inner) and not _is_map(inner):
-            yield from _members(f"{path}.", inner)
+def _paths(prefix: str, objects: list[Document]) -> Iterator[str]:
+    nested: dict[str, list[Any]] = {}
+    for document in objects:
+        if not {list, dict}.isdisjoint(map(type, document.values())):
+            nested |= {key: [] for key, x in document.items() if isinstance(x, list | dict)}
+    for document in objects if nested else ():
+        for key in document.keys() & nested.keys():
+            nested[key].append(document[key])
+    for key in dict.fromkeys(chain.from_iterable(objects)):
+        items = read.flattened(nested.get(key, []))
+        inner = [item for item in items if isinstance(item, dict)]
+        if 2 * len(inner) > len(items) and any(inner) and not _is_map(inner):
+            yield from _paths(f"{prefix}{key}.", inner)
         else:
-            yield path, found
+            yield prefix + key
 
 
-def _is_map(objects: _Found) -> bool:
+def _is_map(objects: list[Document]) -> bool:
     """Whether the keys are data, as in token -> count, and not the names of fields."""
-    keys = len({key for _, item in objects for key in item})
-    filled = sum(len(item) for _, item in objects) / len(objects) / keys
-    values = [value for _, item in objects for value in item.values()]
+    keys = len(set(chain.from_iterable(objects)))
+    filled = sum(map(len, objects)) / len(objects) / keys
+    values = [value for item in objects for value in item.values()]
     if all(type(value) is int and value > 0 for value in values):
         return filled <= 0.5 and keys > 3
     if all(type(value) in (int, float) and value >= 0 for value in values):

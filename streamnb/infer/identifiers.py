@@ -15,11 +15,15 @@ _ENOUGH = 20  # values, for it to mean something that none repeats
 def as_identifier(field: Field, rows_read: int) -> Choice | None:
     if field.name.lower() == "id":
         why = "an id"
-    elif field.scalars and _is_id(field, rows_read):
+    elif not _has_fractions(field) and field.scalars and _is_id(field, rows_read):
         why = "an id: its values hardly ever repeat"
     else:
         return None
     return Choice(why, role=None if field.read(read.identifier)[1] else "id")
+
+
+def _has_fractions(field: Field) -> bool:
+    return field.is_numeric and any(number % 1 for number in field.probe.numbers[0].values())
 
 
 def _is_id(field: Field, rows_read: int) -> bool:
@@ -35,7 +39,7 @@ def _is_id(field: Field, rows_read: int) -> bool:
 def _look_like_ids(field: Field, rows_read: int) -> bool:
     """Measurements do not repeat either, so numbers must count up or be long and of one width."""
     texts = list(field.scalars.values())
-    if 2 * len(field.read(read.number)[1]) > len(texts):
+    if not field.is_numeric:
         return True
     digits = [text for text in texts if text.isdecimal() and len(text) < 100]
     if len(digits) < 0.95 * len(texts):

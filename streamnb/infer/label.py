@@ -5,10 +5,11 @@ from collections import Counter
 
 from streamnb.errors import Fatal
 from streamnb.events import values as read
+from streamnb.files.labels import LabelWatch
 from streamnb.files.names import squashed
-from streamnb.infer.choice import fits
+from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
-from streamnb.infer.leaks import Labels
+from streamnb.infer.refusals import is_dirt
 from streamnb.normal_form import normalised
 
 _LISTED = 3
@@ -33,9 +34,13 @@ def find_label(fields: dict[str, Field], name: str, is_table: bool) -> Field:
 def read_labels(field: Field) -> Labels:
     labels, refused = field.read(read.label)
     name = read.shown(field.name)
-    if not fits(len(labels), len(refused)):
-        cause = f"holds {read.shown(refused[0])}" if refused else "is always empty"
-        raise Fatal(f"{name} {cause}, but a label is one short text, number or boolean.")
+    if not labels or not is_dirt(len(refused), len(labels) + len(refused)):
+        example = field.cells[refused[0]] if refused else None
+        cause = f"holds {read.shown(example)}" if refused else "is always empty"
+        message = f"{name} {cause}, but a label is one short text, number or boolean."
+        if isinstance(example, list):
+            message += " Keep one in each row, or train a model for each tag."
+        raise Fatal(message)
     spellings: dict[str, str] = {}
     labels = {row: spellings.setdefault(normalised(x, False), x) for row, x in labels.items()}
     classes = len(spellings)
@@ -44,6 +49,9 @@ def read_labels(field: Field) -> Labels:
             f"{name} has {classes:,} different values in {len(labels):,} rows, so it is an id, an "
             "amount or free text. Name the field that holds each row's class."
         )
+    watch = LabelWatch(set())
+    for label in spellings.values():
+        watch.see(label)
     return labels
 
 

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 from streamnb.display import visible
 from streamnb.errors import Fatal
 from streamnb.events import values as read
-from streamnb.infer.choice import Choice
-from streamnb.infer.fields import Field, find_fields
+from streamnb.infer.changes import column_of, open_changes
+from streamnb.infer.choice import TEXT, Choice
+from streamnb.infer.drift import find_half_life
+from streamnb.infer.examples import Examples, Labels
+from streamnb.infer.fields import Field, field_of, find_fields
 from streamnb.infer.identifiers import ID_WORDS
 from streamnb.infer.kinds import choose
 from streamnb.infer.label import find_label, read_labels
-from streamnb.infer.leaks import Labels, find_leak
+from streamnb.infer.leaks import find_leak
+from streamnb.infer.ranking import most_telling
+from streamnb.infer.rivals import features_of, try_rivals
 from streamnb.infer.sample import Sample
-from streamnb.infer.trial import try_rivals
+from streamnb.pipeline.engine import gc_paused
 
-# The keys that the reader of tables makes up, and that a config therefore cannot name.
+# A key that the reader of tables makes up, and that a config therefore cannot name.
 _UNNAMED = re.compile(r"column \d+")
-_REPEATED = re.compile(r"(.+) \(column \d+\)", re.DOTALL)
+_MOST_TRIED = 20
 
 
 @dataclass
@@ -26,31 +31,63 @@ class Proposal:
     events: dict[str, str]
     labels: Labels
     late_labels: bool
-    """Whether some rows are only an id and a label."""
+    """Whether labels come apart from their events, to be joined by id."""
+    half_life: int | None
 
 
+@gc_paused()
 def propose(sample: Sample, label: str) -> Proposal:
-    fields = find_fields(sample.documents)
+    changes = open_changes(sample.documents)
+    documents, updates = changes or (sample.documents, [])
+    fields = find_fields(documents)
     unusable = _unusable(list(fields), sample.is_table)
-    target = fields.pop(find_label(fields, label, sample.is_table).name)
-    if target.name in unusable:
-        raise Fatal(f"{read.shown(target.name)} cannot be the label: {unusable[target.name].why}.")
-    labels = read_labels(target)
-    choices = {
-        name: unusable.get(name) or choose(field, sample.read, sample.is_table)
-        for name, field in fields.items()
-    }
-    featured = {row for n, c in choices.items() if c.options and c.used for row in fields[n].cells}
-    if not featured:
+    candidates = find_fields(updates) | fields
+    target = find_label(candidates, column_of(label) if changes else label, sample.is_table).name
+    if target in unusable:
+        raise Fatal(f"{read.shown(target)} cannot be the label: {unusable[target].why}.")
+    fields.pop(target, None)
+    rows = documents + updates
+    labels = read_labels(field_of(rows, target))
+    choices = {name: unusable.get(name) or choose(f, sample, labels) for name, f in fields.items()}
+    featured = _featured(fields, choices)
+    events = {"label": target} | _roles(fields, choices)
+    ids = field_of(rows, events["id"]).scalars if "id" in events else {}
+    late = _late_labels(ids, labels, featured)
+    final = {row: label for row, label in (labels | late).items() if row in featured}
+    examples = Examples.of(final)
+    _bar_times_of_labels(fields, choices, labels.keys() - featured if late else set())
+    _drop_leaks(fields, choices, examples)
+    half_life = None
+    if len(examples.names) > 1:
+        entrants = _entrants(fields, choices, examples)
+        try_rivals(fields, entrants, examples)
+        time = fields[events["time"]] if "time" in events else None
+        share = sample.kept / sample.read
+        half_life = find_half_life(fields, features_of(entrants), examples, time, share)
+    if changes:
+        events.pop("time", None)  # a change has its own, by which a label is seen to be late
+        events["envelope"] = "debezium"
+    described = final if late and sample.is_whole else labels
+    return Proposal(choices, events, described, bool(late or (changes and ids)), half_life)
+
+
+def _featured(fields: dict[str, Field], choices: dict[str, Choice]) -> set[int]:
+    """The rows that have a feature."""
+    rows = set[int]().union(*(fields[name].cells for name, c in choices.items() if c.feature))
+    if not rows:
         reasons = [f"{visible(name)}: {choice.why}" for name, choice in choices.items()]
         raise Fatal("\n".join(["No field but the label could be a feature.", *reasons[:20]]))
-    events = {"label": target.name} | _roles(fields, choices)
-    ids = fields[events["id"]].scalars if events.get("id") in fields else {}
-    late = _late_labels(ids, labels, featured)
-    examples = {row: label for row, label in (labels | late).items() if row in featured}
-    _drop_leaks(fields, choices, examples)
-    try_rivals(choices, sample.documents, examples)
-    return Proposal(choices, events, labels, bool(late))
+    return rows
+
+
+def _entrants(
+    fields: dict[str, Field], choices: dict[str, Choice], examples: Examples
+) -> dict[str, Choice]:
+    """The fields that take part in trials. They are few, so a wide table costs no more."""
+    telling = most_telling(fields, features_of(choices), examples, _MOST_TRIED)
+    optional = [name for name, choice in choices.items() if choice.rivals and not choice.used]
+    names = telling.union(optional[:_MOST_TRIED])
+    return {name: choice for name, choice in choices.items() if name in names}
 
 
 def _unusable(names: list[str], is_table: bool) -> dict[str, Choice]:
@@ -58,8 +95,6 @@ def _unusable(names: list[str], is_table: bool) -> dict[str, Choice]:
     for name in names if is_table else ():
         if _UNNAMED.fullmatch(name):
             reasons[name] = "it has no name in the header"
-        elif (match := _REPEATED.fullmatch(name)) and match[1] in names:
-            reasons[name] = reasons[match[1]] = "two columns have this name; rename one"
     return {name: Choice(why) for name, why in reasons.items()}
 
 
@@ -85,14 +120,25 @@ def _late_labels(ids: dict[int, str], labels: Labels, featured: set[int]) -> Lab
     return {row: late[id] for row, id in ids.items() if id in late and row in featured}
 
 
-def _drop_leaks(fields: dict[str, Field], choices: dict[str, Choice], labels: Labels) -> None:
+def _bar_times_of_labels(
+    fields: dict[str, Field], choices: dict[str, Choice], label_rows: set[int]
+) -> None:
+    """As a feature, a time that late labels have too would make events of them."""
+    for name, choice in choices.items():
+        if choice.role == "time" and not label_rows.isdisjoint(fields[name].cells):
+            choice.options, choice.rivals = None, {}
+
+
+def _drop_leaks(fields: dict[str, Field], choices: dict[str, Choice], examples: Examples) -> None:
     """Where that would leave no feature, or no text, the task may just be easy: only warn."""
-    features = {name: c.options for name, c in choices.items() if c.options and c.used}
-    leaks = {n: how for n, f in features.items() if (how := find_leak(fields[n], f, labels))}
-    remaining = {options["type"] for name, options in features.items() if name not in leaks}
-    for name, how in leaks.items():
+    readings = {n: c.options for n, c in choices.items() if c.options and (c.used or c.rivals)}
+    leaks = {n: leak for n, f in readings.items() if (leak := find_leak(fields[n], f, examples))}
+    sure = {name for name, leak in leaks.items() if leak.is_sure}
+    remaining = {f["type"] for n, f in readings.items() if choices[n].used and n not in sure}
+    for name, leak in leaks.items():
         choice = choices[name]
-        if remaining and (features[name]["type"] != "text" or "text" in remaining):
-            choice.used, choice.why = False, f"gives the label away: {how}"
+        is_needed = not remaining or (readings[name] == TEXT and "text" not in remaining)
+        if leak.is_sure and not is_needed:
+            choice.used, choice.rivals, choice.why = False, {}, f"gives the label away: {leak.how}"
         else:
-            choice.why += f"; make sure that it is known before the label, since {how}"
+            choice.why += f"; make sure that it is known before the label, since {leak.how}"

@@ -21,6 +21,12 @@ class Sample(NamedTuple):
     """In the order of the file."""
     read: int
     is_table: bool
+    kept: int
+    """How many of the rows that were read it was made from."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.kept == self.read
 
 
 def take_sample(batches: Iterable[Rows]) -> Sample:
@@ -37,7 +43,8 @@ def take_sample(batches: Iterable[Rows]) -> Sample:
                 floor, _, size, _ = heapq.heappop(kept)
                 held -= size
     events = sorted((line, event) for _, line, _, event in kept)
-    return Sample(_parsed(events), read, any(isinstance(event, dict) for _, event in events))
+    is_table = any(isinstance(event, dict) for _, event in events)
+    return Sample(_parsed(events), read, is_table, len(events))
 
 
 def _size(event: Value) -> int:

@@ -1,69 +1,79 @@
-"""Where a field has several sensible readings, the model itself tries them on the sample."""
+"""Test-then-train on the sample, by the engine that will serve the config."""
 
-import random
-from typing import NamedTuple
+import json
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamnb.config import Config
-from streamnb.events.fields import Document
-from streamnb.infer.choice import Choice, Options
-from streamnb.infer.leaks import Labels
+from streamnb.events import fields as engine_fields
+from streamnb.events.decode import of_examples
+from streamnb.infer.choice import TEXT, Options
+from streamnb.infer.examples import Examples
+from streamnb.infer.fields import Field
+from streamnb.infer.times import seconds_of
 from streamnb.model.arrays import Floats
+from streamnb.model.columns import Column
 from streamnb.pipeline.engine import Engine
 
 _LABEL = "\0"  # a name that no field has
-_LEAST_ROWS = 200
-_MOST_CELLS = 1 << 20  # rows times classes
-_STANDARD_ERRORS = 3
+_STANDARD_ERRORS = 2.5
 _LEAST_GAIN = 0.01  # as a share of the log loss
 
 
-class _Marks(NamedTuple):
+class Marks(NamedTuple):
+    """Of the decision on each row, as `evaluate` would judge it."""
+
     losses: Floats
-    """Each row's log loss."""
-    accuracy: float
+    hits: Floats
 
-    def beats(self, other: "_Marks") -> bool:
-        gains = other.losses - self.losses
-        noise = _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
-        clear = gains.mean() > max(noise, _LEAST_GAIN * other.losses.mean())
-        return bool(clear) and self.accuracy >= other.accuracy
+    def beats(self, other: "Marks") -> bool:
+        """By a clear gain in log loss, with no loss of accuracy beyond its standard error."""
+        gains, hits = other.losses - self.losses, self.hits - other.hits
+        least = max(_STANDARD_ERRORS * _standard_error(gains), _LEAST_GAIN * other.losses.mean())
+        return bool(gains.mean() > least and hits.mean() >= -_standard_error(hits))
 
 
-class _Trial:
-    """Test-then-train on the labelled rows, shuffled, since a file may be sorted by class."""
+class Trial:
+    """On these examples, in their order. Each reading of a field is decoded once."""
 
-    def __init__(self, documents: list[Document], labels: Labels) -> None:
-        rows = list(labels)
-        random.Random(0).shuffle(rows)
-        del rows[_MOST_CELLS // len(set(labels.values())) :]
-        self._events = [documents[row] | {_LABEL: labels[row]} for row in rows]
+    def __init__(self, fields: dict[str, Field], examples: Examples) -> None:
+        self._fields, self._rows = fields, examples.rows.tolist()
+        self._classes = len(examples.names)
+        self._columns: dict[tuple[str, str], Column] = {}
+        n, config = len(self._rows), self._config({"none": TEXT}, None)
+        self._labelled = of_examples(config, [b"{}"] * n, [*examples.labels], [None] * n)
 
-    def marks(self, features: dict[str, Options]) -> _Marks:
+    def marks(self, features: dict[str, Options], half_life: float | None = None) -> Marks:
         """The first tenth is left out: it says more about starting cold than about a type."""
-        names = {"label": _LABEL, "id": _LABEL}
-        config = Config.model_validate({"name": "trial", "features": features, "events": names})
-        engine = Engine(config, test=True)
-        judged = engine.process(engine.read(self._events)).judged
-        losses, right = np.zeros((2, len(self._events)))
-        losses[judged.rows] = np.nan_to_num(judged.verdicts.losses)
-        right[judged.rows] = judged.verdicts.choices == judged.verdicts.actual
+        config = self._config(features, half_life)
+        columns = {name: self._column(config, name, options) for name, options in features.items()}
+        events = replace(self._labelled, columns=columns)
+        verdicts = Engine(config, test=True).process(events).judged.verdicts
+        losses = np.nan_to_num(verdicts.losses).astype(np.float64)
+        hits = (verdicts.choices == verdicts.actual).astype(np.float64)
         warm = len(losses) // 10
-        return _Marks(losses[warm:], float(right[warm:].mean()))
+        return Marks(losses[warm:], hits[warm:])
+
+    def _config(self, features: dict[str, Options], half_life: float | None) -> Config:
+        model = {"half_life": half_life, "max_classes": self._classes}
+        table = {"name": "trial", "features": features, "events": {"label": _LABEL}, "model": model}
+        return Config.model_validate(table)
+
+    def _column(self, config: Config, name: str, options: Options) -> Column:
+        key = name, json.dumps(options)
+        if key not in self._columns:
+            values = list(map(_values(self._fields[name], options).get, self._rows))
+            self._columns[key] = config.features[name].column(engine_fields.Field(name, values))[0]
+        return self._columns[key]
 
 
-def try_rivals(choices: dict[str, Choice], documents: list[Document], labels: Labels) -> None:
-    """Give each feature the reading that clearly does best beside all the other features."""
-    features = {name: c.options for name, c in choices.items() if c.options and c.used}
-    contested = [name for name in features if choices[name].rivals]
-    if len(labels) < _LEAST_ROWS or not contested:
-        return
-    trial = _Trial(documents, labels)
-    marks = trial.marks(features)
-    for name in contested:
-        choice, why = choices[name], choices[name].why
-        for description, options in choice.rivals.items():
-            if (rival := trial.marks(features | {name: options})).beats(marks):
-                choice.options = features[name] = options
-                choice.why, marks = f"{why}; on the sample, the best was: {description}", rival
+def _values(field: Field, options: Options) -> dict[int, Any]:
+    if options["type"] == "number":
+        return field.numbers[0]
+    return seconds_of(field) if options["type"] == "time" else field.cells
+
+
+def _standard_error(differences: Floats) -> float:
+    return float(differences.std() / np.sqrt(len(differences)))

@@ -8,11 +8,13 @@ from pathlib import Path
 from streamnb.config import ModelSection
 from streamnb.display import visible
 from streamnb.infer.choice import Options
+from streamnb.infer.kinds import EMPTY
 from streamnb.infer.label import describe
 from streamnb.infer.proposal import Proposal
 from streamnb.infer.sample import MOST_READ, Sample
 
 _ALIGNED = 60  # a longer line does not push the others' comments to the right
+_LISTED = 10  # empty fields
 
 
 def default_name(path: Path) -> str:
@@ -27,8 +29,8 @@ def write_config(proposal: Proposal, sample: Sample, name: str, source: str) -> 
 
 def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterator[str]:
     rows = f"{'the first ' * (sample.read == MOST_READ)}{sample.read:,} rows"
-    if len(sample.documents) < sample.read:
-        rows = f"{len(sample.documents):,} of {rows}"
+    if not sample.is_whole:
+        rows = f"{sample.kept:,} of {rows}"
     yield _comment(f"Inferred from {rows} of {source}. Measure it with `streamnb evaluate`.")
     yield f"name = {_string(name)}  # the consumer group, and the prefix of the topics"
     yield "\n[features]"
@@ -39,10 +41,15 @@ def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterat
     yield "\n[model]"
     if (classes := len(set(proposal.labels.values()))) > ModelSection().max_classes / 2:
         yield f"max_classes = {2 * classes}"
-    yield '# half_life = 5000  # to follow drift: in examples, or in event time, as "7d"'
+    if proposal.half_life:
+        yield f"half_life = {proposal.half_life}  # in examples; the sample drifts"
+    else:
+        yield '# half_life = 5000  # to follow drift: in examples, or in event time, as "7d"'
     yield "\n[labels]"
     if proposal.late_labels:
-        yield 'window = "30d"  # some labels come in rows of their own; set their longest delay'
+        yield 'window = "30d"  # labels come after their events; set their longest delay'
+    elif "envelope" in proposal.events:
+        yield '# window = "30d"  # to join labels that an update sets; it needs events.id'
     else:
         yield '# window = "24h"  # to join labels that arrive later, by id'
     yield '\n# [kafka]\n# bootstrap_servers = "localhost:9092"'
@@ -50,12 +57,18 @@ def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterat
 
 def _features(proposal: Proposal) -> Iterator[str]:
     used, left_out = [], []
-    for name, choice in proposal.choices.items():
+    choices = {name: choice for name, choice in proposal.choices.items() if choice.why != EMPTY}
+    empty = len(proposal.choices) - len(choices)
+    for name, choice in (choices if empty > _LISTED else proposal.choices).items():
         line = f"{_key(name)} = {_table(choice.options)}" if choice.options else _key(name)
-        if choice.options and choice.used:
+        if choice.winner:
+            used.append((line, f"{choice.why}; on the sample, the best was: {choice.winner}"))
+        elif choice.feature:
             used.append((line, choice.why))
         else:
             left_out.append((f"# {line}", choice.why))
+    if empty > _LISTED:
+        left_out.append((f"# {empty:,} other fields", EMPTY))
     yield from _aligned(used)
     if left_out:
         yield "\n# Left out:"

@@ -107,23 +107,22 @@ def test_a_hopeless_sample_is_refused_with_the_cause(tmp_path, rows, label, mess
 
 
 @pytest.mark.parametrize(
-    ("file", "label", "columns", "rows", "best"),
+    ("file", "label", "columns", "rows", "accuracy"),
     [
         ("sms_spam/SMSSpamCollection", "label", ["label", "text"], 5574, 0.98),
-        ("sms_spam/spam.csv", "v1", None, 5572, 0.98),
-        ("adult/adult.data", "label", [*datasets.ADULT_COLUMNS, "label"], 32_561, 0.852),
-        ("elec2/elec.csv", "class", None, 45_312, 0.7496),
+        ("adult/adult.data", "label", [*datasets.ADULT_COLUMNS, "label"], 32_561, 0.863),
+        ("elec2/elec.csv", "class", None, 45_312, 0.91),
+        ("telco/telco.csv", "Churn", None, 7043, 0.79),
     ],
 )
-def test_public_data_is_within_a_point_of_the_best_types(
-    tmp_path, file, label, columns, rows, best
-):
+def test_public_data_is_read_whole_and_well(tmp_path, file, label, columns, rows, accuracy):
     result = Inferred(datasets.data_file(file), tmp_path, label, columns).evaluate()
     assert result["examples"] == rows
-    assert result["accuracy"] >= best - 0.01
+    assert result["accuracy"] >= accuracy
 
 
 def test_banking77_is_text_though_it_is_sorted_by_class(tmp_path):
     inferred = Inferred(datasets.data_file("banking77/train.csv"), tmp_path, "category")
     assert inferred.features["text"]["type"] == "text"
     assert "77 classes" in inferred.text
+    assert inferred.config.model.half_life is None

@@ -3,11 +3,11 @@ import uuid
 
 import pytest
 
+from streamnb.infer import sample
 from tests.infer.support import Inferred, rows_of, save
 
 WORDS = "card payment late refund why my the is not working please help account".split()  # noqa: SIM905
-NUMBER, LOG = {"type": "number"}, {"type": "number", "transform": "log"}
-CATEGORY, POOLED = {"type": "category"}, {"type": "category", "smoothing": "pooled"}
+NUMBER, CATEGORY = {"type": "number"}, {"type": "category"}
 TEXT, BINARY, BITS, COUNTS = ({"type": kind} for kind in ("text", "binary", "bits", "counts"))
 
 TYPED = {
@@ -17,17 +17,18 @@ TYPED = {
     "link": (TEXT, lambda r, i, _: f"https://shop.example/{r.choice(WORDS)}/{i}"),
     "city": (CATEGORY, lambda r, *_: r.choice(["New York", "Los Angeles", "北京市", "Oslo"])),
     "country": (CATEGORY, lambda r, *_: r.choice(["NA", "NO", "DE"])),
-    "merchant_id": (POOLED, lambda r, *_: r.randrange(100)),
-    "zip": (POOLED, lambda r, *_: f"{r.randrange(100_000):05}"),
+    "merchant_id": (CATEGORY, lambda r, *_: r.randrange(100)),
+    "zip": (CATEGORY, lambda r, *_: f"{r.randrange(100_000):05}"),
     "branch": (CATEGORY, lambda r, *_: f"{r.randrange(20):03}"),
-    "response": (CATEGORY, lambda r, *_: r.choice([200, 301, 404, 500])),
+    "build": (CATEGORY, lambda r, *_: f"2.{r.randrange(25)}"),
+    "fee": (CATEGORY, lambda r, *_: 0 if r.random() < 0.9 else round(r.uniform(1, 99), 2)),
     "age": (NUMBER, lambda r, *_: r.randint(18, 80)),
     "year": (NUMBER, lambda r, *_: r.randint(1990, 2024)),
     "salary": (NUMBER, lambda r, *_: 1000 * r.randint(30, 90)),
     "pack": (NUMBER, lambda r, *_: r.choice([10, 100, 1000])),
     "height": (NUMBER, lambda r, i, _: "N/A" if i % 5 == 0 else round(r.gauss(170, 9), 1)),
-    "amount": (LOG, lambda r, *_: round(r.lognormvariate(4, 1.5), 2)),
-    "balance": (LOG, lambda r, *_: round(r.choice([-1, 1]) * r.lognormvariate(4, 2), 2)),
+    "amount": (NUMBER, lambda r, *_: round(r.lognormvariate(4, 1.5), 2)),
+    "balance": (NUMBER, lambda r, *_: round(r.choice([-1, 1]) * r.lognormvariate(4, 2), 2)),
     "member": (BINARY, lambda r, *_: r.choice(["Yes", "no", "?"])),
     "active": (BINARY, lambda r, *_: r.random() < 0.5),
     "pattern": (BITS, lambda r, *_: "".join(r.choices("01", k=6))),
@@ -46,7 +47,6 @@ LEFT_OUT = {
     "day": ("a date", lambda r, i, _: 20240301 + i % 28),
     "version": ("always the same", lambda *_: "v2"),
     "notes": ("always empty", lambda *_: ""),
-    "price": ("without the unit", lambda r, *_: f"${r.uniform(1, 99):.2f}"),
     "embedding": ("measurements", lambda r, *_: [r.random() for _ in range(4)]),
     "team": ("gives the label away", lambda r, i, y: "risk" if (y == "fraud") ^ (i == 7) else "a"),
     "refund": ("gives the label away", lambda r, i, y: r.uniform(1, 9) if y == "fraud" else None),
@@ -72,10 +72,7 @@ def test_a_field_gets_its_type(inferred, name):
 
 
 @pytest.mark.parametrize("name", LEFT_OUT)
-def test_a_field_is_left_out_with_the_reason(inferred, name, request):
-    if request.node.callspec.id == "csv-price":  # a table's amounts lose their currency sign
-        assert inferred.features[name] == {"type": "number"}
-        return
+def test_a_field_is_left_out_with_the_reason(inferred, name):
     assert name not in inferred.features
     assert LEFT_OUT[name][0] in inferred.comment(name)
 
@@ -105,25 +102,58 @@ def test_nested_objects_and_lists_of_them_give_dotted_paths(tmp_path):
     assert inferred.evaluate()["examples"] == 400
 
 
-def test_a_dirty_cell_does_not_change_the_type(tmp_path):
-    rows = rows_of(member=TYPED["member"][1], amount=TYPED["amount"][1])
-    rows[3]["amount"], rows[9]["member"] = "twelve", "maybe"
+@pytest.mark.parametrize(
+    ("suffix", "usual", "odd"),
+    [
+        ("csv", lambda r: r.choice([0, 1]), 3),
+        ("jsonl", lambda r: r.choice([0, 1]), 3),
+        ("csv", lambda r: r.choice(["yes", "no"]), "maybe"),
+        ("csv", lambda r: r.randrange(10), "10+"),
+        ("csv", lambda r: round(r.uniform(1, 999), 2), ">999"),
+        ("csv", lambda r: "".join(r.choices("01", k=4)), "01x1"),
+        ("jsonl", lambda r: r.choices([0, 1], k=3), [0, 2, 1]),
+        ("jsonl", lambda r: r.sample(WORDS, 2), "refund"),
+        ("jsonl", lambda r: r.choice(WORDS), ["late", "refund"]),
+        ("jsonl", lambda r: f"the {r.choice(WORDS)} is not working", 404),
+    ],
+)
+def test_odd_values_of_one_class_cost_no_rows(tmp_path, suffix, usual, odd):
+    rows = rows_of(x=lambda r, *_: usual(r))
+    for row in [row for row in rows if row["label"] == "fraud"][:6]:
+        row["x"] = odd
+    inferred = Inferred(save(tmp_path, rows, suffix))
+    assert "x" in inferred.features
+    assert inferred.evaluate()["examples"] == 400
+
+
+def test_a_flag_is_ready_for_values_that_the_sample_missed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_KEPT", 50)
+    rows = rows_of(retries=lambda r, i, _: 2 if i == 200 else r.randrange(2))
+    inferred = Inferred(save(tmp_path, rows))
+    assert "as far as the sample shows" in inferred.comment("retries")
+    assert inferred.evaluate()["examples"] == 400
+
+
+def test_a_slip_among_measurements_does_not_change_their_type(tmp_path):
+    rows = rows_of(amount=TYPED["amount"][1])
+    rows[3]["amount"] = "twelve"
     inferred = Inferred(save(tmp_path, rows, "csv"))
-    assert (inferred.features["amount"], inferred.features["member"]) == (LOG, BINARY)
+    assert inferred.features["amount"] == NUMBER
     assert '1 row would be refused, for a value such as "twelve"' in inferred.comment("amount")
-    assert inferred.evaluate()["examples"] == 398
+    assert inferred.evaluate()["examples"] == 399
 
 
-def test_the_trial_finds_codes_that_look_like_amounts(tmp_path):
-    rows = rows_of(1000, desk=lambda r, i, y: 2 * r.randrange(8) + ((y == "ok") ^ (i % 9 == 0)))
-    assert Inferred(save(tmp_path, rows)).features["desk"] == CATEGORY
+def test_repeated_columns_of_flags_are_read(tmp_path):
+    path = tmp_path / "sample.csv"
+    lines = [f"{row['label']},{i % 2},{i % 3 % 2}" for i, row in enumerate(rows_of(40))]
+    path.write_text("\n".join(["label,seen,seen", *lines]))
+    assert Inferred(path).evaluate()["examples"] == 40
 
 
-def test_the_trial_finds_that_word_order_matters(tmp_path):
-    rows = rows_of(body=lambda r, i, y: f"today {'we paid them' if y == 'ok' else 'them paid we'}")
-    for row in rows:
-        row["body"] += f" {row['signal']}"
-    assert Inferred(save(tmp_path, rows)).features["body"] == TEXT | {"ngrams": 2}
+def test_amounts_with_a_currency_sign_are_numbers_only_in_a_table(tmp_path):
+    rows = rows_of(60, price=lambda r, *_: f"${r.uniform(1, 99):.2f}")
+    assert Inferred(save(tmp_path, rows, "csv")).features["price"] == NUMBER
+    assert "without the unit" in Inferred(save(tmp_path, rows)).comment("price")
 
 
 def test_a_strong_feature_is_no_leak(tmp_path):

@@ -1,0 +1,47 @@
+"""A sample of Debezium's change events, as the rows that they make and the later updates."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from streamnb.errors import BadEvent
+from streamnb.events.debezium import Change, change_in
+from streamnb.events.fields import Document
+
+_PROBES = 100
+
+
+class Stream(NamedTuple):
+    events: list[Document]
+    """Each row as it was when it had to be predicted."""
+    updates: list[Document]
+    """Later states, which count for their labels alone: the rest may follow from those."""
+
+
+def open_changes(documents: list[Document]) -> Stream | None:
+    """None unless most of the documents have an envelope."""
+    probes = documents[:: len(documents) // _PROBES + 1]
+    if 2 * sum(map(_has_envelope, probes)) <= len(probes):
+        return None
+    changes: list[Change] = []
+    for document in documents:
+        with suppress(BadEvent):
+            changes.append(change_in(document))
+    events = [change.after for change in changes if change.op in ("c", "r", None)]
+    updates = [change for change in changes if change.op == "u"]
+    events = events or [change.before or change.after for change in updates]
+    return Stream(events, [change.after for change in updates])
+
+
+def column_of(path: str) -> str:
+    """A path into the envelope, as the row's column."""
+    return re.sub(r"^(payload\.)?(after\.)?", "", path)
+
+
+def _has_envelope(document: Document) -> bool:
+    if isinstance(document.get("schema"), dict) and isinstance(document.get("payload"), dict):
+        return True
+    try:
+        return change_in(document).op is not None
+    except BadEvent:
+        return False
