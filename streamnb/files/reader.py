@@ -18,6 +18,7 @@ from streamnb.files.rows import MAX_ROW, Rows
 from streamnb.files.source import Progress, is_file, open_source, seekable
 from streamnb.files.table import Table
 from streamnb.files.workbook import WORKBOOKS, read_workbook
+from streamnb.pipeline.engine import gc_paused
 
 _JSON_SUFFIXES = {".jsonl", ".ndjson"}
 
@@ -40,7 +41,8 @@ def read_file(
     A table's cells are text, but with `floats` those of `number` features may be floats.
     """
     try:
-        for lines, events in _read(path, config, columns, encoding, floats, progress):
+        batches = _read(path, config, columns, encoding, floats, progress)
+        for lines, events in iter(gc_paused()(batches.__next__), None):
             for start in range(0, len(lines), size):
                 yield Rows(lines[start : start + size], events[start : start + size])
     except Fatal as error:
