@@ -8,7 +8,9 @@ from streamnb.errors import BadEvent, Reason
 
 MAX_ROW = 8 << 20
 # What databases, spreadsheets and data frames write in a cell that has no value.
-NULLS = frozenset(["NULL", "null", "\\N", "(null)", "[NULL]", "<null>", "#N/A", "<NA>", "NaN"])
+NULLS = frozenset(["NULL", "null", "\\N", "(null)", "[NULL]", "<null>", "<NA>", "NaN"]) | frozenset(
+    ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"]
+)
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 

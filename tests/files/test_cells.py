@@ -15,7 +15,7 @@ def labels(save):
     return labels
 
 
-@pytest.mark.parametrize("null", ["NULL", "null", "\\N", "#N/A", "<NA>", "NaN", "(null)"])
+@pytest.mark.parametrize("null", ["NULL", "null", "\\N", "#N/A", "#REF!", "<NA>", "NaN", "(null)"])
 def test_a_null_is_missing_in_every_role(save, null):
     settings = config({"n": "number", "c": "category", "k": "counts"}, time="t")
     path = save("id,label,n,c,k,t\n" + ",".join([null] * 6))
