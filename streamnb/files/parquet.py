@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any
 
+import msgspec
+
 from streamnb.config import Config
-from streamnb.errors import Fatal
+from streamnb.errors import BadEvent, Fatal, Reason
 from streamnb.files.names import column_keys, fields
-from streamnb.files.rows import MAX_ROW, Rows, as_json
+from streamnb.files.rows import MAX_ROW, Rows, too_large
 from streamnb.files.source import BLOCK, Progress
 
 PARQUET = b"PAR1\x15"
 _MOST_ROWS = 4096
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def read_parquet(
@@ -31,13 +34,22 @@ def read_parquet(
         for batch in table.iter_batches(_batch_rows(table.metadata), use_threads=False):
             batch = batch.cast(schema, safe=False)
             batch = pa.record_batch(list(map(_as_text, batch.columns)), keys)
-            yield as_json(batch.to_pylist(maps_as_pydicts="lossy"), done + 1)
+            rows = batch.to_pylist(maps_as_pydicts="lossy")
+            yield Rows(list(range(done + 1, done + len(rows) + 1)), list(map(_as_json, rows)))
             done += len(batch)
             if progress:
                 progress(size * done // table.metadata.num_rows)
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         complaint = str(error).partition("\n")[0].rstrip(".")
         raise Fatal(f"the Parquet data cannot be read from row {done + 1} ({complaint}).") from None
+
+
+def _as_json(row: dict[str, Any]) -> bytes | BadEvent:
+    try:
+        line = _encode(row)
+    except TypeError as error:
+        return BadEvent(Reason.WRONG_TYPE, f"the row cannot be written as JSON: {error}")
+    return line if len(line) <= MAX_ROW else too_large()
 
 
 def _keys(names: list[str], config: Config | None) -> list[str]:

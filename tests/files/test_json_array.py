@@ -4,7 +4,7 @@ import json
 import pytest
 
 from streamnb.errors import Fatal
-from streamnb.files import read_file
+from streamnb.files import read_file, source
 from streamnb.files.rows import MAX_ROW
 from tests.files.reading import config, events, numbered
 
@@ -34,8 +34,11 @@ def test_an_empty_array_has_no_rows(save):
     assert events(save("[]\n"), config()) == []
 
 
-def test_numbers_keep_their_digits(save):
-    assert events(save('[{"x": 1.10}, 7]')) == [b'{"x":1.10}', b"7"]
+@pytest.mark.parametrize("block", [1, 5, 1000])
+def test_items_stay_as_they_were_written(save, monkeypatch, block):
+    monkeypatch.setattr(source, "BLOCK", block)
+    items = [b'{"x": 1.10}', b"17.5", b'{"x": NaN}', b'{"a": "\\ud83d ], \xe9"}', b"[1]"]
+    assert events(save(b"[" + b", ".join(items) + b"]")) == items
 
 
 def test_one_long_line_is_not_read_whole(save):
@@ -51,8 +54,10 @@ def test_one_long_line_is_not_read_whole(save):
     ("content", "cause"),
     [
         (b'[{"a": 1}, {"a"', "item 2"),
-        (b'[{"a": 1}, {"a": 2} {"a": 3}]', "item 3"),
-        (b'[{"a": "caf\xe9"}]', "item 1.*--encoding"),
+        (b'[{"a": 1}, {"a": 2} {"a": 3}]', "item 2 .no ','"),
+        (b'[{"a": 1},', "not closed"),
+        (b'[{"a": 1}] oops', "follows its end"),
+        pytest.param(b'[{"a": ' + b"[" * 50_000, "too deeply", id="deep"),
     ],
 )
 def test_a_broken_array_names_the_item(save, content, cause):
