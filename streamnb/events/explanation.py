@@ -1,56 +1,54 @@
 """An explanation's terms as people read them: the event's own words and values."""
 
 from collections.abc import Mapping
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from streamnb.config import Config
 from streamnb.events.decode import Events
-from streamnb.events.template import NOTHING, Template
-from streamnb.model.arrays import NONE, Ints
+from streamnb.model.arrays import NONE, Ints, bounds_of
 from streamnb.model.batch import Explanations
-from streamnb.model.columns import Column
 
 _LONGEST_VALUE = 100
 
 
-def parts(
-    out: Template,
+class Term(Struct, gc=False):
+    feature: str
+    value: str | float | bool
+    weight: float
+
+
+def readable(
     config: Config,
     events: Events,
     rows: Ints,
-    columns: Mapping[str, Column],
+    columns: Mapping[str, Any],
     explanations: Explanations,
     scored: Ints,
-) -> list[str | Ints]:
+) -> list[list[Term]]:
     """For these rows of the events, whose explanations are in the rows `scored`."""
-    features = explanations.features[scored]
-    entries, weights = explanations.entries[scored], explanations.weights[scored]
-    terms = np.full((*features.shape, 7), NOTHING)
+    given = explanations.features[scored] != NONE
+    owners, ranks = given.nonzero()
+    cells = scored[owners], ranks
+    features, entries = explanations.features[cells], explanations.entries[cells]
+    weights, terms = explanations.weights[cells], np.empty(len(owners), object)
     for number, (name, feature) in enumerate(config.features.items()):
-        own = features == number
-        if not own.any():
+        own = np.flatnonzero(features == number)
+        if len(own) == 0:
             continue
-        column: Any = columns[name]
-        held = list(map(events.values[name].__getitem__, rows[own.nonzero()[0]].tolist()))
-        suffixes, values = feature.spell(column, entries[own], held)
-        terms[own, 1] = out.json([name + suffix for suffix in suffixes or [""]])
-        terms[own, 3] = out.json(list(map(_shortened, values)))
-        terms[own, 5] = out.json(weights[own].tolist())
-    terms[:, :1, 0] = out.text('{"feature":')
-    terms[:, 1:, 0] = out.text(',{"feature":')
-    terms[:, :, 2] = out.text(',"value":')
-    terms[:, :, 4] = out.text(',"weight":')
-    terms[:, :, 6] = out.text("}")
-    terms[features == NONE] = NOTHING
-    priors = explanations.priors[scored]
-    prior = np.full((len(rows), 2), out.text(',"prior_weight":'))
-    prior[:, 1] = out.json(priors.tolist())
-    prior[np.isnan(priors)] = NOTHING
-    return [',"explanation":[', terms, "]", prior]
+        held = list(map(events.values[name].__getitem__, rows[owners[own]].tolist()))
+        suffixes, values = feature.spell(columns[name], entries[own], held)
+        names = [name + suffix for suffix in suffixes] if suffixes else repeat(name)
+        if isinstance(values[0], str) and max(map(len, values)) > _LONGEST_VALUE:
+            values = list(map(_shortened, values))
+        made = map(Term, names, values, weights[own].tolist())
+        terms[own] = np.fromiter(made, object, len(own))
+    flat = terms.tolist()
+    return [flat[start:stop] for start, stop in pairwise(bounds_of(given.sum(axis=1)).tolist())]
 
 
-def _shortened(value: Any) -> Any:
-    too_long = isinstance(value, str) and len(value) > _LONGEST_VALUE
-    return value[:_LONGEST_VALUE] + "…" if too_long else value
+def _shortened(value: str) -> str:
+    return value[:_LONGEST_VALUE] + "…" if len(value) > _LONGEST_VALUE else value

@@ -8,14 +8,17 @@ from streamnb.model.forgetting import EPOCH
 from streamnb.model.plan import Plan
 
 _CACHED_CELLS = 1 << 15  # scores at a time
+_CACHED_ROWS = 256  # for each view
 _MOST_CELLS = 1 << 22  # of all views together
 MOST_TERMS = 1 << 18
 """Entries times watched classes, for explanations."""
 
 
 def most_rows(slots: int, views: int) -> int:
+    """With many views, the cost of a call to each family outweighs the cache."""
     slots = max(slots, 1)
-    return max(min(max(_CACHED_CELLS // slots, 16), _MOST_CELLS // (slots * max(views, 1))), 1)
+    cached = max(min(_CACHED_CELLS // slots, _CACHED_ROWS * max(views, 1)), 16)
+    return max(min(cached, _MOST_CELLS // (slots * max(views, 1))), 1)
 
 
 @in_place

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
+from streamnb.jit import in_place, inlined, reduction
+from streamnb.machine import larger
 from streamnb.model.arrays import Bools, Floats, Ints, State
 from streamnb.model.plan import Block, Plan
 from streamnb.model.refine.label_order import Order
-from streamnb.model.vector_math import exp, largest, log, total
+from streamnb.model.vector_math import FEW_CLASSES, exp, largest, log
 
 LOSS_CAP = 20.0
 _STEPS = 3  # temperatures per doubling
@@ -82,22 +83,31 @@ def _is_ahead(record: Floats) -> bool:
     return bool(record[_EXAMPLES] >= _APPRENTICESHIP and record[_LEAD] > 0)
 
 
-@inlined
-def _square(terms: Floats) -> None:
+@reduction
+def _total_then_square(terms: Floats) -> float:
+    result = 0.0
     for c in range(len(terms)):
-        terms[c] = max(terms[c] * terms[c], _NEGLIGIBLE)
+        term = larger(terms[c], _NEGLIGIBLE)
+        result += term
+        terms[c] = term * term
+    return result
 
 
 @inlined
 def _write_losses(scores: Floats, label: int, terms: Floats, losses: Floats) -> None:
-    """Halving the temperature squares a term of the softmax, so only the hottest need an exp."""
     highest = largest(scores)
-    for hottest in range(len(losses) - _STEPS, len(losses)):
+    if len(scores) < FEW_CLASSES:
+        losses[:] = 0.0
         for c in range(len(scores)):
-            terms[c] = max(exp((scores[c] - highest) * _COLDNESS[hottest]), _NEGLIGIBLE)
-        for t in range(hottest, -1, -_STEPS):
-            losses[t] = total(terms)
-            _square(terms)
+            behind = scores[c] - highest
+            for t in range(len(losses)):
+                losses[t] += exp(behind * _COLDNESS[t])
+    else:  # halving the temperature squares a term, so only the hottest need an exp
+        for hottest in range(len(losses) - _STEPS, len(losses)):
+            for c in range(len(scores)):
+                terms[c] = exp((scores[c] - highest) * _COLDNESS[hottest])
+            for t in range(hottest, -1, -_STEPS):
+                losses[t] = _total_then_square(terms)
     gap = highest - scores[label]
     for t in range(len(losses)):
         losses[t] = min(log(losses[t]) + gap * _COLDNESS[t], LOSS_CAP)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from streamnb.model.tables.sums import add, move, new_sums, weight_of
 from streamnb.model.vector_math import total
 from streamnb.normal_form import normalised
 
+_KEYS_KEPT = 4096
 _LEAST_WEIGHT = 1e-300  # a class may fade, but its log score stays finite
 
 
@@ -21,7 +23,8 @@ class Classes:
     """A label keeps its slot for good, also while nothing is learned for it."""
 
     def __init__(self, spec: Spec, state: State | None) -> None:
-        self._case_sensitive = spec.case_sensitive
+        self.key = lru_cache(_KEYS_KEPT)(partial(normalised, case_sensitive=spec.case_sensitive))
+        """A label in the form in which labels compare."""
         self.aliases = {self.key(label): target for label, target in spec.aliases.items()}
         self._listed = spec.listed and {self.key(label): label for label in spec.listed}
         self.labels: list[str] = state["labels"] if state else []
@@ -34,10 +37,6 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.labels)
-
-    def key(self, label: str) -> str:
-        """The form in which labels compare."""
-        return normalised(label, self._case_sensitive)
 
     def resolve(self, label: str) -> str:
         """The class that a label stands for, as it is spelled."""
@@ -59,13 +58,14 @@ class Classes:
 
     def register(self, label: str) -> int:
         label = self.resolve(label)
-        if self.find(label) == NONE:
-            self._slots[self.key(label)] = len(self)
+        key = self.key(label)
+        if key not in self._slots:
+            self._slots[key] = len(self)
             self.labels.append(label)
             self.support = grown(self.support, len(self))
             self._weights = grown(self._weights, len(self))
-            self._digests = np.append(self._digests, np.uint64(_digest(self.key(label))))
-        return self.find(label)
+            self._digests = np.append(self._digests, np.uint64(_digest(key)))
+        return self._slots[key]
 
     def respell(self, slot: int, label: str) -> None:
         """Rename a class, or merely spell it otherwise."""

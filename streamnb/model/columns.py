@@ -4,6 +4,7 @@ A row holds *entries*: its tokens, its flags, or its one number.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +70,9 @@ class Tokens(NamedTuple):
         )
 
     def spell(self, entries: Ints) -> list[str]:
-        text = self.text.tobytes()
-        spans = zip(self.spans[entries].tolist(), self.spans[entries + 1].tolist(), strict=True)
-        return [text[start:stop].decode() for start, stop in spans]
+        spans, text = _gather(self.spans, entries, self.text)
+        whole = text.tobytes()
+        return [whole[start:stop].decode() for start, stop in pairwise(spans.tolist())]
 
 
 Column = Numbers | Flags | Tokens

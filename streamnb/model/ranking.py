@@ -3,13 +3,14 @@
 import numpy as np
 
 from streamnb.jit import in_place, inlined
+from streamnb.machine import larger
 from streamnb.model.arrays import NONE, Bools, Floats, Ints
 from streamnb.model.batch import Scores
 from streamnb.model.calibration import LOSS_CAP, Choices
 from streamnb.model.plan import Block, Plan
 from streamnb.model.vector_math import largest, softmax
 
-_LOWEST = np.finfo(np.float64).min
+_SLOTS = 1 << 24
 
 
 def unranked(n: int, k: int, slots: int, distributions: bool) -> Scores:
@@ -24,24 +25,20 @@ def unranked(n: int, k: int, slots: int, distributions: bool) -> Scores:
 
 
 @inlined
-def _select(merits: Floats, ranks: Ints, top: Ints) -> None:
-    """The best slots, best first, by insertion. A tie goes to the lower rank."""
-    k, found, least = len(top), 0, _LOWEST
+def _first_among(merits: Floats, merit: float, ties: Floats) -> float:
+    first = -np.inf
     for c in range(len(merits)):
-        merit, position = merits[c], found
-        if merit < least:
-            continue
-        while position:
-            rival = top[position - 1]
-            if merit < merits[rival] or (merit == merits[rival] and ranks[c] > ranks[rival]):
-                break
-            if position < k:
-                top[position] = rival
-            position -= 1
-        if position < k:
-            top[position] = c
-            found = min(found + 1, k)
-            least = merits[top[k - 1]] if found == k else least
+        own = -ties[c]
+        first = larger(first, own if merits[c] == merit else -np.inf)
+    return -first
+
+
+@inlined
+def _select(merits: Floats, ties: Floats, top: Ints) -> None:
+    """Take the best out of `merits`, again and again. With no branch, that beats sorting."""
+    for k in range(len(top)):
+        top[k] = int(_first_among(merits, largest(merits), ties)) % _SLOTS
+        merits[top[k]] = -np.inf
 
 
 @in_place
@@ -57,6 +54,9 @@ def rank(
 ) -> None:
     """`refined` has the refinement's logits. A class whose rank is NONE is left out."""
     merits, logits, shares = block.scratch[0], block.scratch[1], block.scratch[2]
+    ties = block.scratch[3]
+    for c in range(len(ties)):
+        ties[c] = ranks[c] * _SLOTS + c  # a tie goes to the lower rank
     for i in range(block.start, block.stop):
         if not reported[i]:
             continue
@@ -75,9 +75,9 @@ def rank(
         for c in range(len(merits)):
             logits[c] = (merits[c] - highest) * coldness
         log_total = softmax(logits, shares)
-        top = out.top[i] if listed[i] else out.top[i, :2]
-        _select(merits, ranks, top)
-        for k in range(min(len(top), rivals)):
+        top = out.top[i, : rivals if listed[i] else min(rivals, 2)]
+        _select(merits, ties, top)
+        for k in range(len(top)):
             out.log_scores[i, k] = block.scores[row, top[k]]
             out.probabilities[i, k] = shares[top[k]]
         if label != NONE and rivals > 1:

@@ -5,14 +5,15 @@ right to about one unit in the last place, and give the same bits on every machi
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from streamnb.jit import inlined, reduction
+from streamnb.machine import larger, multiply_add, reinterpret
 from streamnb.model.arrays import Floats, Singles
+
+FEW_CLASSES = 6
+"""With fewer, a loop over the classes is too short for vectors, and is best the outer one."""
 
 _LN2 = math.log(2)
 _LN2_REST = 2.3190468138462996e-17  # ln 2, less the double above
@@ -22,28 +23,6 @@ _ARTANH_SERIES = tuple(2 / k for k in range(21, 0, -2))
 _MANTISSA_BITS = np.uint64(52)
 _MANTISSA = np.uint64(2**52 - 1)
 _ONE, _ROOT_OF_HALF, _TWO_TO_52 = np.array([1.0, math.sqrt(0.5), 2.0**52]).view(np.uint64)
-
-
-def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
-def _reinterpreted(context: Any, value: Any) -> Any:
-    target = types.uint64 if value == types.float64 else types.float64
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(target))
-
-    return target(value), generate
-
-
-multiply_add = intrinsic(_fused)
-"""a·b + c, rounded once."""
-reinterpret = intrinsic(_reinterpreted)
-"""The bits of a double, or the double with these bits."""
 
 
 @inlined
@@ -93,7 +72,7 @@ def dot(first: Floats, second: Floats | Singles) -> float:
 def largest(values: Floats) -> float:
     result = -np.inf
     for k in range(len(values)):
-        result = values[k] if values[k] > result else result
+        result = larger(result, values[k])
     return result
 
 
@@ -106,6 +85,7 @@ def softmax(logits: Floats, shares: Floats) -> float:
     for k in range(len(shares)):
         shares[k] = exp(shares[k])
     denominator = total(shares)
+    inverse = 1 / denominator
     for k in range(len(shares)):
-        shares[k] /= denominator
+        shares[k] *= inverse
     return highest + log(denominator)

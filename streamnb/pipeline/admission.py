@@ -49,6 +49,11 @@ class Admission:
             self._count(label, 1)
         return None
 
+    def has_place(self, label: str) -> bool:
+        """Whether the label is sure to be admitted, as long as nothing is taken back."""
+        slot = self._classes.find(label)
+        return slot != NONE and bool(self._classes.support[slot])
+
     def _has_room(self, label: str) -> bool:
         key, limit = self.key(label), self._config.model.max_classes
         if self._config.model.classes or self._examples(key) > 0:

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -246,8 +247,9 @@ class Engine:
 
 def _admit(admission: Admission, events: Events, taught: Bools) -> Faults:
     rows = taught.nonzero()[0]
-    labels = dict.fromkeys(pick(events.labels, rows))
-    faults = {label: fault for label in labels if label and (fault := admission.admit(label))}
+    labels = filter(None, dict.fromkeys(pick(events.labels, rows)))
+    new = filterfalse(admission.has_place, labels)
+    faults = {label: fault for label in new if (fault := admission.admit(label))}
     return _by_row(faults, events, rows)
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.jit import in_place, inlined
+from streamnb.machine import prefetch
 from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown, heaviest
 from streamnb.model.refine.cues import KEY_BITS
-from streamnb.model.tables.vocabulary import SEED, mix
+from streamnb.model.tables.vocabulary import SEED
 
 _ROW_BITS = np.uint64(64 - KEY_BITS)
 _ROW = np.uint64((1 << (64 - KEY_BITS)) - 1)
+_ONE = np.uint64(1)
 _VACANT = np.uint64(2**64 - 1)
 
 
@@ -33,10 +35,10 @@ class CueTable(NamedTuple):
         """A table with a copy of the rows in `state`."""
         parts = ("keys", "energies", "written")
         keys, energies, written = (grown(state[name], capacity) for name in parts)
-        weights = grown(state["weights"], capacity, width)
+        weights, used = grown(state["weights"], capacity, width), np.array([len(state["keys"])])
         lookup = np.full(2 << capacity.bit_length(), _VACANT)
-        table = CueTable(lookup, keys, weights, energies, written, np.zeros(1, np.int64), SEED)
-        _index(table, len(state["keys"]))
+        table = CueTable(lookup, keys, weights, energies, written, used, SEED)
+        _index(table)
         return table
 
     @staticmethod
@@ -52,29 +54,40 @@ class CueTable(NamedTuple):
     def row_bytes(width: int) -> int:
         return 4 * width + 52
 
-    def rows(self, most: int | None = None) -> State:
-        """Views of the rows in use, or a copy of those that have learned most."""
-        used = int(self.used[0])
-        rows = {name: getattr(self, name)[:used] for name in self.no_rows()}
-        if most is None or used <= most:
-            return rows
-        kept = heaviest(rows["energies"], most)
-        return {name: part[kept] for name, part in rows.items()}
+    def rows(self) -> State:
+        """Views of those in use."""
+        return {name: getattr(self, name)[: self.used[0]] for name in self.no_rows()}
+
+
+def strongest(rows: State, most: int) -> State:
+    """The rows that have learned most."""
+    if len(rows["keys"]) <= most:
+        return rows
+    kept = heaviest(rows["energies"], most)
+    return {name: part[kept] for name, part in rows.items()}
 
 
 @inlined
-def _position(table: CueTable, key: np.uint64) -> int:
-    lookup, mask = table.lookup, len(table.lookup) - 1
-    position = int(np.int64(mix(table.seed, key) >> np.uint64(32))) & mask
-    while lookup[position] >> _ROW_BITS != key and lookup[position] != _VACANT:
-        position = (position + 1) & mask
+def _home(table: CueTable, key: np.uint64) -> np.uint64:
+    return (key * (table.seed | _ONE) >> np.uint64(32)) & np.uint64(len(table.lookup) - 1)
+
+
+@inlined
+def _position(table: CueTable, key: np.uint64) -> np.uint64:
+    lookup, position = table.lookup, _home(table, key)
+    while (lookup[position] >> _ROW_BITS != key) & (lookup[position] != _VACANT):
+        position = (position + _ONE) & np.uint64(len(lookup) - 1)
     return position
 
 
 @inlined
-def find(table: CueTable, key: np.uint64) -> int:
-    item = table.lookup[_position(table, key)]
-    return NONE if item == _VACANT else int(np.int64(item & _ROW))
+def find_all(table: CueTable, keys: Hashes, rows: Ints) -> None:
+    """Leaves each cue's row in `rows`, or NONE."""
+    for j in range(len(keys)):
+        prefetch(table.lookup, np.int64(_home(table, keys[j])))
+    for j in range(len(keys)):
+        item = table.lookup[_position(table, keys[j])]
+        rows[j] = np.int64(item & _ROW) | -np.int64(item == _VACANT)
 
 
 @inlined
@@ -92,6 +105,7 @@ def insert(table: CueTable, key: np.uint64) -> int:
 
 
 @in_place
-def _index(table: CueTable, rows: int) -> None:
-    for row in range(rows):
-        insert(table, table.keys[row])
+def _index(table: CueTable) -> None:
+    for row in range(table.used[0]):
+        key = table.keys[row]
+        table.lookup[_position(table, key)] = key << _ROW_BITS | np.uint64(row)

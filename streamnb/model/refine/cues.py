@@ -13,6 +13,7 @@ KEY_BITS = 40
 NORM = 3.5
 """The length of the vector that a feature's cues make, if it has many."""
 
+_ODD = np.uint64(0xD6E8_FEB8_6659_FD93)
 _SPARE_BITS = np.uint64(64 - KEY_BITS)
 
 
@@ -57,7 +58,7 @@ class Source(NamedTuple):
 
 @inlined
 def key_for(salt: int, kind: int, content: np.uint64) -> np.uint64:
-    return mix(mix(np.uint64(salt + kind), content), np.uint64(salt)) >> _SPARE_BITS
+    return (mix(np.uint64(salt), np.uint64(kind + 1)) ^ content) * _ODD >> _SPARE_BITS
 
 
 @inlined

@@ -27,6 +27,8 @@ class Order(NamedTuple):
     trained: Bools
     """Whether the refinement and the calibration are to learn from it."""
     given_away: Bools
+    shifted: Bools
+    """Whether it has offsets."""
     offsets: Floats
     """(rows, slots) To add to its logits in training: ln(recent share / overall share)."""
 
@@ -45,8 +47,8 @@ class LabelOrder:
         self._shares[:, source] = 0
 
     def process(self, plan: Plan, block: Block) -> Order:
-        trained, given_away = np.zeros((2, len(block.scores)), np.bool_)
-        order = Order(trained, given_away, np.zeros(block.scores.shape))
+        flags = np.zeros((3, len(block.scores)), np.bool_)
+        order = Order(flags[0], flags[1], flags[2], np.empty(block.scores.shape))
         _process(self._shares, self._losses, plan, block, order)
         return order
 
@@ -55,14 +57,17 @@ class LabelOrder:
 
 
 @inlined
-def _write_offsets(shares: Floats, short: Floats, seen: float, offsets: Floats) -> None:
+def _write_offsets(shares: Floats, short: Floats, seen: float, offsets: Floats) -> bool:
+    """Only if recent labels have clearly told more than the overall shares."""
     best = 1
     for k in range(2, len(short)):
         best = k if short[k] < short[best] else best
-    if short[best] < short[0] - _CLEAR_LEAD:
-        for c in range(len(offsets)):
-            overall = max(shares[0, c], 1e-9) / seen
-            offsets[c] = log((1 - _OVERALL) * shares[best, c] / overall + _OVERALL)
+    if short[best] >= short[0] - _CLEAR_LEAD:
+        return False
+    for c in range(len(offsets)):
+        overall = max(shares[0, c], 1e-9) / seen
+        offsets[c] = log((1 - _OVERALL) * shares[best, c] / overall + _OVERALL)
+    return True
 
 
 @in_place
@@ -74,7 +79,7 @@ def _process(shares: Floats, losses: Floats, plan: Plan, block: Block, order: Or
             continue
         label, row = plan.slots[i], i - block.start
         if counts[label]:
-            _write_offsets(shares, short, seen, order.offsets[row])
+            order.shifted[row] = _write_offsets(shares, short, seen, order.offsets[row])
             overall = counts[label] / seen
             for k in range(len(short)):
                 share = (1 - _OVERALL) * shares[k, label] + _OVERALL * overall if k else overall

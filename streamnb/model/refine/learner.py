@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.jit import in_place, inlined
+from streamnb.machine import prefetch
 from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles
 from streamnb.model.plan import Block, Plan
-from streamnb.model.refine.cue_table import CueTable, find, insert
+from streamnb.model.refine.cue_table import CueTable, find_all, insert
 from streamnb.model.refine.cues import Cues
 from streamnb.model.refine.label_order import Order
-from streamnb.model.vector_math import dot, softmax
+from streamnb.model.vector_math import FEW_CLASSES, dot, softmax
 
 _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _BLEND_RATE, _PRIOR_RATE = 0.2, 0.1
@@ -26,6 +27,7 @@ _RATE_PER_CLASS, _FASTEST = 0.35, 1.5
 _LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
 _HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
 _USUAL_SPAN = 1000.0
+_CACHE_LINE, _PREFETCHED = 16, 128  # weights
 
 
 class Blend(NamedTuple):
@@ -58,6 +60,24 @@ class Refined(NamedTuple):
     """As in `Trace`, for all the features."""
 
 
+class Spare(NamedTuple):
+    """Room to work in: the first three for the cues of any row, and the others for the slots."""
+
+    rows: Ints
+    known: Ints
+    amounts: Singles
+    moved: Ints
+    sums: Singles
+
+    @staticmethod
+    def of(cues: int, slots: int) -> "Spare":
+        whole, singles = (
+            np.empty(2 * cues + slots + 1, np.int64),
+            np.empty(cues + slots, np.float32),
+        )
+        return Spare(whole[:cues], whole[cues:], singles[:cues], whole[2 * cues :], singles[cues:])
+
+
 @inlined
 def _fading(table: CueTable, row: int, position: float) -> float:
     return float(2.0 ** (table.written[row] - position)) if position else 1.0
@@ -65,18 +85,32 @@ def _fading(table: CueTable, row: int, position: float) -> float:
 
 @inlined
 def _score_linear(
-    table: CueTable, keys: Hashes, values: Singles, rows: Ints, position: float, linear: Floats
+    table: CueTable, values: Singles, rows: Ints, position: float, spare: Spare, linear: Floats
 ) -> None:
-    """Also leaves the row of each cue in `rows`."""
-    for j in range(len(keys)):
-        rows[j] = find(table, keys[j])
-    linear[:] = 0.0
-    for j in range(len(keys)):
-        if rows[j] != NONE:
-            value = np.float64(values[j]) * _fading(table, rows[j], position)
-            weights = table.weights[rows[j]]
-            for c in range(len(linear)):
-                linear[c] += value * weights[c]
+    known, amounts, sums = spare.known, spare.amounts, spare.sums
+    weights, width, count = table.weights, table.weights.shape[1], 0
+    for j in range(len(values)):  # with no branch, since the CPU cannot guess which cues are known
+        known[np.uint64(count)], amounts[np.uint64(count)] = rows[j], values[j]
+        count += rows[j] != NONE
+    for k in range(count if position else 0):
+        amounts[k] *= _fading(table, known[k], position)
+    if len(linear) < FEW_CLASSES:
+        for c in range(len(linear)):
+            part = np.float32(0)
+            for k in range(count):
+                part += amounts[k] * weights[np.uint64(known[k]), c]
+            linear[c] = part
+        return
+    for k in range(count):
+        for c in range(0, min(len(linear), _PREFETCHED), _CACHE_LINE):
+            prefetch(weights, known[k] * width + c)
+    sums[:] = 0
+    for k in range(count):
+        own, amount = weights[np.uint64(known[k])], amounts[k]
+        for c in range(len(sums)):
+            sums[c] += amount * own[c]
+    for c in range(len(sums)):
+        linear[c] = sums[c]
 
 
 @inlined
@@ -139,16 +173,17 @@ def _step_linear(
         row = rows[j] if rows[j] != NONE else insert(table, keys[j])
         if row == NONE:
             continue
-        weights, value = table.weights[row], values[j] * emphasis
+        weights, value = table.weights[np.uint64(row)], values[j] * emphasis
         if position:
             fading, table.written[row] = _fading(table, row, position), position
             table.energies[row] *= fading
             for c in range(len(residual)):
                 weights[c] *= fading
-        table.energies[row] = _DECAY * table.energies[row] + error * value**2
-        step = rate * value / math.sqrt(1 + table.energies[row])
+        energy = np.float32(_DECAY * table.energies[np.uint64(row)] + error * value**2)
+        table.energies[np.uint64(row)] = energy
+        step = rate * value * (np.float32(1) / np.sqrt(np.float32(1) + energy))
         for k in range(count):
-            weights[moved[k]] -= step * residual[moved[k]]
+            weights[np.uint64(moved[k])] -= step * residual[np.uint64(moved[k])]
 
 
 @inlined
@@ -200,17 +235,16 @@ def process(
     cues: Cues,
     order: Order,
     out: Refined,
-    spare: Ints,
+    spare: Spare,
     start: int,
     cleared: bool,
 ) -> int:
     """Returns the row to go on from: the block's end, or one whose cues may not fit the table.
 
-    If room has just been `cleared`, the first row makes do with it. `spare` has room for the cues
-    of any row, and for the slots.
+    If room has just been `cleared`, the first row makes do with it.
     """
     linear, residual = block.scratch[0], block.scratch[1]
-    moved, rows = spare[: len(linear) + 1], spare[len(linear) + 1 :]
+    moved, rows = spare.moved, spare.rows
     priors, own, trained = block.scratch[2], block.scratch[3], order.trained
     for i in range(start, block.stop):
         row, label, position = i - block.start, plan.slots[i], inputs.positions[i]
@@ -222,7 +256,8 @@ def process(
         if trained[row] and crowded and not (cleared and i == start):
             return i
         logits, offsets = out.logits[row], order.offsets[row]
-        _score_linear(table, keys, values, rows, position, linear)
+        find_all(table, keys, rows)
+        _score_linear(table, values, rows, position, spare, linear)
         _blend(blend.weights, inputs, row, linear, priors, logits)
         if plan.explained[i] and len(block.watched):
             _note_terms(table, cues, row, rows, position, block.watched, out.terms)
@@ -232,14 +267,16 @@ def process(
             continue
         emphasis = _emphasis(blend.usual, inputs.weights[i]) * inputs.freshness[i]
         out.losses[row] = softmax(logits, residual) - logits[label]
-        if dot(offsets, offsets):
+        if order.shifted[row]:
             for c in range(len(linear)):
                 residual[c] = logits[c] + offsets[c]
             softmax(residual, residual)
         residual[label] -= 1
         _train_blend(blend, inputs.views, row, priors, linear, residual, emphasis)
         for c in range(len(linear)):
-            own[c] = priors[c] + linear[c] + offsets[c] if logits[c] > -np.inf else -np.inf
+            own[c] = priors[c] + linear[c] if logits[c] > -np.inf else -np.inf
+        for c in range(len(linear) if order.shifted[row] else 0):
+            own[c] += offsets[c]
         _to_residual(own, label)
         for c in range(len(linear)):
             residual[c] = (residual[c] + own[c]) / 2

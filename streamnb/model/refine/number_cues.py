@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from streamnb.jit import in_place, inlined
+from streamnb.machine import reinterpret
 from streamnb.model.arrays import Floats
 from streamnb.model.refine.cues import Cues, Source, append, key_for, offer_for_pairs
 from streamnb.model.tables.vocabulary import mix
-from streamnb.model.vector_math import reinterpret
 
 _MANTISSA_BITS = (-1, 2, 6)  # -1 also drops the exponent's last bit
 _GRID, _SCORE, ROOM = range(len(_MANTISSA_BITS), len(_MANTISSA_BITS) + 3)

@@ -10,10 +10,10 @@ from streamnb.model.columns import Column
 from streamnb.model.families.family import Family
 from streamnb.model.plan import Block, Plan
 from streamnb.model.refine import learner, pair_cues
-from streamnb.model.refine.cue_table import CueTable
+from streamnb.model.refine.cue_table import CueTable, strongest
 from streamnb.model.refine.cues import Cues, Source
 from streamnb.model.refine.label_order import Order
-from streamnb.model.refine.learner import Blend, Inputs, Refined
+from streamnb.model.refine.learner import Blend, Inputs, Refined, Spare
 from streamnb.model.refine.pair_cues import Offers
 
 _MOST_CUES = 1 << 21
@@ -49,8 +49,7 @@ class Refinement:
         self._lanes = {name: lane for lane, name in enumerate(pairing)}
         self._pairs = pair_cues.partners([self._salts[name] for name in pairing])
         rows = state["cues"] if state else CueTable.no_rows()
-        self._table = CueTable.of(rows, len(rows["keys"]), width)
-        self.widen(width)
+        self._table = self._table_of(rows, len(rows["keys"]), width)
 
     @property
     def size(self) -> int:
@@ -61,14 +60,19 @@ class Refinement:
         return self.size * CueTable.row_bytes(self._table.weights.shape[1])
 
     def widen(self, width: int) -> None:
-        self._limit = max(min(self._budget // CueTable.row_bytes(width), _MOST_CUES), 1)
-        capacity = min(len(self._table.keys), self._limit)
-        if (capacity, width) != self._table.weights.shape:
-            self._table = CueTable.of(self._table.rows(self._limit), capacity, width)
+        if width != self._table.weights.shape[1]:
+            self._table = self._table_of(self._table.rows(), len(self._table.keys), width)
+
+    def _limit(self, width: int) -> int:
+        return max(min(self._budget // CueTable.row_bytes(width), _MOST_CUES), 1)
+
+    def _table_of(self, rows: State, capacity: int, width: int) -> CueTable:
+        capacity = min(capacity, self._limit(width))
+        return CueTable.of(strongest(rows, capacity), capacity, width)
 
     def merge(self, source: int, target: int, share: float) -> None:
         """`share` is the source's part in the merged class."""
-        weights = self._table.weights
+        weights = self._table.rows()["weights"]
         weights[:, target] += share * (weights[:, source] - weights[:, target])
         weights[:, source] = 0
 
@@ -86,7 +90,7 @@ class Refinement:
         cues = self._cues(columns, plan, block, order)
         blends = np.empty((rows * explained, len(self._parts)))
         out = Refined(np.empty((rows, slots)), np.full(rows, np.nan), blends, terms)
-        spare = np.empty(len(cues.keys) + slots + 1, np.int64)
+        spare = Spare.of(len(cues.keys), slots)
         start, cleared = block.start, False
         while True:
             task = plan, block, inputs, cues, order, out, spare
@@ -119,11 +123,10 @@ class Refinement:
         return cues
 
     def _make_room(self, cues: int) -> None:
-        capacity, width = self._table.weights.shape
-        needed = self.size + cues
-        kept = self._limit * 3 // 4 if needed > self._limit else None
-        capacity = min(max(2 * capacity, needed, 1024), self._limit)
-        self._table = CueTable.of(self._table.rows(kept), capacity, width)
+        rows, width = self._table.rows(), self._table.weights.shape[1]
+        if self.size + cues > self._limit(width):
+            rows = strongest(rows, self._limit(width) * 3 // 4)
+        self._table = self._table_of(rows, 2 * (self.size + cues) + 4000, width)
 
     def state(self) -> State:
         pairs = np.column_stack([self._blend.weights, self._blend.energies])

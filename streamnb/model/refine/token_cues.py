@@ -9,7 +9,7 @@ from streamnb.model.arrays import Bytes, Hashes, Ints, Singles
 from streamnb.model.columns import Tokens
 from streamnb.model.plan import Block
 from streamnb.model.refine.cues import NORM, Cues, Source, append, key_for, offer_for_pairs
-from streamnb.model.tables.vocabulary import SEED, hash_of, mix
+from streamnb.model.tables.vocabulary import SEED, hash_of, mix, word_at
 
 _MOST_TOKENS = 1000  # of a row give cues, so that a pasted log cannot flood the table
 _GRAM = 4  # letters
@@ -85,7 +85,8 @@ def _add_letters(
         if end >= stop:
             return
         end = _next_letter(text, end, stop)
-        append(cues, row, key_for(salt, _LETTERS, hash_of(text, start, end)), 1.0, entry, entry)
+        letters = hash_of(text, start, end) if end - start > 8 else word_at(text, start, end)
+        append(cues, row, key_for(salt, _LETTERS, letters), 1.0, entry, entry)
         start = _next_letter(text, start, stop)
 
 
@@ -106,11 +107,11 @@ def _drop_repeats(
     `seen` is a hash table of positions in `cues`. Those below `first` are left from earlier rows.
     """
     keys, values, owners, end = cues.keys, cues.values, cues.owners, first
-    mask = 255
+    mask = 1023
     while mask < 2 * (cues.ends[row] - first):
         mask = 2 * mask + 1
     for j in range(first, cues.ends[row]):
-        position = np.int64(mix(seed, keys[j]) >> np.uint64(32)) & mask
+        position = np.int64(keys[j] * (seed | np.uint64(1)) >> np.uint64(32)) & mask
         while seen[position] >= first and keys[seen[position]] != keys[j]:
             position = (position + 1) & mask
         if seen[position] >= first:
@@ -172,4 +173,4 @@ def _add_many(column: Tokens, cues: Cues, source: Source, shape: int, seed: np.u
     longest = 0
     for row in range(len(cues.ends)):
         longest = max(longest, cues.starts[row + 1] - cues.ends[row])
-    _add_rows(column, cues, source, shape, np.full(256 + 4 * longest, -1), seed)
+    _add_rows(column, cues, source, shape, np.full(1024 + 4 * longest, -1), seed)

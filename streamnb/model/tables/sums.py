@@ -8,8 +8,8 @@ one before it.
 import numpy as np
 
 from streamnb.jit import inlined
+from streamnb.machine import multiply_add
 from streamnb.model.arrays import Floats
-from streamnb.model.vector_math import multiply_add
 
 LEVELS = 4
 

@@ -134,7 +134,7 @@ def learn(
     seed: np.uint64,
 ) -> None:
     """Count the entries from `first` on for a class. `rows` has the row of each, or EMPTY."""
-    tally = table.tally
+    tally, added, lost = table.tally, 0.0, 0.0
     for j in range(first, first + len(rows)):
         row = rows[j - first]
         if row == EMPTY:
@@ -146,7 +146,11 @@ def learn(
             table.births[row] = serial
         tally[LIVE] += table.support[row] == 0
         table.support[row] += 1
-        _count(table, row, c, gain * column.counts[j])
+        _add_to_cell(table, row, c, gain * column.counts[j])
+        added, rounding = two_sum(added, gain * column.counts[j])
+        lost += rounding
+    add(table.totals, c, added)
+    add(table.totals, c, lost)
 
 
 @inlined
@@ -206,15 +210,20 @@ def _empty_row(table: TokenTable, row: int) -> None:
 
 
 @inlined
-def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
+def _add_to_cell(table: TokenTable, row: int, c: int, amount: float) -> None:
     counts, residues, tally = table.counts, table.residues, table.tally
     _catch_up(table, row)
-    add(table.totals, c, amount)
     counts[row, c], lost = two_sum(counts[row, c], amount)
     if lost or (tally[ROUNDED] and amount < 0):
         counts[row, c], residues[row, c] = two_sum(counts[row, c], residues[row, c] + lost)
         tally[ROUNDED] = 1
-    if counts[row, c] < 0:  # workers evict apart, so a retraction may find less than was learned
+
+
+@inlined
+def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
+    _add_to_cell(table, row, c, amount)
+    add(table.totals, c, amount)
+    if table.counts[row, c] < 0:  # workers evict apart, so a retraction may find too little
         _empty_cell(table, row, c)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.jit import inlined, kernel
+from streamnb.machine import load_word
 from streamnb.model.arrays import Bytes
 
 Keys = NDArray[np.uint64]
@@ -43,12 +44,10 @@ def spell(key: Keys) -> str:
 
 
 @inlined
-def _word(text: Bytes, start: int, stop: int) -> np.uint64:
+def word_at(text: Bytes, start: int, stop: int) -> np.uint64:
     """Up to eight bytes as a little-endian number, padded."""
-    if start < stop and start + 8 <= len(text):  # this compiles to one load, and no branch
-        word = _ZERO
-        for k in range(8):
-            word |= np.uint64(text[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+    if start < stop and start + 8 <= len(text):
+        word: np.uint64 = load_word(text, start)
         return word | (_PADDING << np.uint64(8 * (stop - start)) if stop - start < 8 else _ZERO)
     word = _PADDING
     for position in range(min(stop, start + 8) - 1, start - 1, -1):
@@ -65,12 +64,12 @@ def mix(state: np.uint64, word: np.uint64) -> np.uint64:
 @inlined
 def key_of(text: Bytes, start: int, stop: int) -> Key:
     if stop - start <= 8:
-        return _word(text, start, stop), _PADDING, _PADDING, _PADDING
-    first, second = _word(text, start, stop), _word(text, start + 8, stop)
-    third, fourth = _word(text, start + 16, stop), _word(text, start + 24, stop)
+        return word_at(text, start, stop), _PADDING, _PADDING, _PADDING
+    first, second = word_at(text, start, stop), word_at(text, start + 8, stop)
+    third, fourth = word_at(text, start + 16, stop), word_at(text, start + 24, stop)
     if stop - start > 8 * KEY_WORDS:
         for position in range(start + 16, stop, 8):
-            fourth = mix(mix(fourth, _GOLDEN), _word(text, position, stop))
+            fourth = mix(mix(fourth, _GOLDEN), word_at(text, position, stop))
         third = (third & (_PADDING >> np.uint64(8))) | _MARKER
     return first, second, third, fourth
 
@@ -78,9 +77,9 @@ def key_of(text: Bytes, start: int, stop: int) -> Key:
 @inlined
 def hash_of(text: Bytes, start: int, stop: int) -> np.uint64:
     """The same in every process, unlike a key's position in the index."""
-    state = mix(_GOLDEN, _word(text, start, stop))
+    state = mix(_GOLDEN, word_at(text, start, stop))
     for position in range(start + 8, stop, 8):
-        state = mix(state, _word(text, position, stop))
+        state = mix(state, word_at(text, position, stop))
     return state
 
 
@@ -89,7 +88,8 @@ def probe(index: Index, keys: Keys, key: Key, seed: np.uint64) -> int:
     """Where the index holds this key's row, or else the empty position where it belongs."""
     a, b, c, d = key
     mask = len(index) - 1
-    position = int(np.int64(mix(mix(mix(mix(seed, a), b), c), d) >> np.uint64(1))) & mask
+    state = mix(seed, a) if b == _PADDING else mix(mix(mix(mix(seed, a), b), c), d)
+    position = int(np.int64(state * _GOLDEN >> np.uint64(32))) & mask
     row = index[position]
     while row != EMPTY:
         if (keys[row, 0] ^ a) | (keys[row, 1] ^ b) | (keys[row, 2] ^ c) | (keys[row, 3] ^ d) == 0:
