@@ -64,14 +64,11 @@ class Scorecard:
             answers[predicted] += n
         for slot, label in enumerate(labels):
             if label in classes:
-                hits = self._confusion[slot, slot]
-                classes[label] |= _of_all(hits, classes[label]["examples"], answers[slot])
                 classes[label]["average_precision"] = self._ranking.average(slot)
         rare = self._one_class(report, labels, chosen or _rarest(classes))
         leads = rare is not None and (chosen or report["majority_baseline"] >= _DOMINANT)
         sizes = np.array([row["examples"] for row in classes.values() if row["examples"]])
         return report | {
-            "macro_f1": sum(row["f1"] for row in classes.values()) / len(classes),
             "calibration_error": self._reliability.error(),
             "rare_class": rare,
             "main_figure": "average_precision" if leads else "accuracy",
@@ -99,14 +96,6 @@ class Scorecard:
             "share": row["examples"] / report["examples"],
             "average_precision": row["average_precision"],
         } | self._ranking.details(labels.index(label))
-
-
-def _of_all(hits: int, examples: int, answers: int) -> dict[str, float | None]:
-    """A class's recall and F1 over all its examples, also those whose answer was withheld."""
-    return {
-        "recall": hits / examples if examples else None,
-        "f1": 2 * hits / max(examples + answers, 1),
-    }
 
 
 def _rarest(classes: dict[str, Any]) -> str | None:

@@ -116,8 +116,8 @@ def _render(source: Bytes, count: int, parts: Ints, listed: Ints, size: int) -> 
     for key in range(count):
         keys[key + 1] = keys[key] + _copy_line(source, keys[key], spare, 0) + 1
     key_bytes = keys[1] + parts[0, 2]  # padding is written as the first key, and then dropped
-    for key in listed.ravel():
-        key_bytes += keys[key + 1] - keys[key] if key != NONE else 0
+    for own in listed.ravel():
+        key_bytes += keys[own + 1] - keys[own] if own != NONE else 0
     maps = np.count_nonzero(parts[:, 0] == _MEMBERS)
     target = np.empty(size + maps * key_bytes + _SLACK, np.uint8)
     ends = np.zeros(len(listed) + 1, np.int64)

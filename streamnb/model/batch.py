@@ -96,4 +96,6 @@ class Scores(NamedTuple):
     refined: Bools
     evidence: Ints
     examples: Ints
+    known: Ints
+    """(features, 1) Over all the rows: how many of each feature's tokens had been learned."""
     explanations: Explanations | None

@@ -153,7 +153,7 @@ class Model:
         plan = self._plan(batch, request, ageing, receipts.serials, origins)
         slots = len(self.classes)
         k = max(min(request.top_k or slots, slots), 2)
-        scores = unranked(n, k, slots, request.distributions)
+        scores = unranked(n, k, slots, len(self.definitions), request.distributions)
         work = _Work(batch, request, plan, ageing, receipts.portions, scores)
         if request.explained is not None:
             scores = scores._replace(explanations=unexplained(n, request.terms))
@@ -195,7 +195,7 @@ class Model:
         idle = np.zeros_like(work.plan.signs)
         plan = work.plan._replace(signs=idle, explained=idle.astype(np.bool_))
         still = work.ageing._replace(positions=np.full(len(idle) + 1, work.ageing.positions[row]))
-        scores = unranked(len(idle), 2, 0, distributions=False)
+        scores = unranked(len(idle), 2, 0, len(self.definitions), distributions=False)
         trial = work._replace(plan=plan, ageing=still, scores=scores)
         self._run_block(trial, row, row + 1, _NO_INTS, scores)
         return np.unique(np.maximum(scores.top[row], 0))
@@ -229,9 +229,11 @@ class Model:
         terms = np.zeros((sum(sizes.values()), 3, len(block.watched)))
         terms[:, 0] = np.nan
         traces, view, entry = [], 0, 0
-        for (name, family), portions in zip(families.items(), work.portions, strict=True):
+        for number, (name, family) in enumerate(families.items()):
             own_views, own_terms = views[view : view + family.views], terms[entry:][: sizes[name]]
-            traces.append(Trace(portions, own_views, own_terms))
+            traces.append(
+                Trace(work.portions[number], work.scores.known[number], own_views, own_terms)
+            )
             view += family.views
             entry += sizes[name]
         return terms, traces

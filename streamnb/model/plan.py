@@ -44,6 +44,8 @@ class Trace(NamedTuple):
 
     portions: Floats
     """(n,) As in `Receipts`. The pass fills in those that are open."""
+    known: Ints
+    """(1,) How many of the tokens that it scored had been learned."""
     views: Singles
     """(views, rows, slots) For the refinement; empty without it."""
     terms: Floats

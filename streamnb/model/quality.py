@@ -13,7 +13,7 @@ _UNIT = 1e-6  # losses are summed as whole numbers of this, so that batching can
 
 # Columns of a kept verdict. A loss is NONE where no probability was given.
 _ACTUAL, _CHOICE, _ANSWERED, _LOSS, _REPEATS = range(5)
-# For each class: how often it was the label, and how often of those no choice was withheld; how
+# For each class: how often it was the label, and how often of those an answer was given; how
 # often it was the answer, and rightly so; how often it was the right choice, given or not.
 _LABELLED, _COVERED, _PREDICTED, _HITS, _RIGHT = range(5)
 # The sums over all classes.
@@ -88,8 +88,8 @@ def _tally(classes: Ints, sums: Ints, verdict: Ints, sign: int) -> None:
     actual, choice = verdict[_ACTUAL], verdict[_CHOICE]
     classes[actual, _LABELLED] += sign
     classes[actual, _RIGHT] += sign * (choice == actual)
-    classes[actual, _COVERED] += sign * (verdict[_ANSWERED] or choice == NONE)
     if verdict[_ANSWERED] and choice != NONE:
+        classes[actual, _COVERED] += sign
         classes[choice, _PREDICTED] += sign
         classes[actual, _HITS] += sign * (choice == actual)
     if verdict[_LOSS] != NONE:
@@ -131,8 +131,8 @@ def _class_report(counts: list[int]) -> dict[str, Any]:
         "examples": labelled,
         "coverage": _ratio(covered, labelled),
         "precision": _ratio(hits, predicted),
-        "recall": _ratio(hits, covered),
-        "f1": _ratio(2 * hits, covered + predicted) or 0.0,
+        "recall": _ratio(hits, labelled),
+        "f1": _ratio(2 * hits, labelled + predicted),
     }
 
 

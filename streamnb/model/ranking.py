@@ -13,14 +13,21 @@ from streamnb.model.vector_math import largest, softmax
 _SLOTS = 1 << 24
 
 
-def unranked(n: int, k: int, slots: int, distributions: bool) -> Scores:
-    """Scores for `rank` to fill in."""
-    log_scores, probabilities = np.zeros((2, n, k))
-    rivals, evidence, examples = np.zeros((3, n), np.int64)
-    logs = np.full((n * distributions, slots), -np.inf, np.float32)
-    top, losses, refined = np.full((n, k), NONE), np.full(n, np.nan), np.zeros(n, np.bool_)
+def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> Scores:
+    """Scores for the passes and `rank` to fill in."""
+    listed, counts = np.zeros((2, n, k)), np.zeros((3, n), np.int64)
     return Scores(
-        top, log_scores, probabilities, rivals, losses, logs, refined, evidence, examples, None
+        top=np.full((n, k), NONE),
+        log_scores=listed[0],
+        probabilities=listed[1],
+        rivals=counts[0],
+        losses=np.full(n, np.nan),
+        distributions=np.full((n * distributions, slots), -np.inf, np.float32),
+        refined=np.zeros(n, np.bool_),
+        evidence=counts[1],
+        examples=counts[2],
+        known=np.zeros((features, 1), np.int64),
+        explanations=None,
     )
 
 

@@ -34,9 +34,9 @@ def test_the_report(period, start, min_probability):
     answers = [
         (label, guess) for label, guess in zip(actual, given, strict=True) if guess != "None"
     ]
-    unanswerable = [(p["label"], "None") for p in predictions if not p["probabilities"]]
-    precision, recall, f1, covered = precision_recall_fscore_support(
-        *zip(*answers, *unanswerable, strict=True), labels=CLASSES, zero_division=0
+    covered = [sum(label == each for label, _ in answers) for each in CLASSES]
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        actual, given, labels=CLASSES, zero_division=0
     )
     best = [next(iter(p["probabilities"]), "") for p in predictions]
     shares = [p["probabilities"].get(p["label"], 0) for p in predictions if p["probability"]]

@@ -204,6 +204,7 @@ def _process(
         length = total(counts)
         if plan.scored[i] and known:
             block.evidence[row] += known
+            trace.known[0] += known
             offset = first - bounds[block.start]
             terms = trace.terms[offset : offset + len(rows) * plan.explained[i]]
             for view in range(max(len(trace.views), 1)):
