@@ -30,6 +30,7 @@ def _comma_separated(value: object) -> object:
     return value
 
 
+_URL = r"\s*https?://[^\s/?#]+[^\s?#]*\s*"
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
@@ -142,6 +143,8 @@ class OutputSection(_Table):
     min_probability: float | None = Field(None, ge=0, le=1)
     target_precision: float | None = Field(None, gt=0, le=0.999)
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field({})
+    include: Annotated[list[FieldName], NoDecode, BeforeValidator(_comma_separated)] = Field([])
+    headers: Annotated[list[FieldName], NoDecode, BeforeValidator(_comma_separated)] = Field([])
 
 
 class KafkaSection(_Table):
@@ -158,6 +161,39 @@ class KafkaSection(_Table):
     client: Literal["kafka-python", "librdkafka"] = "kafka-python"
     partitions: int = Field(6, ge=1)
     properties: dict[str, Any] = Field({}, repr=False)
+
+
+Secret = Annotated[str | dict[str, str] | None, NoDecode, Field(repr=False)]
+
+
+class RegistrySection(_Table):
+    url: str | None = None
+    username: Secret = None
+    password: Secret = None
+    ca: Path | None = None
+    certificate: Path | None = None
+    key: Path | None = None
+    key_password: Secret = None
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str | None) -> str | None:
+        if url is not None and "@" in url:
+            raise ValueError("messages show it, so give the login as username and password")
+        if url is not None and not all(re.fullmatch(_URL, each) for each in url.split(",")):
+            raise ValueError('expected a URL such as "https://registry.example.com"')
+        return url
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        needs = dict.fromkeys(("ca", "certificate", "username"), "url")
+        needs |= {"password": "username", "key": "certificate", "key_password": "certificate"}
+        for key, needed in [*needs.items(), ("username", "password")]:
+            if getattr(self, key) is not None and getattr(self, needed) is None:
+                raise ValueError(f"{key} needs {needed}")
+        if (self.ca or self.certificate) and "http://" in (self.url or ""):
+            raise ValueError("ca and certificate need a url that starts with https://")
+        return self
 
 
 class StateSection(_Table):
@@ -191,6 +227,7 @@ class Config(_Table):
     labels: LabelsSection = Field(default_factory=LabelsSection)
     output: OutputSection = Field(default_factory=OutputSection)
     kafka: KafkaSection = Field(default_factory=KafkaSection)
+    registry: RegistrySection = Field(default_factory=RegistrySection)
     state: StateSection = Field(default_factory=StateSection)
     http: HttpSection = Field(default_factory=HttpSection)
     api: ApiSection = Field(default_factory=ApiSection)
@@ -214,7 +251,9 @@ class Config(_Table):
     @property
     def fields(self) -> list[str]:
         """All the fields of an event that are read."""
-        return list(dict.fromkeys([*self.feature_fields, *self.events.fields]))
+        return list(
+            dict.fromkeys([*self.feature_fields, *self.events.fields, *self.output.include])
+        )
 
     @field_validator("features", mode="before")
     @classmethod

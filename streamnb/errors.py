@@ -17,6 +17,8 @@ class Reason(StrEnum):
     INVALID_JSON = "invalid_json"
     INVALID_UTF8 = "invalid_utf8"
     INVALID_ROW = "invalid_row"
+    INVALID_RECORD = "invalid_record"
+    UNKNOWN_SCHEMA = "unknown_schema"
     TOO_DEEP = "too_deep"
     TOO_LARGE = "too_large"
     WRONG_TYPE = "wrong_type"

@@ -10,15 +10,16 @@ from streamnb.events import values as read
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _LONGEST_DECIMAL = 1024  # bytes, and digits of scale
+_DAYS = 0
 PER_SECOND = {
-    "io.debezium.time.Date": 1 / 86400,
+    "io.debezium.time.Date": _DAYS,
     "io.debezium.time.Timestamp": 10**3,
     "io.debezium.time.MicroTimestamp": 10**6,
     "io.debezium.time.NanoTimestamp": 10**9,
-    "org.apache.kafka.connect.data.Date": 1 / 86400,
+    "org.apache.kafka.connect.data.Date": _DAYS,
     "org.apache.kafka.connect.data.Timestamp": 10**3,
 }
-"""The types that count from 1970."""
+"""The types that count from 1970: how many make a second, or else that they are days."""
 
 
 def members(schema: Any) -> dict[str, Any]:
@@ -45,10 +46,12 @@ def plain(value: Any, schema: Any) -> Any:
     return value
 
 
-def moment(count: int, per_second: float) -> str | int:
+def moment(count: int, per_second: int) -> str | int:
     """One beyond the year 9999, as PostgreSQL's infinity is, stays a number."""
     try:
-        return (_EPOCH + timedelta(seconds=count / per_second)).isoformat()
+        if per_second == _DAYS:
+            return (_EPOCH + timedelta(days=count)).date().isoformat()
+        return (_EPOCH + timedelta(microseconds=count * 10**6 // per_second)).isoformat()
     except OverflowError:
         return count
 

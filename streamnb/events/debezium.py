@@ -72,11 +72,12 @@ def meaning_of(change: Change, config: Config) -> Meaning:
         return Meaning.EVENT
     label = _label(change.after, config)
     if change.before is None:
-        # What changed is unknown, and a long text that did not is left out. The same label again
-        # does no harm, but a prediction that is written back to its row would go round for ever.
-        if _retracts(change.after, config):
-            return Meaning.RETRACTION
-        return Meaning.NOTHING if label is None else Meaning.LABEL
+        # What changed is unknown, and a long text that did not is left out. Giving or clearing the
+        # label again does no harm, but a prediction that is written back would go round for ever.
+        if label is not None:
+            return Meaning.LABEL
+        may_clear = config.events.label.partition(".")[0] in change.after and config.labels.window
+        return Meaning.RETRACTION if may_clear else Meaning.NOTHING
     try:
         earlier = _label(change.before, config)
     except BadEvent:  # that had its dead letter, and taught nothing

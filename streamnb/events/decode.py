@@ -12,10 +12,10 @@ from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events import values as read
 from streamnb.events.debezium import Changes, Meaning, paths_for
-from streamnb.events.fields import Faults, Field, Table, table_of, truths
+from streamnb.events.fields import Faults, Field, Table, pick, table_of, truths
 from streamnb.events.parse import Value
 from streamnb.events.parser import Parser
-from streamnb.model.arrays import Bools, Floats
+from streamnb.model.arrays import Bools, Floats, Ints
 from streamnb.model.columns import Column
 
 
@@ -40,9 +40,16 @@ class Events:
     weights: Floats
     """NaN where absent, as are `times`."""
     times: Floats
+    included: Table
+    """The fields that `output.include` names."""
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def included_in(self, rows: Ints) -> list[dict[str, Any]]:
+        """An object for each of these rows; none at all without `output.include`."""
+        columns = (pick(values, rows) for values in self.included.values())
+        return [dict(zip(self.included, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def refusing(self, faults: Faults) -> "Events":
         """The same events with further faults. A row keeps the first that it was given."""
@@ -60,6 +67,7 @@ class Decoder:
             (name, feature, " and ".join(feature.sources(name)))
             for name, feature in config.features.items()
         ]
+        self._telling = _telling_features(config)
         self._parser = Parser(paths_for(config.fields) if self._names.envelope else config.fields)
 
     def decode(self, records: Sequence[Value], timestamps: Floats | None = None) -> Events:
@@ -106,6 +114,10 @@ class Decoder:
             for row in retracts.nonzero()[0].tolist():
                 labels[row] = None
             featured = featured & ~retracts
+        labelled = truths(labels)
+        if self._telling:
+            late = labelled & truths(role(names.id).read(read.identifier))
+            featured = featured & (~late | _any_of([present[name] for name in self._telling]))
         weights = times = np.empty(n)
         weights.fill(np.nan)
         if names.weight:
@@ -130,12 +142,20 @@ class Decoder:
             featured=featured,
             ids=ids,
             labels=labels,
-            labelled=truths(labels),
+            labelled=labelled,
             retracts=retracts,
             weights=weights,
             times=times,
+            included={field: table[field] for field in self._config.output.include},
         )
         return events.refusing(faults)
+
+
+def _telling_features(config: Config) -> list[str]:
+    """Those that tell an event from a late label, if a label's own fields make any others."""
+    own = set(config.events.fields)
+    names = [name for name, each in config.features.items() if set(each.sources(name)) - own]
+    return names if config.labels.window and len(names) < len(config.features) else []
 
 
 def _all(marks: Bools) -> bool:
@@ -175,6 +195,7 @@ def of_examples(
         retracts=none,
         weights=np.array(weights, np.float64),
         times=np.full(n, np.nan),
+        included={},
     )
 
 

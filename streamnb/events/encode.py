@@ -54,6 +54,8 @@ def encode(
         _add_source(out, sources, rows)
     if events.labelled[rows].any():
         out.optional(b',"label":', _as_spelled(classes, pick(events.labels, rows)))
+    if events.included:
+        out.value(b',"event":', events.included_in(rows))
     if scores.explanations is not None:
         terms = readable(config, events, rows, columns, scores.explanations, scored)
         out.value(b',"explanation":', terms)

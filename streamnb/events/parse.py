@@ -1,6 +1,5 @@
 """A record's value as a JSON object."""
 
-import codecs
 import re
 from typing import Any
 
@@ -8,21 +7,16 @@ from pydantic_core import from_json
 
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.fields import Document
+from streamnb.events.framing import hint_for, unframed
 from streamnb.events.values import wrong
 
 LARGEST_EVENT = 8 << 20
 DEEPEST = 200  # the parser's own limit
-_REGISTRY_HEADER = 5  # Schema Registry framing: a zero byte, then the schema's id
 # An escaped backslash, a whole surrogate pair, or half of one.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 Value = bytes | Document | BadEvent | None
 """A record's value, a row of a table, the fault of an unreadable row, or a null value."""
-
-
-def unframed(value: bytes) -> bytes:
-    """Without a byte order mark, or Schema Registry's framing."""
-    return value[_REGISTRY_HEADER:] if value[:1] == b"\0" else value.removeprefix(codecs.BOM_UTF8)
 
 
 def parse(value: Value) -> Document:
@@ -38,8 +32,7 @@ def parse(value: Value) -> Document:
         document = _from_json(text)
     except ValueError as error:
         fault = _diagnose(text, str(error))
-        if value.startswith(b"\0"):
-            fault.message += "; it has Schema Registry framing, but Avro and Protobuf are not read"
+        fault.message += hint_for(value)
         raise fault from None
     if not isinstance(document, dict):
         raise wrong("the event to be a JSON object", document)

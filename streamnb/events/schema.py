@@ -6,13 +6,14 @@ The engine does not pass through these models: `decode` and `encode` do that wor
 from collections import defaultdict
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
 from pydantic_core import core_schema
 
 from streamnb.config import Config
 from streamnb.events import json_types, values
 from streamnb.events.json_types import Scalar
+from streamnb.features import Feature
 
 Absent = SkipJsonSchema[None]
 """In JSON, such a field is left out, and never null."""
@@ -72,6 +73,8 @@ class Prediction(Message):
     source: Line | Place | Absent = None
     label: str | Absent = None
     """The event's own label, if it had one."""
+    event: dict[str, Any] | Absent = None
+    """With output.include: those fields of the event, each null if it is missing."""
     explanation: list[Term] | Absent = None
     """With output.explain: the heaviest terms first."""
     prior_weight: float | Absent = None
@@ -96,6 +99,16 @@ def _object(title: str, fields: dict[str, tuple[Any, str]], **options: Any) -> t
     return create_model(title, **options, **definitions)
 
 
+def _read_by(features: list[Feature]) -> tuple[Any, str]:
+    """The type and the description of a field, which must suit each of these features."""
+    kinds = " and ".join(dict.fromkeys(feature.type for feature in features))
+    kind = features[0].json_type()
+    if len(features) > 1:
+        each = [TypeAdapter(feature.json_type()).json_schema() for feature in features]
+        kind = Annotated[Any, WithJsonSchema({"allOf": each})]
+    return kind, f"A {kinds} feature."
+
+
 def event_model(config: Config) -> type[BaseModel]:
     """The events that this config reads."""
     names = config.events
@@ -109,16 +122,22 @@ def event_model(config: Config) -> type[BaseModel]:
             "If true, takes back the label of the event with this id.",
         ),
     }
-    features = {
-        field: (feature.json_type(), f"A {feature.type} feature.")
-        for name, feature in config.features.items()
-        for field in feature.sources(name)
+    readers = defaultdict(list)
+    for name, feature in config.features.items():
+        for field in feature.sources(name):
+            readers[field].append(feature)
+    features = {field: _read_by(each) for field, each in readers.items()}
+    named = [*filter(None, roles), *features]
+    included = {  # one that holds a named field is described by that
+        field: (Any, "Copied to the prediction.")
+        for field in config.output.include
+        if not any(name.startswith(f"{field}.") for name in named)
     }
     enough = [*features, *([names.id] if config.labels.window else [])]
     keys = dict.fromkeys(key for name in enough for key in (name, name.partition(".")[0]))
     return _object(
         "Event",
-        {name: role for name, role in roles.items() if name} | features,
+        included | {name: role for name, role in roles.items() if name} | features,
         __doc__=f"An event for {config.name}. Other fields are ignored.",
         __config__=ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in keys]}),
     )

@@ -53,15 +53,12 @@ class CategoryFeature(BaseFeature):
         return Tokens(bounds, spans, text, counts), present
 
     def _key(self, value: Any) -> bytes:
-        return normalised(self._text(value), self.case_sensitive).encode()
+        if not self.fields:
+            return normalised(read.scalar(value) or "", self.case_sensitive).encode()
+        return _joined([normalised(part, self.case_sensitive) for part in _parts(value)]).encode()
 
     def _text(self, value: Any) -> str:
-        """Of several values, a missing one is empty. They are missing together only if all are."""
-        if not self.fields:
-            return read.scalar(value) or ""
-        parts = [read.scalar(part) or "" for part in value or ()]
-        escaped = (part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
-        return " | ".join(escaped) if any(parts) else ""
+        return _joined(_parts(value)) if self.fields else read.scalar(value) or ""
 
     def family(self) -> Multinomial:
         pooled = self.smoothing == "pooled"
@@ -72,6 +69,16 @@ class CategoryFeature(BaseFeature):
 
     def spell(self, column: Tokens, entries: Ints, values: list[Any]) -> Spelled:
         return None, list(map(self._text, values))
+
+
+def _parts(values: list[Any] | None) -> list[str]:
+    return [read.scalar(value) or "" for value in values or ()]
+
+
+def _joined(parts: list[str]) -> str:
+    """Of several values, a missing one is empty. They are missing together only if all are."""
+    escaped = (part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
+    return " | ".join(escaped) if any(parts) else ""
 
 
 @kernel

@@ -1,6 +1,7 @@
 """`time`: the hour of the day and the day of the week, as two tokens."""
 
 import math
+import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
@@ -19,6 +20,7 @@ from streamnb.model.columns import Tokens
 from streamnb.model.families.multinomial import Multinomial
 from streamnb.model.refine.token_cues import Shape
 
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 _HOURS = [b"%02d:00" % hour for hour in range(24)]
 
@@ -48,8 +50,10 @@ class TimeFeature(BaseFeature):
 
     def _tokens(self, value: Any) -> tuple[bytes, ...]:
         seconds = read.time(value)
+        is_day = isinstance(value, str) and _DAY.fullmatch(value.strip())
+        zone = "UTC" if is_day else self.zone  # a date alone is that day everywhere
         try:
-            return () if math.isnan(seconds) else _hour_and_day(seconds // 60 * 60, self.zone)
+            return () if math.isnan(seconds) else _hour_and_day(seconds // 60 * 60, zone)
         except (OverflowError, ValueError):
             raise read.wrong("a time in the years 1 to 9999", value, Reason.OUT_OF_RANGE) from None
 

@@ -19,8 +19,7 @@ def squashed(name: str) -> str:
 
 
 def fields(config: Config) -> list[str]:
-    events = [name for name in config.events.model_dump(exclude={"envelope"}).values() if name]
-    return list(dict.fromkeys([*config.feature_fields, *events]))
+    return config.fields
 
 
 def fields_by_kind(config: Config | None) -> defaultdict[str, set[str]]:

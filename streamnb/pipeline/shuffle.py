@@ -21,7 +21,7 @@ from streamnb.model.arrays import Floats
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
 from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
 from streamnb.pipeline.join.clock import FileClock
-from streamnb.pipeline.join.matching import Example, match, unmatched
+from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched
 from streamnb.pipeline.join.records import Arrival, Held, Original
 from streamnb.pipeline.offline import DeadLetter
 
@@ -96,8 +96,9 @@ class Shuffle:
                     )
                     row = example.event.forecast, _encode(final)
                     self._database.execute("INSERT INTO examples VALUES (?, ?)", row)
-            if waiting:
-                labels = [held.arrival for held in waiting]
+            if labels := [
+                each.arrival for each in waiting if is_missed(self._config, each.arrival)
+            ]:
                 yield [DeadLetter.of(each, unmatched(self._config, each.id)) for each in labels]
 
     def _stamp(self) -> None:

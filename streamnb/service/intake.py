@@ -6,24 +6,33 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import repeat
 from operator import iadd
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
 from streamnb.events.fields import Faults, pick
+from streamnb.events.framing import hint_for_headers
 from streamnb.events.sources import Sources
 from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.model.arrays import Floats, Ints
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
 from streamnb.pipeline.join.records import Arrival, Original
+from streamnb.service import oversize
 from streamnb.service.join import records as join_records
 from streamnb.service.join.joiner import Joiner
 from streamnb.service.join.watermark import latest_credible
 from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
+
+if TYPE_CHECKING:
+    from streamnb.registry.transcoder import Transcoder
+
+Kept = list[Headers | None] | None
+"""For each record, the headers that its prediction keeps. None if no record has any."""
 
 _TRACING = {"traceparent", "tracestate"}
 _BATCH_BYTES = 16 << 20
@@ -43,6 +52,11 @@ class Inputs:
     values: list[bytes | None]
     headers: list[Headers | None]
 
+    def part(self, rows: slice) -> "Inputs":
+        columns = self.which, self.offsets, self.times, self.keys, self.values, self.headers
+        parts: list[Any] = [column[rows] for column in columns]
+        return Inputs(self.partitions, *parts)
+
     def original(self, row: int, whole: bool = True) -> Original:
         topic, number = self.partitions[self.which[row]]
         if not whole:
@@ -60,79 +74,109 @@ def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
     timestamps = np.array(joined("timestamps"), np.float64)
     times = np.where(timestamps < 0, np.nan, timestamps / 1000)
     keys, values, headers = joined("keys"), joined("values"), joined("headers")
-    start = 0
+    whole, start = Inputs(partitions, which, offsets, times, keys, values, headers), 0
     while start < len(offsets):
         rows = BATCH_ROWS
         while rows > 1 and sum(map(len, filter(None, values[start : start + rows]))) > _BATCH_BYTES:
             rows //= 2
-        part, start = slice(start, start + rows), start + rows
-        yield Inputs(
-            partitions,
-            which[part],
-            offsets[part],
-            times[part],
-            keys[part],
-            values[part],
-            headers[part],
-        )
+        yield whole.part(slice(start, start + rows))
+        start += rows
 
 
-def take_in(engine: Engine, inputs: Inputs, outbox: Outbox, joiner: Joiner) -> None:
+def take_in(
+    engine: Engine,
+    inputs: Inputs,
+    outbox: Outbox,
+    joiner: Joiner,
+    registry: "Transcoder | None" = None,
+) -> None:
     config, topics = engine.config, outbox.topics
-    tracing = _tracing(inputs)
-    events = engine.read(inputs.values, inputs.times)
-    events = events.refusing(_without_room(inputs, tracing, topics.room(config.kafka.output_topic)))
+    values = registry.to_json(inputs.values, inputs.headers) if registry else inputs.values
+    kept, room = _kept_headers(inputs, config), topics.room(config.kafka.output_topic)
+    events = engine.read(values, inputs.times).refusing(_without_room(inputs, kept, room))
+    if oversize.may_be_learned_in_vain(engine, events, room):
+        # What is learned cannot be undone, so each such event is scored by itself first.
+        if len(events) > 1:
+            half = len(events) // 2
+            for part in slice(half), slice(half, None):
+                take_in(engine, inputs.part(part), outbox, joiner, registry)
+            return
+        events = events.refusing(_tried(engine, events, inputs, kept, room))
     arrivals: dict[int, Arrival] = {}
     if config.labels.window:
-        room = join_records.room_for_arrival(topics)
-        arrivals = _arrivals(engine, inputs, events, room, joiner.watermark.newest())
-        events = events.refusing(_too_large_to_hold(arrivals, room))
+        limit = join_records.room_for_arrival(topics)
+        arrivals = _arrivals(engine, inputs, events, limit, joiner.watermark.newest())
+        events = events.refusing(_too_large_to_hold(arrivals, limit))
         arrivals = {row: arrival for row, arrival in arrivals.items() if row not in events.faults}
     held = [row for row, arrival in arrivals.items() if arrival.features is not None]
     outcome = engine.process(events, np.array(held, np.int64))
     outbox.learned(engine.model, outcome)
-    _publish(engine, outcome, inputs, tracing, outbox)
+    events = _publish(engine, outcome, inputs, kept, outbox)
     if arrivals:
         forecasts = dict(zip(held, outcome.forecasts, strict=True))
-        items = ((arrival, forecasts.get(row, b"")) for row, arrival in arrivals.items())
+        rows = (row for row in arrivals if row not in events.faults)
+        items = ((arrivals[row], forecasts.get(row, b"")) for row in rows)
         outbox.sends += join_records.repartition(topics, items, joiner.partitions)
-    faults = sorted(outcome.faults.items())
-    outbox.dead_letters([(inputs.original(row), fault) for row, fault in faults])
-    _count(outcome, outbox.tally)
+    faults = sorted(events.faults.items())
+    outbox.dead_letters([_with_hint(inputs.original(row), fault) for row, fault in faults])
+    _count(events, outbox.tally)
 
 
 def _publish(
-    engine: Engine,
-    outcome: Outcome,
-    inputs: Inputs,
-    tracing: list[Headers | None] | None,
-    outbox: Outbox,
-) -> None:
+    engine: Engine, outcome: Outcome, inputs: Inputs, kept: Kept, outbox: Outbox
+) -> Events:
+    """Returns the events, with those refused whose predictions are too large."""
     rows = outcome.predictions.rows
     if len(rows) == 0:
-        return
+        return outcome.events
+    send = _predictions(engine, outcome, inputs, kept)
+    if faults := oversize.too_large(send, rows, outbox.topics.room(send.topic)):
+        fitting = np.flatnonzero(~np.isin(rows, list(faults)))
+        send, rows = send.only(fitting), rows[fitting]
+    if len(rows):
+        outbox.sends.append(send)
+        outbox.tally.timestamps.append(inputs.times[rows])
+        outbox.tally.predictions += len(rows)
+    return outcome.events.refusing(faults)
+
+
+def _predictions(engine: Engine, outcome: Outcome, inputs: Inputs, kept: Kept) -> Send:
+    rows = outcome.predictions.rows
     keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(inputs.keys) else None
-    headers = tracing and pick(tracing, rows)
     sources = Sources.records(inputs.partitions, inputs.which, inputs.offsets)
-    predictions = engine.encode(outcome, sources)
-    outbox.sends.append(Send(engine.config.kafka.output_topic, predictions, keys, headers))
-    outbox.tally.timestamps.append(inputs.times[rows])
+    values = engine.encode(outcome, sources)
+    return Send(engine.config.kafka.output_topic, values, keys, kept and pick(kept, rows))
 
 
-def _tracing(inputs: Inputs) -> list[Headers | None] | None:
-    """The headers that predictions keep."""
+def _tried(engine: Engine, events: Events, inputs: Inputs, kept: Kept, room: int) -> Faults:
+    """Leaves the model as it is. Learning may move its clock first, and so change some digits."""
+    scorer = Engine(engine.config, engine.model, learn=False)
+    outcome = scorer.process(events)
+    send = _predictions(scorer, outcome, inputs, kept)
+    return oversize.too_large(send, outcome.predictions.rows, room - room // 32)
+
+
+def _kept_headers(inputs: Inputs, config: Config) -> Kept:
     if not any(inputs.headers):
         return None
-    return [each and [pair for pair in each if pair[0] in _TRACING] for each in inputs.headers]
+    names = {*_TRACING, *config.output.headers}
+    return [each and [pair for pair in each if pair[0] in names] for each in inputs.headers]
 
 
-def _without_room(inputs: Inputs, tracing: list[Headers | None] | None, room: int) -> Faults:
+def _with_hint(record: Original, fault: BadEvent) -> tuple[Original, BadEvent]:
+    if fault.reason in (Reason.INVALID_JSON, Reason.INVALID_UTF8):
+        hint = hint_for_headers({name for name, _ in record.headers})
+        fault = BadEvent(fault.reason, fault.message + hint)
+    return record, fault
+
+
+def _without_room(inputs: Inputs, kept: Kept, room: int) -> Faults:
     """The key and the headers that a prediction keeps must leave it half of its record."""
     limit, faults = room // 2, Faults()
-    if tracing or max(map(len, filter(None, inputs.keys)), default=0) > limit:
-        for row, size in enumerate(map(size_of, inputs.keys, tracing or repeat(None))):
+    if kept or max(map(len, filter(None, inputs.keys)), default=0) > limit:
+        for row, size in enumerate(map(size_of, inputs.keys, kept or repeat(None))):
             if size > limit and inputs.values[row] is not None:
-                message = f"the key and tracing headers have {size:,} bytes; the limit is {limit:,}"
+                message = f"the key and kept headers have {size:,} bytes; the limit is {limit:,}"
                 faults[row] = BadEvent(Reason.TOO_LARGE, message)
     return faults
 
@@ -162,16 +206,15 @@ def _too_large_to_hold(arrivals: dict[int, Arrival], room: int) -> Faults:
     return faults
 
 
-def _count(outcome: Outcome, tally: Tally) -> None:
-    events, scored = outcome.events, outcome.batch.scored
+def _count(events: Events, tally: Tally) -> None:
+    scored = events.usable & events.featured
     labelled = int(np.count_nonzero(events.usable & (events.labelled | events.retracts)))
     tally.events.update(
         labelled=labelled,
         unlabelled=int(np.count_nonzero(events.usable)) - labelled,
-        dead_letter=len(outcome.faults),
+        dead_letter=len(events.faults),
         skipped=int(np.count_nonzero(events.skipped)),
     )
     for name, present in events.present.items():
         tally.missing[name] += int(np.count_nonzero(scored & ~present))
     tally.scored += int(np.count_nonzero(scored))
-    tally.predictions += len(outcome.predictions.rows)

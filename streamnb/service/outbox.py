@@ -9,8 +9,9 @@ import numpy as np
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent
+from streamnb.events.fields import pick
 from streamnb.kafka.client import Headers
-from streamnb.model.arrays import State
+from streamnb.model.arrays import Ints, State
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Outcome
 from streamnb.pipeline.join.agenda import Refusal
@@ -29,6 +30,13 @@ class Send(NamedTuple):
     keys: Sequence[bytes | None] | None = None
     headers: Sequence[Headers | None] | None = None
     partition: int | None = None
+
+    def only(self, rows: Ints) -> "Send":
+        keys, headers = (
+            self.keys and pick(self.keys, rows),
+            self.headers and pick(self.headers, rows),
+        )
+        return self._replace(values=pick(self.values, rows), keys=keys, headers=headers)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from statistics import median_low
 from streamnb.errors import Transient
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
 from streamnb.pipeline.engine import gc_paused
+from streamnb.registry import open_registry
 from streamnb.service import intake
 from streamnb.service.backlog import Backlog
 from streamnb.service.backups import Backups
@@ -49,6 +50,7 @@ class Worker:
     ) -> None:
         self._connection, self._transactor, self.replica = connection, transactor, replica
         self._backups, self._status, self._accept_loss = backups, status, accept_loss
+        self._registry = open_registry(connection.topics.config)  # before it joins the group
         self._joiner = Joiner(connection, replica, backups.store.folder)
         self._member = connection.client.member(connection.topics.consumed)
         self._offsets: dict[Partition, int] = {}  # where each of its partitions is committed
@@ -180,7 +182,7 @@ class Worker:
         while self._backlog:
             portion, sent = self._backlog.take(), len(outbox.sends)
             for batch in intake.batches(self._inputs(portion)):
-                intake.take_in(engine, batch, outbox, self._joiner)
+                intake.take_in(engine, batch, outbox, self._joiner, self._registry)
             self._joiner.process(engine, portion, outbox)
             taken += portion
             room -= sum(sum(map(length_hint, send.values)) for send in outbox.sends[sent:])
@@ -257,3 +259,5 @@ class Worker:
 
     def close(self) -> None:
         self._joiner.close()
+        if self._registry:
+            self._registry.close()

@@ -11,6 +11,7 @@ from streamnb.display import counted
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Client, Partition
 from streamnb.kafka.connect import connect
+from streamnb.registry import open_registry
 from streamnb.service.connection import Connection
 from streamnb.service.log.recovery import rehearse
 from streamnb.service.topics import Topics, check_settings, settings_of, wanted, weaknesses
@@ -42,6 +43,7 @@ class Checks:
             yield from self._run("config", self._settings)
             yield from self._run("state", self._folder)
             yield from self._run("snapshot", self._snapshot)
+            yield from self._run("registry", self._registry)
             yield from self._run("connection", self._connection)
             if self._client is not None:
                 yield from self._run("topics", self._topics)
@@ -91,6 +93,11 @@ class Checks:
             yield "ok", f"{path.name} fits the config, and holds {counted(examples, 'example')}"
         elif store.paths():
             yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."
+
+    def _registry(self) -> Remarks:
+        if registry := open_registry(self._config):
+            registry.close()
+            yield "ok", f"{self._config.registry.url} answers"
 
     def _connection(self) -> Remarks:
         servers = ", ".join(self._config.kafka.bootstrap_servers)

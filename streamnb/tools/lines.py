@@ -1,6 +1,8 @@
 """Predictions and dead letters as one line each, for people and for programs."""
 
+import base64
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from streamnb.kafka.client import Headers, Records
 
 _ERROR = "streamnb.error."
 _LONGEST_QUOTE = 80
+_NO_TEXT = re.compile(rb"[\x00-\x06]")  # controls that framings start with, and no text has
 
 
 def lines_of(records: Records, dead_letters: bool, as_json: bool) -> Iterator[str]:
@@ -62,14 +65,22 @@ def _dead_letter(key: bytes | None, value: bytes | None, headers: Headers | None
     for name in "partition", "offset":
         digits = said.get(_ERROR + name, "")
         letter[name] = int(digits) if digits.isdecimal() else None
-    return letter | {
-        "key": _text(key),
-        "value": _text(value),
-        "truncated": _ERROR + "truncated" in said,
-    }
+    for name, data in ("key", key), ("value", value):
+        letter[name] = _text(data)
+        if data and _is_binary(data):
+            letter[f"{name}_base64"] = base64.b64encode(data).decode()
+    return letter | {"truncated": _ERROR + "truncated" in said}
+
+
+def _is_binary(data: bytes) -> bool:
+    """Whether it is no text, or its text would not give its bytes back."""
+    return data.decode(errors="replace").encode() != data or bool(_NO_TEXT.search(data))
 
 
 def _fault(letter: dict[str, Any]) -> str:
     value = letter["value"] or ""
+    if "value_base64" in letter:
+        data = base64.b64decode(letter["value_base64"])
+        value = f"({len(data):,} bytes) {repr(data[:_LONGEST_QUOTE])[2:-1]}"
     quote = value if len(value) <= _LONGEST_QUOTE else value[:_LONGEST_QUOTE] + "..."
     return visible("{topic}[{partition}]@{offset}  {reason}: {message}  ".format(**letter) + quote)

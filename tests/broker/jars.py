@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from tests.broker.settings import VERSION
@@ -33,14 +34,30 @@ class Unavailable(Exception):
 
 def class_path() -> str:
     """The Java class path of a broker."""
-    jars = CACHE / f"kafka-{VERSION}"
+    return str(fetched(f"kafka-{VERSION}", _fetch_kafka) / "*")
+
+
+def fetched(name: str, fetch: Callable[[Path], None]) -> Path:
+    """A folder of the cache. If it is not there, `fetch` makes `jars` in the folder it is given."""
     _require("java")
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "kafka.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not jars.exists():
-            _fetch(jars)
-    return str(jars / "*")
+        if not (CACHE / name).exists():
+            print(f"Fetching {name} through Maven, once, into {CACHE}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                fetch(Path(scratch))
+                Path(scratch, "jars").rename(CACHE / name)
+    return CACHE / name
+
+
+def maven(folder: Path, *arguments: str) -> None:
+    _require("mvn")
+    done = subprocess.run(
+        ["mvn", "-B", "-q", *arguments], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise Unavailable(f"Maven could not fetch the jars:\n{done.stdout[:2000]}")
 
 
 def compile_plugins(folder: Path) -> None:
@@ -58,13 +75,6 @@ def _require(program: str) -> None:
         )
 
 
-def _fetch(jars: Path) -> None:
-    _require("mvn")
-    print(f"Fetching Apache Kafka {VERSION} through Maven, once, into {jars}", file=sys.stderr)
-    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        Path(scratch, "pom.xml").write_text(_POM)
-        command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
-        maven = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
-        if maven.returncode:
-            raise Unavailable(f"Maven could not fetch Apache Kafka:\n{maven.stdout[:2000]}")
-        Path(scratch, "jars").rename(jars)
+def _fetch_kafka(folder: Path) -> None:
+    (folder / "pom.xml").write_text(_POM)
+    maven(folder, "dependency:copy-dependencies", "-DoutputDirectory=jars")

@@ -11,7 +11,7 @@ from tests.broker.jars import class_path
 
 # A watcher waits for the end of standard input, which comes however the parent dies, and then
 # kills its own process group: itself and the JVM.
-_TETHER = 'exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@"'
+TETHER = 'exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@"'
 _START_TIMEOUT = 120
 
 
@@ -60,7 +60,7 @@ class Node:
         java += ["-Djava.net.preferIPv4Stack=true", "-cp", self._class_path]
         with self.log.open("wb") as log:
             self._process = subprocess.Popen(
-                ["sh", "-c", _TETHER, "sh", *java, *arguments],
+                ["sh", "-c", TETHER, "sh", *java, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

@@ -91,7 +91,7 @@ def test_the_examples_and_their_predictions_are_valid(command, name):
 
 
 def test_the_prediction_schema_and_the_engine_have_the_same_fields():
-    output = {"predict_labelled": True, "explain": 9}
+    output = {"predict_labelled": True, "explain": 9, "include": ["body"]}
     event = {"id": 1, "body": "a", "amount": 1, "flag": True}
     events = [event | {"label": "a"}, {"body": "b", "amount": 2, "flag": 0, "label": "b"}, event]
     messages = Stream(FEATURES, output=output).feed(events) + Stream(FEATURES).feed([event])

@@ -9,6 +9,7 @@ from streamnb.evaluation.run import Evaluation
 from streamnb.files import Rows
 from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.shuffle import Shuffle
+from tests.harness import Deployment
 from tests.support import Stream, config_of, encoded
 
 FEATURES = {"body": "text"}
@@ -91,12 +92,43 @@ def test_an_edit_is_predicted_again_until_the_row_has_a_label():
 
 
 @pytest.mark.parametrize("edit", [{"team": None}, {"team": ""}, {"void": True}])
-def test_clearing_the_label_takes_the_example_back(edit):
+@pytest.mark.parametrize("full", [True, False], ids=["with before", "without"])
+def test_clearing_the_label_takes_the_example_back(full, edit):
     stream = stream_of(events={"retract": "void"})
-    changes = life(1, "refund", {"team": "billing"}, edit, {"status": "closed"})
+    changes = life(1, "refund", {"team": "billing"}, edit, {"status": "closed"}, full=full)
     assert len(stream.feed(changes + life(2, "parcel", {"team": "shipping"}))) == 2
     assert stream.dead_letters == []
     assert_learned(stream, ("parcel", "shipping"))
+
+
+def test_an_update_of_an_old_row_without_a_label_is_no_dead_letter():
+    stream, values = stream_of(), [encoded(life(1, "x", {"status": "open"}, full=False)[1])]
+    stream.feed([*values, *(change("c", after=QUERY, at=20_000 + n) for n in range(2))])
+    assert stream.dead_letters == []
+    with closing(Shuffle(stream.offline.engine)) as shuffle:
+        shuffle.add(values, [1], "changes")
+        assert not any(letters for _, letters in shuffle.outcomes())
+
+
+def test_an_update_of_a_table_without_the_label_leaves_one_from_elsewhere():
+    stream, row = stream_of(), {"id": 1, "body": "refund"}
+    stream.feed([change("c", after=row), {"id": 1, "team": "billing"}, change("u", after=row)])
+    assert_learned(stream, ("refund", "billing"))
+
+
+@pytest.mark.kafka
+def test_send_keys_and_stamps_a_change_by_its_row_and_its_time(kafka, tmp_path):
+    changes = [change("c", after={"id": 7, "body": "x"}), change("d", before={"id": 7}, at=5)]
+    (tmp_path / "changes.jsonl").write_bytes(b"\n".join(map(encoded, changes)))
+    with Deployment(kafka, tmp_path, FEATURES, events=EVENTS) as deployment:
+        process = deployment.launch("send", tmp_path / "changes.jsonl", "--key", "id")
+        deployment.wait_for_log(process, "Sent 2 rows")
+        records = deployment.outside.read(deployment.input)
+    assert [each.json for each in records] == changes
+    assert [(each.key, each.timestamp / 1000) for each in records] == [
+        (b"7", START),
+        (b"7", START + 5),
+    ]
 
 
 def test_a_snapshot_is_learned_or_predicted_and_its_repeat_teaches_nothing():
@@ -187,7 +219,7 @@ def with_schema(schema, value):
         ("number", DECIMAL, 12.5, 12.5),
         ("number", {}, {"scale": 1, "value": "fQ=="}, 12.5),
         ("counts", {"items": DECIMAL}, ["ZA=="], [1]),
-        ("time", {"name": "io.debezium.time.Date"}, 20089, "2025-01-01T00:00:00+00:00"),
+        ("time", {"name": "io.debezium.time.Date"}, 20089, "2025-01-01"),
         ("time", {"name": "io.debezium.time.MicroTimestamp"}, 10**6, "1970-01-01T00:00:01+00:00"),
     ],
 )

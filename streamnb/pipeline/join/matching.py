@@ -57,6 +57,11 @@ def match(
     return examples, waiting
 
 
+def is_missed(config: Config, label: Arrival) -> bool:
+    """Whether it is a fault if no event comes. A row's update may clear a label it never had."""
+    return label.label is not None or config.events.envelope is None
+
+
 def unmatched(config: Config, id: str) -> BadEvent:
     message = f"{config.events.id}: no event with the id {shown(id)} came within labels.window"
     return BadEvent(Reason.UNMATCHED_LABEL, message)

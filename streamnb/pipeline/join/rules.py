@@ -13,7 +13,7 @@ from streamnb.errors import BadEvent
 from streamnb.events.values import scalar
 from streamnb.pipeline.join import bounds
 from streamnb.pipeline.join.agenda import Agenda, Step
-from streamnb.pipeline.join.matching import Example, match, unmatched
+from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched
 from streamnb.pipeline.join.pending import Pending
 from streamnb.pipeline.join.records import Arrival, Entry, Held, Taught
 
@@ -161,9 +161,9 @@ class Join:
         return taught.commit >= self.commit or self._holds(taught.commit)
 
     def _give_up(self, label: Held, agenda: Agenda) -> None:
-        if not label.ended:
-            label.ended = True
+        if not label.ended and is_missed(self._config, label.arrival):
             agenda.refuse(label.arrival, unmatched(self._config, label.arrival.id))
+        label.ended = True
 
     def _entry(self, records: list[Held], examples: list[Example], waiting: list[Held]) -> Entry:
         owed = first = math.inf

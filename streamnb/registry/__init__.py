@@ -1,0 +1,30 @@
+"""Avro and Protobuf records to the JSON that their producers might have sent instead.
+
+Only `open_registry` works without the `registry` extra.
+"""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from streamnb.config import Config
+from streamnb.errors import Fatal
+
+if TYPE_CHECKING:
+    from streamnb.registry.transcoder import Transcoder
+
+_NEEDED = "confluent_kafka", "fastavro", "grpc_tools", "authlib"
+
+
+def open_registry(config: Config) -> "Transcoder | None":
+    """None without `registry.url`. Raises `Transient` unless the registry answers."""
+    if config.registry.url is None:
+        return None
+    if not all(map(find_spec, _NEEDED)):
+        raise Fatal(
+            "[registry] needs the packages for Avro and Protobuf. In your clone of streamnb, "
+            'run: pip install ".[registry]"'
+        )
+    from streamnb.registry.schemas import Schemas
+    from streamnb.registry.transcoder import Transcoder
+
+    return Transcoder(Schemas(config))
