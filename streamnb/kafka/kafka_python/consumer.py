@@ -23,7 +23,7 @@ _RETRY = 0.02
 _LONGEST_WAIT = 0.5
 _TOP_UP = 0.002
 _FEW = 1000
-_HANDFUL = 32
+_LARGEST_HANDFUL = 128
 _SIZES = attrgetter("serialized_key_size", "serialized_value_size", "serialized_header_size")
 _LEAVE_TIMEOUT_MS = 1000
 
@@ -105,14 +105,15 @@ class Consumer:
     def _unpack_up_to(self, limit: int) -> dict[Any, list[Any]]:
         """The library decompresses a batch only when it is asked for a record of it."""
         fetched: dict[Any, list[Any]] = {}
-        room = POLL_BYTES
-        while limit > 0 and room > 0:
-            handful = self._fetcher.fetched_records(min(limit, _HANDFUL))[0]
+        count, room = 0, POLL_BYTES
+        while count < limit and room > 0:
+            wanted = min(count + 4, _LARGEST_HANDFUL, limit - count)
+            handful = self._fetcher.fetched_records(wanted)[0]
             if not handful:
                 break
             for where, records in handful.items():
                 fetched.setdefault(where, []).extend(records)
-                limit -= len(records)
+                count += len(records)
                 room -= sum(map(sum, map(_SIZES, records)))
         return fetched
 
