@@ -48,6 +48,7 @@ class Cluster:
         ports: The port of each broker's CLIENT listener; by default, free ones.
         advertised_ports: Where clients are told to find those listeners: a proxy's ports.
         plugins: A folder of further classes; see `compile_plugins`.
+        lone_controller: The only controller is a process of its own, which no signal reaches.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Cluster:
         ports: Sequence[int] = (),
         advertised_ports: Sequence[int] = (),
         plugins: Path | None = None,
+        lone_controller: bool = False,
     ) -> None:
         class_path()  # raises Unavailable before anything is made
         self._properties = quick_settings(brokers) | dict(properties or {})
@@ -72,6 +74,8 @@ class Cluster:
         self._advertised = self._bound | {"CLIENT": list(advertised_ports) or self.ports}
         self.bootstrap = self.address()
         self.nodes: list[Node] = []
+        self._controller_port = free_port() if lone_controller else None
+        self._controller: Node | None = None
 
     def address(self, listener: str = "CLIENT") -> str:
         """The bootstrap servers of a listener, as advertised."""
@@ -82,6 +86,10 @@ class Cluster:
         # An id that began with a dash would be read as an option.
         cluster_id = base64.urlsafe_b64encode(b"\x10" + uuid.uuid4().bytes[1:]).decode()[:22]
         try:
+            if self._controller_port:
+                self._controller = Node(self._folder / "controller", self._lone_controller(), None)
+                self._controller.format(cluster_id, self._format_args)
+                self._controller.launch()
             for number in range(len(self.ports)):
                 node = Node(self._folder / str(number), self._configure(number), self._plugins)
                 self.nodes.append(node)
@@ -94,6 +102,8 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+        if self._controller:
+            self._controller.signal(signal.SIGKILL)
         shutil.rmtree(self._folder)
 
     def start(self, node: int | None = None) -> None:
@@ -124,13 +134,25 @@ class Cluster:
 
     def _configure(self, node: int) -> dict[str, object]:
         def urls(ports: Mapping[str, list[int]]) -> str:
-            return ",".join(f"{name}://{_HOST}:{each[node]}" for name, each in ports.items())
+            own = [name for name in ports if name != "CONTROLLER" or not self._controller_port]
+            return ",".join(f"{name}://{_HOST}:{ports[name][node]}" for name in own)
 
-        voters = enumerate(self._bound["CONTROLLER"])
-        return {
-            "node.id": node,
-            "controller.quorum.voters": ",".join(f"{n}@{_HOST}:{port}" for n, port in voters),
-            "listeners": urls(self._bound),
-            "advertised.listeners": urls(self._advertised),
-            "listener.security.protocol.map": ",".join(map(":".join, self._protocols.items())),
-        } | self._properties
+        voters, roles = list(enumerate(self._bound["CONTROLLER"])), {}
+        if self._controller_port:
+            voters, roles = [(len(self.ports), self._controller_port)], {"process.roles": "broker"}
+        return (
+            {
+                "node.id": node,
+                "controller.quorum.voters": ",".join(f"{n}@{_HOST}:{port}" for n, port in voters),
+                "listeners": urls(self._bound),
+                "advertised.listeners": urls(self._advertised),
+                "listener.security.protocol.map": ",".join(map(":".join, self._protocols.items())),
+            }
+            | self._properties
+            | roles
+        )
+
+    def _lone_controller(self) -> dict[str, object]:
+        url = f"CONTROLLER://{_HOST}:{self._controller_port}"
+        own = {"node.id": len(self.ports), "listeners": url, "advertised.listeners": url}
+        return self._configure(0) | own | {"process.roles": "controller"}

@@ -12,6 +12,7 @@ from streamnb.kafka.connect import connect
 from streamnb.service import topics
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
+from tests.broker.settings import quick_settings
 from tests.faults.topic_faults import configure
 from tests.harness import QUICK
 
@@ -26,6 +27,12 @@ def cut_connections(request, rig):
 def restart_broker(rig):
     cluster = rig.stage.cluster
     rig.random.choice([cluster.stop, cluster.kill])()
+    _start_once_missed(cluster)
+
+
+def _start_once_missed(cluster):
+    """A broker that is back before its controller has fenced it can drop transaction markers."""
+    time.sleep(quick_settings(1)["broker.session.timeout.ms"] / 1000 + 1)
     cluster.start()
 
 
@@ -87,7 +94,7 @@ def stop_without_broker(rig):
     began = time.monotonic()
     rig.stop(rig.anyone())
     seconds = time.monotonic() - began
-    cluster.signal(signal.SIGCONT) if silent else cluster.start()
+    cluster.signal(signal.SIGCONT) if silent else _start_once_missed(cluster)
     return seconds
 
 

@@ -46,7 +46,7 @@ KINDS = {
     **_each(
         "connections cut: {}", broker_faults.cut_connections, REQUESTS, stage=stages.behind_a_proxy
     ),
-    "broker restarted": Kind(broker_faults.restart_broker, stages.behind_a_proxy),
+    "broker restarted": Kind(broker_faults.restart_broker, stages.alone),
     "checkpoint under a quota": Kind(broker_faults.throttle_checkpoint, stages.alone),
     "checkpoint in small records": Kind(broker_faults.shrink_records, stages.alone),
     "leader killed": Kind(broker_faults.kill_leader, stages.three_brokers),

@@ -33,7 +33,7 @@ def shared():
 
 @contextmanager
 def alone():
-    with Cluster() as cluster:
+    with Cluster(lone_controller=True) as cluster:
         yield Stage(cluster.bootstrap, cluster)
 
 
@@ -72,5 +72,5 @@ def default_timeouts():
         "transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000,
         "group.initial.rebalance.delay.ms": 3000,
     }
-    with Cluster(properties=properties) as cluster:
+    with Cluster(properties=properties, lone_controller=True) as cluster:
         yield Stage(cluster.bootstrap, cluster, properties=dict.fromkeys(QUICK))
