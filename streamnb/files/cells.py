@@ -12,7 +12,7 @@ from streamnb.config import Config
 from streamnb.errors import BadEvent, Fatal
 from streamnb.files.labels import SEPARATOR, LabelWatch
 from streamnb.files.locales import Locale
-from streamnb.files.names import fields, fields_by_kind
+from streamnb.files.names import fields_by_kind
 from streamnb.files.rows import NULLS
 
 _NULLS_IN_TEXT = frozenset(["\\N"])
@@ -32,11 +32,12 @@ class CellReader:
         self._watch = LabelWatch(self._classes)
         kinds = fields_by_kind(config)
         self._counts = kinds["counts"] - kinds["text"]
-        self._nulls = dict.fromkeys(fields(config) if config else (), NULLS)
+        self._nulls = {key: NULLS for keys in kinds.values() for key in keys}
         self._nulls |= dict.fromkeys(kinds["text"], _NULLS_IN_TEXT)
         self._nulls[self._label or ""] = NULLS - self._classes
         others = [keys for kind, keys in kinds.items() if kind != "number"]
-        self._floats = kinds["number"].difference(*others) if floats else set()
+        copied = config.output.include if config else ()
+        self._floats = kinds["number"].difference(*others, copied) if floats else set()
 
     def read(
         self, key: str, cells: Sequence[str], lines: list[int], faults: dict[int, BadEvent]

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from streamnb.config import Config
 from streamnb.errors import Fatal
 
+_LIST_KINDS = {"counts", "text", "bits"}
+
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
@@ -47,7 +49,7 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
     found: dict[int, str] = {}
     missing = fields(config)
     kinds = fields_by_kind(config)
-    lists = kinds["counts"] | kinds["text"] | kinds["bits"]
+    single = set[str]().union(*(kinds[kind] for kind in kinds.keys() - _LIST_KINDS))
     for spelling in (str, folded, squashed):
         columns: dict[str, list[int]] = {}
         for index, name in enumerate(names):
@@ -55,7 +57,7 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
                 columns.setdefault(spelling(name), []).append(index)
         for field in missing:
             matches = columns.pop(spelling(field), [])
-            if len({names[i] for i in matches} if field in lists else matches) > 1:
+            if len(matches if field in single else {names[i] for i in matches}) > 1:
                 both = " and ".join(f"{i + 1} ({names[i]!r})" for i in matches[:2])
                 raise Fatal(f"columns {both} could both be {field!r}. Rename one.")
             found |= dict.fromkeys(matches, field)
@@ -70,10 +72,10 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
 
 
 def _lack(field: str, spare: dict[str, str], config: Config) -> str | None:
-    """Why the table cannot do without this field. Rows need no id, label or retraction."""
+    """Why the table cannot do without this field. Rows need no id, label, retraction or copy."""
     events = config.events
-    optional = field in (events.id, events.label, events.retract)
-    optional &= field not in config.feature_fields
+    optional = field in (events.id, events.label, events.retract, *config.output.include)
+    optional &= field not in (*config.feature_fields, events.time, events.weight)
     nearest = difflib.get_close_matches(folded(field), spare, n=1, cutoff=0.8 if optional else 0)
     if optional and not (nearest and _is_typo(folded(field), nearest[0])):
         return None

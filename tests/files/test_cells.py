@@ -105,3 +105,10 @@ def test_floats_are_the_numbers_that_the_text_spells(save, delimiter, other):
         assert list(map(float, floats.values())) == list(map(float, text.values()))
     else:
         assert floats == text
+
+
+def test_what_predictions_include_keeps_its_text_and_may_be_absent(save):
+    output = {"include": ["x", "note", "tag", "region"]}
+    settings = Config(name="test", features={"x": "number"}, output=output)
+    path = save("x,Note,tag,tag\n1.50,NULL,a,b\n")
+    assert events(path, settings, floats=True) == [{"x": "1.50", "note": "NULL", "tag": ["a", "b"]}]
