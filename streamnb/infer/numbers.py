@@ -22,12 +22,15 @@ def as_numbers(field: Field, labels: Labels) -> Choice | None:
     if not field.is_numeric:
         return None
     found, refused = field.numbers
+    is_bearable = refusals.is_bearable(field, refused, labels)
+    if not is_bearable and field.read_all(read.scalar) is None:  # it has lists or objects too
+        return None
     numbers = np.fromiter(found.values(), np.float64)
     counts = np.unique(numbers, return_counts=True)[1]
     repeats = 4 * len(counts) <= len(numbers)
     if sign := _sign_of_codes(field, numbers):
         return category(f"{field.distinct:,} codes, going by {sign}", field.distinct)
-    if not refusals.is_bearable(field, refused, labels):
+    if not is_bearable:
         example = read.shown(field.cells[refused[0]])
         if field.repeats or refusals.is_dirt(len(refused), len(field.cells)):
             return category(f"numbers, but `number` would refuse {example}", field.distinct)

@@ -126,6 +126,12 @@ def test_odd_values_of_one_class_cost_no_rows(tmp_path, suffix, usual, odd):
     assert inferred.evaluate()["examples"] == 400
 
 
+def test_a_field_that_no_type_reads_costs_no_rows(tmp_path):
+    inferred = Inferred(save(tmp_path, rows_of(60, x=lambda r, i, _: i % 5 if i % 4 else [7])))
+    assert "mixes single values with lists or objects" in inferred.comment("x")
+    assert inferred.evaluate()["examples"] == 60
+
+
 def test_a_flag_is_ready_for_values_that_the_sample_missed(tmp_path, monkeypatch):
     monkeypatch.setattr(sample, "MOST_KEPT", 50)
     rows = rows_of(retries=lambda r, i, _: 2 if i == 200 else r.randrange(2))
