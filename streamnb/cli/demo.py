@@ -5,7 +5,7 @@ def demo() -> None:
     console = Console(highlight=False)
     console.print(
         "[bold]streamnb[/] routes synthetic support tickets by their text, amount, channel and\n"
-        "device. [dim]The first run compiles the kernel, which takes about 10 s.[/]"
+        "device. [dim]The first run compiles the kernel, which takes about half a minute.[/]"
     )
     from streamnb.demo.story import Story
 

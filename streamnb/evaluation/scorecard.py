@@ -59,9 +59,6 @@ class Scorecard:
         if not examples:
             return report
         cells = sorted((+self._confusion).items(), key=lambda item: (-item[1], item[0]))
-        answers = Counter[int]()
-        for (_, predicted), n in cells:
-            answers[predicted] += n
         for slot, label in enumerate(labels):
             if label in classes:
                 classes[label]["average_precision"] = self._ranking.average(slot)
