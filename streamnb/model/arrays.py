@@ -33,14 +33,3 @@ def bounds_of(lengths: Ints | Bools) -> Ints:
     bounds = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
     return bounds
-
-
-def heaviest(weights: Floats | Singles, count: int) -> Bools:
-    """Marks this many of the weights, in linear time. Of equals, the last are taken."""
-    if count == 0:
-        return np.zeros(len(weights), np.bool_)
-    cut = np.partition(weights, -count)[-count]
-    marked: Bools = weights > cut
-    ties = np.flatnonzero(weights == cut)
-    marked[ties[marked.sum() - count :]] = True
-    return marked

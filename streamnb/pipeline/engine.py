@@ -1,6 +1,7 @@
 """The one way through: events in, outcomes out. Nothing else scores or teaches the model."""
 
 import gc
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -119,7 +120,7 @@ class Engine:
         examples = self._examples(events).tolist()
         agenda, taught, faults = self._agenda(), np.zeros(len(events), np.bool_), Faults()
         for join, now, row, arrival, forecast in moments:
-            while not join.expire(now, agenda) or agenda.is_full:
+            while agenda.is_full or not (math.isnan(now) or join.expire(now, agenda)):
                 yield self._run_agenda(agenda, events, taught, faults)
                 agenda, faults = self._agenda(), {}
             scored = NONE if row == NONE else agenda.score(row)

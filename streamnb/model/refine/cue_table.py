@@ -6,8 +6,9 @@ import numpy as np
 
 from streamnb.jit import in_place, inlined
 from streamnb.machine import prefetch
-from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown, heaviest
+from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.model.refine.cues import KEY_BITS
+from streamnb.model.tables.eviction import compact, heaviest
 from streamnb.model.tables.vocabulary import SEED
 
 _ROW_BITS = np.uint64(64 - KEY_BITS)
@@ -58,13 +59,13 @@ class CueTable(NamedTuple):
         """Views of those in use."""
         return {name: getattr(self, name)[: self.used[0]] for name in self.no_rows()}
 
-
-def strongest(rows: State, most: int) -> State:
-    """The rows that have learned most."""
-    if len(rows["keys"]) <= most:
-        return rows
-    kept = heaviest(rows["energies"], most)
-    return {name: part[kept] for name, part in rows.items()}
+    def keep_strongest(self, most: int) -> None:
+        """Drop all but the cues that have learned most."""
+        if self.used[0] > most:
+            rows = self.rows()
+            self.used[0] = compact(heaviest(rows["energies"], most), *rows.values())
+            self.lookup[:] = _VACANT
+            _index(self)
 
 
 @inlined

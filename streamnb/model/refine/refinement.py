@@ -10,7 +10,7 @@ from streamnb.model.columns import Column
 from streamnb.model.families.family import Family
 from streamnb.model.plan import Block, Plan
 from streamnb.model.refine import learner, pair_cues
-from streamnb.model.refine.cue_table import CueTable, strongest
+from streamnb.model.refine.cue_table import CueTable
 from streamnb.model.refine.cues import Cues, Source
 from streamnb.model.refine.label_order import Order
 from streamnb.model.refine.learner import Blend, Inputs, Refined, Spare
@@ -49,7 +49,8 @@ class Refinement:
         self._lanes = {name: lane for lane, name in enumerate(pairing)}
         self._pairs = pair_cues.partners([self._salts[name] for name in pairing])
         rows = state["cues"] if state else CueTable.no_rows()
-        self._table = self._table_of(rows, len(rows["keys"]), width)
+        self._table = CueTable.of(rows, len(rows["keys"]), width)
+        self._resize(self.size, width)
 
     @property
     def size(self) -> int:
@@ -60,15 +61,16 @@ class Refinement:
         return self.size * CueTable.row_bytes(self._table.weights.shape[1])
 
     def widen(self, width: int) -> None:
-        if width != self._table.weights.shape[1]:
-            self._table = self._table_of(self._table.rows(), len(self._table.keys), width)
+        self._resize(len(self._table.keys), width)
 
     def _limit(self, width: int) -> int:
         return max(min(self._budget // CueTable.row_bytes(width), _MOST_CUES), 1)
 
-    def _table_of(self, rows: State, capacity: int, width: int) -> CueTable:
+    def _resize(self, capacity: int, width: int) -> None:
         capacity = min(capacity, self._limit(width))
-        return CueTable.of(strongest(rows, capacity), capacity, width)
+        if (capacity, width) != self._table.weights.shape:
+            self._table.keep_strongest(capacity)
+            self._table = CueTable.of(self._table.rows(), capacity, width)
 
     def merge(self, source: int, target: int, share: float) -> None:
         """`share` is the source's part in the merged class."""
@@ -123,10 +125,10 @@ class Refinement:
         return cues
 
     def _make_room(self, cues: int) -> None:
-        rows, width = self._table.rows(), self._table.weights.shape[1]
-        if self.size + cues > self._limit(width):
-            rows = strongest(rows, self._limit(width) * 3 // 4)
-        self._table = self._table_of(rows, 2 * (self.size + cues) + 4000, width)
+        needed, width = self.size + cues, self._table.weights.shape[1]
+        if needed > self._limit(width):
+            self._table.keep_strongest(self._limit(width) * 3 // 4)
+        self._resize(2 * needed + 4000, width)
 
     def state(self) -> State:
         pairs = np.column_stack([self._blend.weights, self._blend.energies])

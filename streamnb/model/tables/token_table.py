@@ -1,13 +1,14 @@
 """The counts of tokens by class, in bounded memory."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamnb.jit import in_place, inlined
-from streamnb.model.arrays import Bools, Floats, Ints, State, grown, heaviest
+from streamnb.model.arrays import Floats, Ints, State, grown
 from streamnb.model.columns import Tokens
 from streamnb.model.forgetting import shrink
+from streamnb.model.tables.eviction import compact, heaviest
 from streamnb.model.tables.sums import add, new_sums, two_sum
 from streamnb.model.tables.vocabulary import (
     EMPTY,
@@ -22,7 +23,7 @@ from streamnb.model.tables.vocabulary import (
 from streamnb.model.vector_math import total
 
 # Indices of `TokenTable.tally`.
-USED = 0  # rows taken, in the order in which their tokens were first learned
+USED = 0  # rows taken
 LIVE = 1  # those of them that hold something: V
 EPOCH = 2
 ROUNDED = 3  # whether `residues` has ever been written
@@ -42,6 +43,8 @@ class TokenTable(NamedTuple):
     """(capacity,) The epoch in whose units each row is stored. Rows catch up when written."""
     births: Ints
     """(capacity,) The least serial among each row's examples. An earlier one has been evicted."""
+    masses: Floats
+    """(capacity,) About the sum of each row, by which it is evicted."""
     totals: Floats
     """(width, 4) T: the sum of each class's counts."""
     tally: Ints
@@ -52,7 +55,9 @@ class TokenTable(NamedTuple):
         cells, rows = np.zeros((0, 0)), np.zeros(0, np.int64)
         tally = np.zeros(4, np.int64)
         lookup = new_index(keys, 0)
-        return TokenTable(keys, lookup, cells, cells, rows, rows, rows, new_sums(0), tally)
+        return TokenTable(
+            keys, lookup, cells, cells, rows, rows, rows, np.zeros(0), new_sums(0), tally
+        )
 
     @staticmethod
     def row_bytes(width: int) -> int:
@@ -73,22 +78,23 @@ class TokenTable(NamedTuple):
             grown(self.support[:used], capacity),
             grown(self.epochs[:used], capacity),
             grown(self.births[:used], capacity),
+            grown(self.masses[:used], capacity),
             grown(self.totals, width),
             self.tally,
         )
 
     def weights(self) -> Floats:
         """(used,) Each row's count over all classes, in the units of the current epoch."""
-        weights = np.empty(self.tally[USED])
-        _weigh(self.counts, self.epochs, self.tally[EPOCH], weights)
-        return weights
+        return self.masses[: self.tally[USED]] * self._units()
+
+    def _units(self) -> Floats:
+        ages = self.tally[EPOCH] - self.epochs[: self.tally[USED]]
+        units: Floats = shrink(1) ** np.minimum(ages, 9)
+        return units
 
     def current(self) -> Floats:
         """(used, width) The counts in the units of the current epoch."""
-        used = self.tally[USED]
-        ages = (self.tally[EPOCH] - self.epochs[:used]).tolist()
-        factors: Floats = np.array(list(map(shrink, ages)))
-        return self.counts[:used] * factors[:, None]
+        return self.counts[: self.tally[USED]] * self._units()[:, None]
 
     def merge(self, source: int, target: int) -> None:
         _merge(self, source, target)
@@ -98,8 +104,18 @@ class TokenTable(NamedTuple):
         used = int(self.tally[USED])
         kept = self.support[:used] > 0
         if kept.sum() > keep:
-            kept = heaviest(np.where(kept, self.weights(), -1.0), keep)
-        _compact(self, kept)
+            kept = heaviest(np.where(kept, self.weights(), -1.0), keep, self.births[:used])
+        _empty_rows(self, np.flatnonzero(~kept))
+        parts: list[Any] = [
+            self.keys,
+            self.counts,
+            self.support,
+            self.epochs,
+            self.births,
+            self.masses,
+        ]
+        parts += [self.residues] if self.tally[ROUNDED] else []
+        self.tally[USED] = self.tally[LIVE] = compact(kept, *parts)
         return self._replace(lookup=new_index(self.keys, int(self.tally[USED])))
 
     def state(self) -> State:
@@ -111,6 +127,7 @@ class TokenTable(NamedTuple):
             "support": self.support[:used].copy(),
             "epochs": self.epochs[:used].copy(),
             "births": self.births[:used].copy(),
+            "masses": self.masses[:used].copy(),
             "totals": self.totals.copy(),
             "tally": self.tally.copy(),
         }
@@ -147,6 +164,7 @@ def learn(
         tally[LIVE] += table.support[row] == 0
         table.support[row] += 1
         _add_to_cell(table, row, c, gain * column.counts[j])
+        table.masses[row] += gain * column.counts[j]
         added, rounding = two_sum(added, gain * column.counts[j])
         lost += rounding
     add(table.totals, c, added)
@@ -167,6 +185,7 @@ def take_back(
         if table.support[row] == 0:
             table.tally[LIVE] -= 1
             _empty_row(table, row)
+        table.masses[row] = total(table.counts[row])
 
 
 @inlined
@@ -187,6 +206,7 @@ def _catch_up(table: TokenTable, row: int) -> None:
     if table.tally[EPOCH] and table.epochs[row] != table.tally[EPOCH]:
         factor = shrink(table.tally[EPOCH] - table.epochs[row])
         table.epochs[row] = table.tally[EPOCH]
+        table.masses[row] *= factor
         for c in range(table.counts.shape[1]):
             table.counts[row, c] *= factor
             if table.residues[row, c]:
@@ -205,8 +225,10 @@ def _empty_cell(table: TokenTable, row: int, c: int) -> None:
 
 @inlined
 def _empty_row(table: TokenTable, row: int) -> None:
-    for c in range(table.counts.shape[1]):
-        _empty_cell(table, row, c)
+    cells, rounded = table.counts[row], table.tally[ROUNDED]
+    for c in range(len(cells)):
+        if cells[c] or rounded:
+            _empty_cell(table, row, c)
 
 
 @inlined
@@ -228,12 +250,6 @@ def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
 
 
 @in_place
-def _weigh(counts: Floats, epochs: Ints, epoch: int, weights: Floats) -> None:
-    for row in range(len(weights)):
-        weights[row] = total(counts[row]) * shrink(epoch - epochs[row])
-
-
-@in_place
 def _merge(table: TokenTable, source: int, target: int) -> None:
     for row in range(table.tally[USED]):
         _catch_up(table, row)
@@ -244,29 +260,7 @@ def _merge(table: TokenTable, source: int, target: int) -> None:
 
 
 @in_place
-def _compact(table: TokenTable, kept: Bools) -> None:
-    keys, _, counts, residues, support, epochs, births, _, tally = table
-    used = 0
-    for row in range(len(kept)):
-        if not kept[row]:
-            _catch_up(table, row)
-            _empty_row(table, row)
-            support[row] = epochs[row] = 0
-            continue
-        # The row at `used` is this one or an empty one, so swapping leaves zeros behind.
-        support[used], support[row] = support[row], support[used]
-        epochs[used], epochs[row] = epochs[row], epochs[used]
-        births[used] = births[row]
-        for word in range(KEY_WORDS):
-            keys[used, word] = keys[row, word]
-        _swap(counts[used], counts[row])
-        if tally[ROUNDED]:
-            _swap(residues[used], residues[row])
-        used += 1
-    tally[USED] = tally[LIVE] = used
-
-
-@inlined
-def _swap(first: Floats, second: Floats) -> None:
-    for c in range(len(first)):
-        first[c], second[c] = second[c], first[c]
+def _empty_rows(table: TokenTable, rows: Ints) -> None:
+    for row in rows:
+        _catch_up(table, row)
+        _empty_row(table, row)

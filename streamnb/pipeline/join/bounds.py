@@ -1,5 +1,6 @@
 """What has to go when one id holds too much. An entry must fit into one Kafka record."""
 
+import math
 from typing import NamedTuple
 
 from streamnb.pipeline.join.matching import Example
@@ -23,7 +24,7 @@ def excess(
     records: list[Held], examples: list[Example], waiting: list[Held], room: float
 ) -> Excess | None:
     """Too many waiting labels lose the newest. Else what has no effect goes, then the oldest."""
-    if len(records) == 1:
+    if len(records) == 1 or (room == math.inf and len(records) <= _MOST_OTHERS and not waiting):
         return None
     hoping = [held for held in waiting if not held.ended]
     if len(hoping) > MOST_WAITING or sum(map(_size, hoping)) > _WAITING_BYTES:

@@ -52,7 +52,10 @@ class Join:
             agenda.unscored.append(held)
         entry = self.pending.get(arrival.id)
         records = entry.held if entry else []
-        insort(records, held, key=_time_of)
+        if records and arrival.at < records[-1].arrival.at:
+            insort(records, held, key=_time_of)
+        else:
+            records.append(held)
         self._settle(arrival.id, records, agenda, insist=arrival.labels)
 
     def is_due(self, now: float) -> bool:
@@ -166,29 +169,28 @@ class Join:
         label.ended = True
 
     def _entry(self, records: list[Held], examples: list[Example], waiting: list[Held]) -> Entry:
-        owed = first = math.inf
-        last = -math.inf
-        for held in waiting:
-            last = held.arrival.at
-            owed = owed if held.ended else min(owed, last)
-        for example in examples:
-            at = example.event.arrival.at
+        entry = Entry(records, last=-math.inf)
+        for example in reversed(examples):
             if not example.event.ended:
-                first = min(first, at)
-                owed = min(owed, at) if self._waits and example.verdict else owed
+                entry.open = example.event.arrival.at
+                entry.owed = entry.open if self._waits and example.verdict else entry.owed
         for held in records:
             if held.arrival.features is not None:
-                last = max(last, held.arrival.at)
-        first = min(first, owed)
-        return Entry(records, _finite(owed), _finite(first), last)
+                entry.last = held.arrival.at
+        for held in waiting:
+            entry.last = max(entry.last, held.arrival.at)
+            if not held.ended:
+                entry.owed = _earlier(entry.owed, held.arrival.at)
+                entry.open = _earlier(entry.open, held.arrival.at)
+        return entry
 
 
 def _time_of(held: Held) -> float:
     return held.arrival.at
 
 
-def _finite(time: float) -> float | None:
-    return time if time < math.inf else None
+def _earlier(time: float | None, other: float) -> float:
+    return other if time is None else min(time, other)
 
 
 def _is_same(taught: Taught | None, label: str | None, weight: float, agenda: Agenda) -> bool:

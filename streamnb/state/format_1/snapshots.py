@@ -60,7 +60,9 @@ def _tables(old: State, definition: State) -> State:
         return {"sums": old["sums"], "tally": grown(old["support"], len(old["support"]), 3)}
     if definition["type"] == "text":
         old = respell_table(old, definition["case_sensitive"])
-    return old | {"births": np.zeros_like(old["support"])} if "keys" in old else old
+    if "keys" not in old:
+        return old
+    return old | {"births": np.zeros_like(old["support"]), "masses": old["counts"].sum(axis=1)}
 
 
 def _quality(old: State) -> State:
