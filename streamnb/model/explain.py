@@ -45,8 +45,10 @@ def explain(
     priors: Floats,
     refined: Refined | None,
     scores: Scores,
-    out: Explanations,
 ) -> None:
+    """Fills in the block's rows of `scores.explanations`."""
+    out = scores.explanations
+    assert out is not None
     span = slice(block.start, block.stop)
     local = np.flatnonzero(plan.explained[span] & (scores.rivals[span] > 1))
     rows = block.start + local

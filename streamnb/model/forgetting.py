@@ -57,7 +57,10 @@ class Clock:
         self.half_life = half_life
         self._readings = state["readings"] if state else np.array([0.0, np.nan, 0.0, 0.0])
         self._doubts = state["doubts"] if state else stray_times.no_doubts()
-        if state and HalfLife(*state["half_life"]) != half_life:  # forget anew from here on
+        before = HalfLife(*state["half_life"]) if state else half_life
+        self.retuned = before.length > 0 and before != half_life
+        """Whether the stored stamps are those of another clock."""
+        if before != half_life:  # forget anew from here on
             self._readings[[_NOW, _BASE]] = np.nan, self._readings[_POSITION]
             self._doubts = stray_times.no_doubts()
 

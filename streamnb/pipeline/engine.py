@@ -165,14 +165,11 @@ class Engine:
 
     def _unlisted(self, events: Events) -> Faults:
         classes, field = self.model.classes, self.config.events.label
-        labels = filter(None, set(events.labels))
-        faults = {
-            label: BadEvent(
-                Reason.UNKNOWN_CLASS, f"{field}: {shown(label)} is not in model.classes"
-            )
-            for label in labels
-            if not classes.is_listed(classes.resolve(label))
-        }
+        faults = {}
+        for label in filter(None, set(events.labels)):
+            if not classes.is_listed(classes.resolve(label)):
+                message = f"{field}: {shown(label)} is not in model.classes"
+                faults[label] = BadEvent(Reason.UNKNOWN_CLASS, message)
         return _by_row(faults, events, (events.labelled & (events.weights != 0)).nonzero()[0])
 
     def _run_agenda(self, agenda: Agenda, events: Events, taught: Bools, faults: Faults) -> Outcome:
@@ -201,27 +198,26 @@ class Engine:
         scores, slots, receipts = self.model.process(batch, self._request(published, held))
         choices = decisions.choose(scores, output, classes)
         judged = judge(scores, choices, slots, signs, earlier, classes)
-        thresholds: Floats | float = 0.0
-        if output.target_precision:
-            thresholds = self._track(judged.verdicts)[
-                judged.rows.searchsorted(np.arange(len(rows)))
-            ]
-        elif len(judged.rows):
-            self._track(judged.verdicts)
-        answered = decisions.answered(choices, output, thresholds)
+        answered = decisions.answered(choices, output, self._thresholds(judged, len(rows)))
         if len(judged.rows):
             judged = judged.with_answers(answered)
         if len(judged.rows) and self.learn:
             self.model.record(judged.verdicts)
-        forecasts = (
-            Forecasts.of(scores, choices, answered, held).encode(classes) if len(held) else []
-        )
-        shown = published.nonzero()[0]
-        answers = np.where(answered, choices.slots, NONE)
-        made = Predictions(
-            rows[shown], shown, batch.columns, scores, answers, choices.probabilities
-        )
+        forecasts = []
+        if len(held):
+            forecasts = Forecasts.of(scores, choices, answered, held).encode(classes)
+        scored = published.nonzero()[0]
+        answers, probabilities = np.where(answered, choices.slots, NONE), choices.probabilities
+        made = Predictions(rows[scored], scored, batch.columns, scores, answers, probabilities)
         return Outcome(events, faults, made, batch, receipts, judged, forecasts)
+
+    def _thresholds(self, judged: Judged, n: int) -> Floats | float:
+        """Add the verdicts to the track record. Returns what it asks of each row's confidence."""
+        target = self.config.output.target_precision
+        if not target and len(judged.rows) == 0:
+            return 0.0
+        thresholds = self._track(judged.verdicts)
+        return thresholds[judged.rows.searchsorted(np.arange(n))] if target else 0.0
 
     def _published(self, events: Events, work: Work) -> Bools:
         if self._test:
