@@ -99,6 +99,8 @@ class Field:
 
     def read_repeating(self, reader: Callable[[Any], T]) -> list[T]:
         """As `read`, for a field with few distinct values."""
+        if len(self.values) == 1:
+            return self.read(reader)
         try:
             meanings: dict[Any, T] = {value: reader(value) for value in set(self.values)}
         except TypeError:  # a list or an object, which no set takes

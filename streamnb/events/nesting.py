@@ -6,6 +6,7 @@ The loop takes eight bytes at a time. A *mask* is such a word with 1 or 0 in eac
 import numpy as np
 
 from streamnb.jit import inlined, kernel
+from streamnb.machine import load_word
 from streamnb.model.arrays import Bools, Bytes, Ints
 
 _EACH = np.uint64(0x0101010101010101)
@@ -28,7 +29,7 @@ def may_reach(starts: Ints, source: Bytes, limit: int) -> Bools:
 def _may_reach(source: Bytes, start: int, stop: int, limit: int) -> bool:
     depth, quotes_before, escaped = 0, np.uint64(0), False
     for place in range(start, stop - 7, 8):  # the bytes left over can only close
-        word = _word_at(source, place)
+        word = load_word(source, place)
         quotes, backslashes = _equal(word, _QUOTE), _equal(word, _BACKSLASH)
         if backslashes or escaped:
             quotes, escaped = _unescaped(quotes, backslashes, escaped)
@@ -39,14 +40,6 @@ def _may_reach(source: Bytes, start: int, stop: int, limit: int) -> bool:
             return True
         depth -= _count(_equal(word | _CURLS, _CLOSE) & ~running)
     return False
-
-
-@inlined
-def _word_at(source: Bytes, place: int) -> np.uint64:
-    word = np.uint64(0)
-    for k in range(8):  # this compiles to one load
-        word |= np.uint64(source[np.uint64(place) + np.uint64(k)]) << np.uint64(8 * k)
-    return word
 
 
 @inlined
