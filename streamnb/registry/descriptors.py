@@ -12,6 +12,7 @@ import confluent_kafka.schema_registry.protobuf  # noqa: F401  (it loads the bui
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
+from streamnb.errors import Transient
 from streamnb.registry.schemas import Source
 
 Files = dict[str, FileDescriptorProto]
@@ -54,5 +55,8 @@ def _compiled(text: str, files: Files) -> FileDescriptorProto:
         Path(folder, "known").write_bytes(known.SerializeToString())
         Path(folder, _OWN_NAME).write_text(text, encoding="utf-8")
         command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--descriptor_set_in=known"]
-        subprocess.run([*command, "-omade", _OWN_NAME], cwd=folder, check=True, capture_output=True)
+        protoc = subprocess.run([*command, "-omade", _OWN_NAME], cwd=folder, capture_output=True)
+        if protoc.returncode < 0:  # as by Ctrl-C, which is no fault of the schema
+            raise Transient(f"The Protobuf compiler was ended by signal {-protoc.returncode}.")
+        protoc.check_returncode()
         return FileDescriptorSet.FromString(Path(folder, "made").read_bytes()).file[0]

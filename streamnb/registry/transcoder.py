@@ -10,7 +10,7 @@ from io import BytesIO
 from typing import Any
 from uuid import UUID
 
-from streamnb.errors import BadEvent, Reason
+from streamnb.errors import BadEvent, Reason, Transient
 from streamnb.events.framing import BY_GUID, BY_NUMBER, SCHEMA_HEADER
 from streamnb.events.parse import DEEPEST, LARGEST_EVENT, Value
 from streamnb.events.values import of_decimal
@@ -72,7 +72,7 @@ class Transcoder:
             return None
         try:
             return _READERS[kind](sources)
-        except OSError:  # the disk's fault, and not the record's
+        except (MemoryError, OSError, Transient):  # the machine's fault, and not the record's
             raise
         except Exception as error:  # each library has many kinds, and no list of them
             message = f"schema {_id_in(frame)} cannot be read as {kind}: {type(error).__name__}"

@@ -2,6 +2,7 @@
 
 import json
 import math
+import subprocess
 from contextlib import closing
 from datetime import date
 from uuid import UUID
@@ -13,6 +14,7 @@ from confluent_kafka.serialization import SerializationContext
 
 from streamnb.errors import Fatal, Transient
 from streamnb.registry import open_registry
+from streamnb.tools.checks import Checks
 from tests.harness import CLIENTS, Deployment
 from tests.registry.apicurio import API, Gate
 from tests.registry.producers import FEATURES, TICKETS, Producers, record
@@ -136,6 +138,21 @@ def test_a_registry_that_is_down_is_no_fault_of_the_record(producers, gate, to_j
         to_json(new)
     gate.failing = None
     assert json.loads(*to_json(new))["id"] == TICKETS[0]["id"]
+
+
+def test_a_compiler_that_is_killed_is_no_fault_of_the_record(producers, to_json, monkeypatch):
+    values = producers.protobuf_tickets_by_text()
+    monkeypatch.setattr(subprocess, "run", lambda line, **_: subprocess.CompletedProcess(line, -2))
+    with pytest.raises(Transient, match="signal 2"):
+        to_json(values)
+
+
+@pytest.mark.parametrize(("failing", "verdict"), [(None, "ok"), (404, "FAILED")])
+def test_check_tries_the_registry(gate, tmp_path, failing, verdict):
+    gate.failing = failing
+    config = config_of(FEATURES, registry={"url": gate.url}, state={"dir": tmp_path})
+    with closing(Checks(config).findings()) as findings:
+        assert next(each for each in findings if each.subject == "registry").verdict == verdict
 
 
 def test_a_login_over_tls(producers, port, tmp_path, monkeypatch):
