@@ -20,10 +20,6 @@ def squashed(name: str) -> str:
     return re.sub(r"[\s_-]+", "", folded(name))
 
 
-def fields(config: Config) -> list[str]:
-    return config.fields
-
-
 def fields_by_kind(config: Config | None) -> defaultdict[str, set[str]]:
     """The fields that each type of feature reads. One field may be of several kinds."""
     kinds = defaultdict[str, set[str]](set)
@@ -47,7 +43,7 @@ def column_keys(header: Sequence[str], config: Config | None) -> list[str]:
 def _match(names: list[str], config: Config) -> dict[int, str]:
     """The field of each column that has one. A closer spelling wins over a looser one."""
     found: dict[int, str] = {}
-    missing = fields(config)
+    missing = config.fields
     kinds = fields_by_kind(config)
     single = set[str]().union(*(kinds[kind] for kind in kinds.keys() - _LIST_KINDS))
     for spelling in (str, folded, squashed):

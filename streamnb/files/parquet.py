@@ -9,7 +9,7 @@ import msgspec
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Fatal, Reason
-from streamnb.files.names import column_keys, fields
+from streamnb.files.names import column_keys
 from streamnb.files.rows import MAX_ROW, Rows, too_large
 from streamnb.files.source import BLOCK, Progress
 
@@ -25,7 +25,9 @@ def read_parquet(
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError:
-        raise Fatal("reading Parquet needs pyarrow: pip install 'streamnb[parquet]'") from None
+        raise Fatal(
+            'reading Parquet needs pyarrow. In your clone, run: pip install ".[parquet]"'
+        ) from None
     size, done = file.seek(0, os.SEEK_END), 0
     try:
         table = pq.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
@@ -55,7 +57,7 @@ def _as_json(row: dict[str, Any]) -> bytes | BadEvent:
 def _keys(names: list[str], config: Config | None) -> list[str]:
     """As in any table, but a field may also lie within a column."""
     heads = tuple(f"{name}." for name in names)
-    wanted = fields(config) if config else []
+    wanted = config.fields if config else []
     inner = [field for field in wanted if field.startswith(heads) and field not in names]
     return column_keys([*names, *inner], config)[: len(names)]
 

@@ -11,7 +11,6 @@ from streamnb.files import text
 from streamnb.files.json_array import read_json_array
 from streamnb.files.jsonl import Json, json_kind, read_json_lines
 from streamnb.files.layout import SAMPLE_LINES, Layout, find_layout
-from streamnb.files.names import fields
 from streamnb.files.parquet import PARQUET, read_parquet
 from streamnb.files.records import split
 from streamnb.files.rows import MAX_ROW, Rows
@@ -79,6 +78,7 @@ def _read_text(
     floats: bool,
 ) -> Iterator[Rows]:
     seen: list[bytes] = []
+    decode = text.TableText(encoding).decode
     for head, complete in _heads(text.lines(_noting(chunks, seen))):
         everything = chain(seen, chunks)
         kind = json_kind(head, complete)
@@ -86,26 +86,23 @@ def _read_text(
             return read_json_array(everything)
         if kind is Json.LINES or (complete and _JSON_SUFFIXES & {*path.suffixes}):
             return read_json_lines(text.lines(everything))
-        first = text.decode(head, encoding)
-        if complete and not encoding:
-            text.require_utf8(first)
-        layout = find_layout(first, fields(config) if config else (), columns)
+        first = decode(head)
+        layout = find_layout(first, config.fields if config else (), columns)
         if layout and (complete or (not is_file(path) and _is_evident(layout, config))):
             break
     if not layout:
         return iter(())
     records = partial(split, dialect=layout.dialect, widths=layout.widths)
     return Table(layout, config, floats).read(
-        records(text.decode(block, encoding) for block in text.lines(everything)),
+        records(map(decode, text.lines(everything))),
         head=records([first[: 10 * SAMPLE_LINES]]),
-        again=lambda: records(_again(path, encoding) if is_file(path) else [first]),
+        again=lambda: records(map(decode, _again(path, encoding)) if is_file(path) else [first]),
     )
 
 
-def _again(path: Path, encoding: str | None) -> Iterator[list[str]]:
+def _again(path: Path, encoding: str | None) -> Iterator[list[bytes]]:
     with open_source(path) as source:
-        for block in text.lines(text.as_utf8(source, encoding)):
-            yield text.decode(block, encoding)
+        yield from text.lines(text.as_utf8(source, encoding))
 
 
 def _noting(chunks: Iterator[bytes], seen: list[bytes]) -> Iterator[bytes]:

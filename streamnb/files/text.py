@@ -1,40 +1,28 @@
-"""From bytes to blocks of lines. A block holds what has arrived so far.
-
-No code page is guessed, since a wrong guess would go unnoticed.
-"""
+"""From bytes to blocks of lines. A block holds what has arrived so far."""
 
 import codecs
 import json
+import logging
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import cast
+
+import chardet
 
 from streamnb.errors import Fatal
 from streamnb.files.rows import MAX_ROW
 from streamnb.files.source import Source
 
+log = logging.getLogger(__name__)
+
 UNDECODABLE = "\udcff"  # stands for bytes that are no text, so that only their row is refused
-NAME_THE_ENCODING = (
-    "name the encoding, such as --encoding cp1252 for Western European Windows, or save the file "
-    "as UTF-8"
-)
-# All that most English files from Windows have beyond ASCII: € … ‘ ’ “ ” • – — © ® °, a no-break
-# space, and £ beside a digit, where it cannot be the Ł of another code page.
-_WINDOWS_SIGN = re.compile(rb"[\x80\x85\x91-\x97\xa0\xa9\xae\xb0]|\xa3(?= ?\d)|(?<=\d)\xa3")
+NAME_THE_ENCODING = "name the encoding, such as --encoding cp1252, or save the file as UTF-8"
+# What Windows and spreadsheets save.
+_ENCODINGS = ["utf-8", "gb18030", "big5", *(f"cp{n}" for n in (874, 932, 949, *range(1250, 1258)))]
+_POUNDS = re.compile(rb"(?<![\x80-\xff])\xa3(?= ?\d)")  # which chardet would take for a Polish Ł
 
-
-def _mark(error: UnicodeError) -> tuple[str, int]:
-    return UNDECODABLE, cast(UnicodeDecodeError, error).end
-
-
-def _sign_or_mark(error: UnicodeError) -> tuple[str, int]:
-    error = cast(UnicodeDecodeError, error)
-    sign = _WINDOWS_SIGN.match(error.object, error.start)
-    return (sign[0].decode("cp1252"), sign.end()) if sign else _mark(error)
-
-
-codecs.register_error("streamnb.mark", _mark)
-codecs.register_error("streamnb.sign", _sign_or_mark)
+codecs.register_error("streamnb.mark", lambda e: (UNDECODABLE, cast(UnicodeDecodeError, e).end))
 
 
 def as_utf8(source: Source, encoding: str | None) -> Iterator[bytes]:
@@ -74,14 +62,27 @@ def lines(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
         yield [bytes(partial).removeprefix(codecs.BOM_UTF8)]
 
 
-def decode(block: list[bytes], encoding: str | None) -> list[str]:
-    """Lines that `as_utf8` gave for this encoding."""
-    errors = "streamnb.mark" if encoding else "streamnb.sign"
-    return b"\n".join(block).decode("utf-8", errors).split("\n") if block else []
+class TableText:
+    """Decodes the lines that `as_utf8` gave. The first that go beyond ASCII settle how."""
+
+    def __init__(self, encoding: str | None) -> None:
+        self._encoding = "utf-8" if encoding else None
+
+    def decode(self, block: list[bytes]) -> list[str]:
+        whole = b"\n".join(block)
+        if self._encoding is None and not whole.isascii():
+            self._encoding = _encoding_of(block)
+        return whole.decode(self._encoding or "ascii", "streamnb.mark").split("\n") if block else []
 
 
-def require_utf8(head: list[str]) -> None:
-    """A stray byte costs its row, but a file in a code page would lose row after row."""
-    bad = [number for number, line in enumerate(head, 1) if UNDECODABLE in line]
-    if bad and 2 * len(bad) >= sum(not line.isascii() for line in head):
-        raise Fatal(f"line {bad[0]} is not UTF-8; {NAME_THE_ENCODING}.")
+def _encoding_of(block: list[bytes]) -> str:
+    unusual = (line for line in block if not line.isascii())
+    sample = _POUNDS.sub(b"", b"\n".join(islice(unusual, 20)) + b"\n")
+    found: str | None = "Windows-1252"
+    if not sample.isascii():
+        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if found != "utf-8":
+        log.warning(
+            "The file is not UTF-8, and is read as %s. If that is wrong, use --encoding.", found
+        )
+    return found or "utf-8"

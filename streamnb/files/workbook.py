@@ -17,7 +17,7 @@ from python_calamine import (
 from streamnb.config import Config
 from streamnb.errors import Fatal
 from streamnb.files.layout import SAMPLE_LINES, Layout, layout_of
-from streamnb.files.names import column_keys, fields, fields_by_kind
+from streamnb.files.names import column_keys, fields_by_kind
 from streamnb.files.records import Dialect, Records
 from streamnb.files.rows import Rows
 from streamnb.files.table import Table
@@ -68,7 +68,7 @@ def _tables(
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
             head = islice(_records(sheet, [], SAMPLE_LINES), 1)
-            if layout := layout_of(head, Dialect(","), fields(config) if config else (), columns):
+            if layout := layout_of(head, Dialect(","), config.fields if config else (), columns):
                 yield _Sheet(sheet, layout)
 
 

@@ -40,6 +40,6 @@ def test_the_text_is_right(name, encoding, column, count):
     path = datasets.data_file(name)
     with path.open(encoding=encoding) as file:
         expected = [row[column].strip() for row in csv.DictReader(file)]
-    assert [row[column].strip() for row in events(path, encoding=encoding)] == expected
+    assert [row[column].strip() for row in events(path)] == expected
     assert len(expected) == count
     assert any("£" in text for text in expected)

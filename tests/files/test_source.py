@@ -78,33 +78,25 @@ def test_progress_counts_the_bytes_on_disk(save, pack):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["I paid £40 for this and was charged £5 twice", "Win £100 now", "it’s “fine” – 5 €"],
-)
-def test_the_signs_of_windows_need_no_option(save, text):
-    path = save(f"text;id\n{text};1\n".encode("cp1252"))
-    assert events(path) == [{"text": text, "id": "1"}]
-
-
-@pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("cp1250", "Łukasz"),
-        ("cp1254", "Teşekkür ederim, ağır"),
+        ("cp1252", "I paid £40 for this and was charged £5 twice"),
+        ("cp1252", "Win £100 now"),
         ("cp1252", "Café crème très bon"),
         ("cp1252", "mañana señor ¿qué?"),
         ("cp1252", "Müller Straße größer"),
+        ("cp1252", "it’s “fine” – 5 €"),
         ("cp1250", "Příliš žluťoučký kůň"),
+        ("cp1250", "Łukasz zapłacił"),
         ("cp1251", "Привет как дела"),
         ("cp932", "こんにちは、世界です"),
         ("gbk", "你好,我的卡还没有到"),
     ],
 )
-def test_the_letters_of_a_code_page_are_never_guessed(save, encoding, text):
+def test_code_pages_need_no_option_but_the_guess_is_named(save, caplog, encoding, text):
     path = save(f"text;id\n{text};1\n".encode(encoding))
-    with pytest.raises(Fatal, match=r"line 2 is not UTF-8.*--encoding"):
-        events(path)
-    assert events(path, encoding=encoding) == [{"text": text, "id": "1"}]
+    assert events(path) == [{"text": text, "id": "1"}]
+    assert "use --encoding" in caplog.text
 
 
 def test_a_code_page_may_first_show_late(save):

@@ -17,11 +17,11 @@ def test_run_takes_the_printed_config_unchanged(tmp_path):
     rows = [f"{i};{row['signal']:.2f};{row['label']}" for i, row in enumerate(rows_of(60))]
     lines = ["Nr;Größe;Art", *rows, "60;1.25;"]
     path.write_text("\n".join(lines).replace(".", ","), encoding="cp1252")
-    made = streamnb("init", path, "--label", "art", "--encoding", "cp1252")
+    made = streamnb("init", path, "--label", "art")
     assert 'name = "tickets-2024"' in made.stdout
     assert '"Größe" = { type = "number" }' in made.stdout
     (tmp_path / "streamnb.toml").write_text(made.stdout, encoding="utf-8")
-    ran = streamnb("run", path, "--encoding", "cp1252", cwd=tmp_path)
+    ran = streamnb("run", path, cwd=tmp_path)
     prediction = strict_json(ran.stdout)
     assert (prediction["id"], prediction["model"]["examples"]) == ("60", 60)
 
