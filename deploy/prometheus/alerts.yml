@@ -1,16 +1,17 @@
 # Scrape the workers of one service as one job, whose name has "streamnb" in it.
+# Scrape `streamnb api` as another, whose name has "streamnb-api" in it.
 groups:
   - name: streamnb-health
     rules:
       - alert: StreamnbAbsent
-        expr: absent(up{job=~".*streamnb.*"})
+        expr: absent(up{job=~".*streamnb.*", job!~".*streamnb-api.*"})
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: Prometheus has no streamnb worker to scrape.
 
       - alert: StreamnbDown
-        expr: up{job=~".*streamnb.*"} == 0
+        expr: up{job=~".*streamnb.*", job!~".*streamnb-api.*"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -100,3 +101,113 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job }} does worse than always naming the commonest class."
+
+      - alert: StreamnbBelowTargetPrecision
+        expr: >-
+          max by (job) (streamnb_target_precision_ratio)
+          - max by (job) (streamnb_precision_ratio{window="recent"}) > 0.05
+          and max by (job) (
+            streamnb_evaluated_examples{window="recent"} * streamnb_coverage_ratio{window="recent"}
+          ) >= 200
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The answers of {{ $labels.job }} are five points less precise than its target."
+
+  # These need no labels. Most compare the last hour with the last day.
+  - name: streamnb-drift
+    rules:
+      - alert: StreamnbAbstainsMore
+        expr: >-
+          sum by (job) (rate(streamnb_abstentions_total[1h]))
+          / sum by (job) (rate(streamnb_predictions_total[1h]))
+          - sum by (job) (rate(streamnb_abstentions_total[1d]))
+          / sum by (job) (rate(streamnb_predictions_total[1d])) > 0.25
+          and sum by (job) (increase(streamnb_predictions_total[1h])) >= 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} withholds far more answers than usual."
+
+      - alert: StreamnbAnswersNothing
+        expr: >-
+          sum by (job) (rate(streamnb_abstentions_total[1h]))
+          / sum by (job) (rate(streamnb_predictions_total[1h])) > 0.99
+          and sum by (job) (increase(streamnb_predictions_total[1h])) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} withholds nearly every answer."
+
+      - alert: StreamnbClassMixShifted
+        expr: >-
+          sum by (job) (abs(
+            sum by (job, class) (rate(streamnb_answers_total[1h]))
+            / on (job) group_left sum by (job) (rate(streamnb_answers_total[1h]))
+            - sum by (job, class) (rate(streamnb_answers_total[1d]))
+            / on (job) group_left sum by (job) (rate(streamnb_answers_total[1d]))
+          )) / 2 > 0.3
+          and sum by (job) (increase(streamnb_answers_total[1h])) >= 500
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 30% of the answers of {{ $labels.job }} have moved to other classes."
+
+      - alert: StreamnbUnknownTokens
+        expr: >-
+          sum by (job, feature) (rate(streamnb_unknown_tokens_total[1h]))
+          / sum by (job, feature) (rate(streamnb_tokens_total[1h]))
+          - sum by (job, feature) (rate(streamnb_unknown_tokens_total[1d]))
+          / sum by (job, feature) (rate(streamnb_tokens_total[1d])) > 0.2
+          and sum by (job, feature) (increase(streamnb_tokens_total[1h])) >= 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.feature }} holds far more that the model has never seen."
+
+      - alert: StreamnbStrayNumbers
+        expr: >-
+          sum by (job, feature) (increase(streamnb_stray_numbers_total[1h])) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.feature }} keeps getting values far outside all that was learned."
+
+      - alert: StreamnbPendingGrows
+        expr: >-
+          sum by (job) (streamnb_pending_events)
+          / sum by (job) (streamnb_pending_events offset 1d) > 2
+          and sum by (job) (streamnb_pending_events) > 100000
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} holds twice as many events as a day ago."
+
+      - alert: StreamnbRefinementStopped
+        expr: >-
+          max by (job) (avg_over_time(streamnb_model_refined[1d]))
+          - max by (job) (avg_over_time(streamnb_model_refined[1h])) > 0.8
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Naive Bayes has taken over from the refinement in {{ $labels.job }}."
+
+  - name: streamnb-api
+    rules:
+      # Only one that has answered, since a stack may run without the API.
+      - alert: StreamnbApiDown
+        expr: >-
+          up{job=~".*streamnb-api.*"} == 0
+          and max_over_time(up{job=~".*streamnb-api.*"}[1d]) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The API at {{ $labels.instance }} does not answer."
+
+      - alert: StreamnbApiNotFollowing
+        expr: >-
+          streamnb_api_following == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The API at {{ $labels.instance }} has no model, or one that no longer learns."

@@ -8,3 +8,8 @@ scrape_configs:
   - job_name: streamnb
     static_configs:
       - targets: ["streamnb:9464"]
+
+  # With `--profile api`. Without it this target is down, and raises no alert.
+  - job_name: streamnb-api
+    static_configs:
+      - targets: ["api:8080"]

@@ -1,6 +1,6 @@
 """Every metric, read from the `Status` at the moment of a scrape.
 
-Label values come from the config or from a fixed list, never from events: not even class names.
+Label values come from the config or from a fixed list, but for class names, which `Status` bounds.
 """
 
 import time
@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from streamnb.config import Config
 from streamnb.errors import Reason
-from streamnb.service.status import LATENCY_BOUNDS, OUTCOMES, Status
+from streamnb.service.status import LATENCY_BOUNDS, OTHER, OUTCOMES, Status
 
 METRICS = {
     "info": ("gauge", "Always 1. The labels describe this worker."),
@@ -24,21 +24,30 @@ METRICS = {
     "transactions_total": ("counter", "Kafka transactions committed."),
     "events_total": ("counter", "Input records committed, by outcome."),
     "predictions_total": ("counter", "Predictions published."),
+    "abstentions_total": ("counter", "Predictions that named no class."),
+    "answers_total": ("counter", "Predictions that named a class, by class."),
     "dead_letters_total": ("counter", "Dead letters published, by reason."),
     "scored_events_total": ("counter", "Events scored, labelled or not."),
     "feature_missing_total": ("counter", "Scored events that lacked the feature."),
+    "tokens_total": ("counter", "The feature's tokens in scored events."),
+    "unknown_tokens_total": ("counter", "Those of its tokens that the model had not learned."),
     "stray_numbers_total": ("counter", "Numbers that were left out of their class's sums."),
+    "pending_events": ("gauge", "Ids that this worker holds for labels and corrections."),
     "lag_records": ("gauge", "Offsets yet to be read in each partition of this worker."),
     "latency_seconds": ("histogram", "From a record's timestamp to its prediction's commit."),
     "model_examples": ("gauge", "Examples that the model has learned."),
     "model_classes": ("gauge", "Classes that the model knows."),
     "model_temperature": ("gauge", "What calibration divides the log scores by."),
     "model_refined": ("gauge", "1 while the refinement decides, and 0 while naive Bayes does."),
+    "target_precision_ratio": ("gauge", "The configured output.target_precision."),
+    "threshold_ratio": ("gauge", "The least probability that meets the target; 1 if none does."),
     "refinement_bytes": ("gauge", "Memory in use by the refinement."),
     "table_entries": ("gauge", "Entries in the feature's table, such as distinct tokens."),
     "table_bytes": ("gauge", "Memory in use by the feature's table."),
     "evaluated_examples": ("gauge", "Labelled examples behind the figures of quality."),
-    "accuracy_ratio": ("gauge", "Share of examples predicted right before they were learned."),
+    "accuracy_ratio": ("gauge", "Share of examples with the right class, given or withheld."),
+    "precision_ratio": ("gauge", "Share of the answers that were right."),
+    "coverage_ratio": ("gauge", "Share of examples that got an answer."),
     "baseline_accuracy_ratio": ("gauge", "The accuracy of a rule that ignores the features."),
     "macro_f1_ratio": ("gauge", "Mean of the classes' F1 scores."),
     "log_loss": ("gauge", "Mean of -ln(probability given to the true label)."),
@@ -81,11 +90,16 @@ class _StatusCollector(Collector):
         yield "scored_events_total", {}, total.scored
         yield from _by("events_total", "outcome", {o: total.events[o] for o in OUTCOMES})
         yield from _by("dead_letters_total", "reason", {r: total.dead_letters[r] for r in Reason})
-        missing = {feature: total.missing[feature] for feature in self._features}
-        yield from _by("feature_missing_total", "feature", missing)
-        strays = {feature: total.strays[feature] for feature in self._features}
-        yield from _by("stray_numbers_total", "feature", strays)
+        yield "abstentions_total", {}, total.abstentions
+        yield from _by("answers_total", "class", {OTHER: 0} | total.answers)
+        for feature in self._features:
+            labels = {"feature": feature}
+            yield "feature_missing_total", labels, total.missing[feature]
+            yield "tokens_total", labels, total.tokens[feature]
+            yield "unknown_tokens_total", labels, total.unknown_tokens[feature]
+            yield "stray_numbers_total", labels, total.strays[feature]
         if status.ready:  # otherwise its partitions may be another worker's by now
+            yield "pending_events", {}, status.pending
             for (topic, number), lag in status.lag.items():
                 yield "lag_records", {"topic": topic, "partition": str(number)}, lag
 
@@ -104,6 +118,9 @@ def _model(status: Status) -> Iterator[Sample]:
     yield "model_classes", {}, model["classes"]
     yield "model_temperature", {}, model["temperature"]
     yield "model_refined", {}, model["refined"]
+    if model["target_precision"]:
+        yield "target_precision_ratio", {}, model["target_precision"]
+        yield "threshold_ratio", {}, min(model["threshold"], 1)
     yield "refinement_bytes", {}, model["refinement_bytes"]
     yield from _by("table_entries", "feature", model["values"])
     yield from _by("table_bytes", "feature", model["bytes"])
@@ -111,6 +128,8 @@ def _model(status: Status) -> Iterator[Sample]:
         window = {"window": name}
         yield "evaluated_examples", window, quality["examples"]
         yield "accuracy_ratio", window, quality["accuracy"]
+        yield "precision_ratio", window, quality["precision"]
+        yield "coverage_ratio", window, quality["coverage"]
         yield "macro_f1_ratio", window, quality["macro_f1"]
         yield "log_loss", window, quality["log_loss"]
         for rule in "majority", "previous_label":

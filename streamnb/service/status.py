@@ -2,17 +2,27 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from streamnb.display import visible
 from streamnb.errors import Reason
 from streamnb.model.arrays import Floats, Ints
+from streamnb.model.columns import Tokens
 from streamnb.model.model import Model
+from streamnb.pipeline.engine import Outcome
 
 OUTCOMES = ("labelled", "unlabelled", "dead_letter", "skipped")
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+
+OTHER = "(other)"
+"""Stands for the classes that are not counted by name."""
+MOST_NAMES, LONGEST_NAME = 100, 64
+LEAST_EXAMPLES = 10  # so that a stray text in one event's label is never shown
+_COUNTING_SHARE = 0.001  # of the loop's time
 
 
 @dataclass
@@ -26,10 +36,29 @@ class Tally:
     """For each feature, how many of the scored events lacked it."""
     strays: Counter[str] = field(default_factory=Counter)
     """For each feature, how many numbers were left out of its sums."""
+    tokens: Counter[str] = field(default_factory=Counter)
+    """For each feature, how many tokens were scored."""
+    unknown_tokens: Counter[str] = field(default_factory=Counter)
+    answers: Counter[str] = field(default_factory=Counter)
+    """Predictions by the class that they named."""
+    abstentions: int = 0
     scored: int = 0
     predictions: int = 0
     timestamps: list[Floats] = field(default_factory=list)
     """Those of the records that were given a prediction. Kept for one transaction only."""
+
+    def count_decisions(self, model: Model, outcome: Outcome) -> None:
+        made, classes = outcome.predictions, model.classes
+        counts = np.bincount(made.answers[made.scored] + 1, minlength=1)  # NONE comes first
+        self.abstentions += int(counts[0])
+        for slot in np.flatnonzero(counts[1:]).tolist():
+            name = classes.labels[slot] if classes.support[slot] >= LEAST_EXAMPLES else OTHER
+            self.answers[name] += int(counts[slot + 1])
+        for name, known in zip(model.definitions, made.scores.known[:, 0].tolist(), strict=True):
+            if isinstance(column := made.columns[name], Tokens):
+                tokens = int(np.diff(column.bounds) @ outcome.batch.scored)
+                self.tokens[name] += tokens
+                self.unknown_tokens[name] += tokens - known
 
 
 @dataclass
@@ -51,16 +80,23 @@ class Status:
     model: dict[str, Any] = field(default_factory=dict)
     snapshot_time: float | None = None
     """When the snapshot on disk was last known to hold all of the model."""
+    pending: int | None = None
+    """How many ids this worker's partitions of the join hold."""
+    _next_count: float = 0.0
 
     def committed(self, tally: Tally) -> None:
         total = self.total
         self.total = Tally(
-            total.events + tally.events,
-            total.dead_letters + tally.dead_letters,
-            total.missing + tally.missing,
-            total.strays + tally.strays,
-            total.scored + tally.scored,
-            total.predictions + tally.predictions,
+            events=total.events + tally.events,
+            dead_letters=total.dead_letters + tally.dead_letters,
+            missing=total.missing + tally.missing,
+            strays=total.strays + tally.strays,
+            tokens=total.tokens + tally.tokens,
+            unknown_tokens=total.unknown_tokens + tally.unknown_tokens,
+            answers=_with_answers(total.answers, tally.answers),
+            abstentions=total.abstentions + tally.abstentions,
+            scored=total.scored + tally.scored,
+            predictions=total.predictions + tally.predictions,
         )
         self.transactions += 1
         if tally.timestamps:
@@ -70,7 +106,13 @@ class Status:
             more = np.bincount(np.searchsorted(LATENCY_BOUNDS, waits), minlength=len(counts))
             self.latencies = counts + more, seconds + float(waits.sum())
 
-    def describe(self, model: Model) -> None:
+    def count_pending(self, count: Callable[[], int]) -> None:
+        """Counting scans an index, so the longer it takes, the more seldom it is done."""
+        if (began := time.monotonic()) >= self._next_count:
+            self.pending = count()
+            self._next_count = began + (time.monotonic() - began) / _COUNTING_SHARE
+
+    def describe(self, model: Model, target_precision: float | None = None) -> None:
         sizes = model.sizes()
         self.model = {
             "examples": model.examples,
@@ -81,4 +123,16 @@ class Status:
             "bytes": {name: size.bytes for name, size in sizes.items()},
             "refinement_bytes": model.refinement_size().bytes,
             "quality": model.quality_report(),
+            "target_precision": target_precision,
+            "threshold": target_precision and model.track_record.threshold(target_precision),
         }
+
+
+def _with_answers(total: Counter[str], more: Counter[str]) -> Counter[str]:
+    """Labels come from events, so their names are made plain, short and few."""
+    total = total.copy()
+    for label, count in more.most_common():
+        name = visible(label[:LONGEST_NAME])
+        has_room = name in total or len(total) - (OTHER in total) < MOST_NAMES
+        total[name if has_room else OTHER] += count
+    return total

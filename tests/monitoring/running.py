@@ -81,7 +81,7 @@ def process(command, log):
 
 
 class Served:
-    def __init__(self, folder, bootstrap, **kafka):
+    def __init__(self, folder, bootstrap, sections=None, **kafka):
         self.port, self.log = free_port(), folder / "serve.log"
         self.config = write_config(
             folder,
@@ -89,10 +89,12 @@ class Served:
             name=f"monitored-{uuid.uuid4().hex[:8]}",
             kafka={"bootstrap_servers": bootstrap, "partitions": 1, **kafka},
             http={"listen": f"127.0.0.1:{self.port}"},
+            **sections or {},
         )
 
-    def running(self):
-        return process([sys.executable, "-m", "streamnb", "serve", "-c", self.config], self.log)
+    def running(self, command="serve"):
+        log = self.log.with_stem(command)
+        return process([sys.executable, "-m", "streamnb", command, "-c", self.config], log)
 
     def await_ready(self):
         until(lambda: get(self.port, "/readyz")[0] == 200)
