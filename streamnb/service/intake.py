@@ -110,6 +110,7 @@ def take_in(
         arrivals = {row: arrival for row, arrival in arrivals.items() if row not in events.faults}
     held = [row for row, arrival in arrivals.items() if arrival.features is not None]
     outcome = engine.process(events, np.array(held, np.int64))
+    outbox.tally.count_decisions(engine.model, outcome)
     outbox.learned(engine.model, outcome)
     events = _publish(engine, outcome, inputs, kept, outbox)
     if arrivals:

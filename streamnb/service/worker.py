@@ -255,7 +255,10 @@ class Worker:
         ends = self._connection.client.ends([*self._offsets, self._connection.topics.log])
         self._following.check(self.replica.ledger.log.offset, ends.pop(self._connection.topics.log))
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
-        self._status.describe(self.replica.model)
+        config = self._connection.topics.config
+        self._status.describe(self.replica.model, config.output.target_precision)
+        if config.labels.window:
+            self._status.count_pending(lambda: sum(part.count() for part in self._joiner.live))
 
     def close(self) -> None:
         self._joiner.close()

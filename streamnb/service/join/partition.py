@@ -77,6 +77,10 @@ class JoinPartition:
     def busy(self) -> bool:
         return self._ending is not None
 
+    def count(self) -> int:
+        """How many ids it holds."""
+        return self._pending.count()
+
     def restore(self, polled: list[Records]) -> None:
         """Put the changes among these records into the index that is being rebuilt."""
         for records in polled:
