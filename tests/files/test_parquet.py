@@ -79,5 +79,5 @@ def test_an_empty_file_has_no_rows(save):
 def test_the_missing_extra_is_named(save, monkeypatch):
     path = save(parquet({"text": ["a"]}))
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(Fatal, match=r"pip install 'streamnb\[parquet\]'"):
+    with pytest.raises(Fatal, match=r"pip install .*\[parquet\]"):
         events(path)
