@@ -160,6 +160,7 @@ class KafkaSection(_Table):
     dead_letter_topic: TopicName = ""
     client: Literal["kafka-python", "librdkafka"] = "kafka-python"
     partitions: int = Field(6, ge=1)
+    start: Literal["earliest", "latest"] = "earliest"
     properties: dict[str, Any] = Field({}, repr=False)
 
 
@@ -281,7 +282,9 @@ class Config(_Table):
         kafka.input_topics = list(dict.fromkeys(kafka.input_topics)) or [f"{self.name}-events"]
         kafka.output_topic = kafka.output_topic or f"{self.name}-predictions"
         kafka.dead_letter_topic = kafka.dead_letter_topic or f"{self.name}-dead-letters"
-        own = [f"{self.name}-{suffix}" for suffix in ("model", "checkpoints", "join")]
+        own = [
+            f"{self.name}-{suffix}" for suffix in ("model", "checkpoints", "join", "replay-marks")
+        ]
         topics = [*kafka.input_topics, kafka.output_topic, kafka.dead_letter_topic, *own]
         for topic in topics:
             if topics.count(topic) > 1:

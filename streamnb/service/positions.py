@@ -79,7 +79,7 @@ def _furthest(
     known = ledger.progress.positions.get(str(partition))
     logged = known.offset if known else 0
     if committed is None or committed.offset < logged:
-        if known:
+        if known and (committed or known.time):  # or it is just where a new group starts
             log.info("The group's offset for %s is gone or behind; the model log has it", partition)
         return logged if known else start
     ours = committed.metadata in (note_for(ledger), note_for(ledger, NO_TOPIC_ID))

@@ -18,6 +18,7 @@ from streamnb.service.backups import Backups
 from streamnb.service.connection import Connection
 from streamnb.service.join import joiner
 from streamnb.service.log.recovery import recover
+from streamnb.service.log.start import skip_history
 from streamnb.service.poll_limit import PollLimit
 from streamnb.service.shutdown import Stopped
 from streamnb.service.status import Status, Tally
@@ -85,6 +86,7 @@ class Service:
         record_limit = min(connection.topics.limits.values())
         transactor = client.transactor(f"{config.name}-{store.worker_id()}", record_limit)
         replica = recover(connection, store)
+        skip_history(connection, replica)
         lasting = self._backups, self._status, self._poll_limit
         return Worker(connection, transactor, replica, *lasting, self._accept_loss)
 

@@ -12,10 +12,13 @@ import msgspec
 from streamnb.settings import Settings
 from streamnb.state.container import VERSION, Damaged, require_version
 from streamnb.state.ledger import Pointer
+from streamnb.state.progress import Position
 
 SETTINGS, CHECKPOINT, RESET = b"settings", b"checkpoint", b"reset"
 SEED = b"seed"
 """A reset that is void if any settings precede it, since a worker may then have learned."""
+START = b"start"
+"""Where to begin the input. It is void if the log already has a position in it."""
 _LESSON = b"lesson:"
 FOREIGN = "streamnb did not write it"
 
@@ -48,6 +51,15 @@ def decode_settings(value: bytes) -> tuple[int, Settings, dict[str, int]]:
     """The number, the settings, and the partition count of the join topic, by its id."""
     record = _decode(value)
     return record["number"], Settings.model_validate(record["settings"]), record["join"]
+
+
+def encode_start(positions: dict[str, Position]) -> bytes:
+    return _encode(positions=positions)
+
+
+@_parsing()
+def decode_start(value: bytes) -> dict[str, Position]:
+    return msgspec.convert(_decode(value)["positions"], dict[str, Position])
 
 
 def encode_pointer(pointer: Pointer) -> bytes:

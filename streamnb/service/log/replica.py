@@ -16,8 +16,10 @@ from streamnb.service.log.records import (
     RESET,
     SEED,
     SETTINGS,
+    START,
     decode_pointer,
     decode_settings,
+    decode_start,
     fingerprint,
     lesson_piece,
     mark_of,
@@ -135,6 +137,8 @@ class Replica:
             self._lesson(*piece, value)
         elif key == SETTINGS:
             self._settings(*decode_settings(value))
+        elif key == START:
+            self.ledger.progress.positions = self.ledger.progress.positions or decode_start(value)
         elif key == RESET:
             self._reset(decode_pointer(key, offset, value))
         elif key == SEED:
