@@ -12,15 +12,12 @@ from contextlib import closing, suppress
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.http.predictor import Predictor
-from streamnb.kafka.client import Client
 from streamnb.kafka.connect import connect
 from streamnb.service import watchdog
 from streamnb.service.connection import Connection, Stall
-from streamnb.service.log import checkpoints
-from streamnb.service.log.replica import Replica
+from streamnb.service.log.reading import caught_up, model_topics
 from streamnb.service.shutdown import Stopped
 from streamnb.service.status import Status
-from streamnb.service.topics import Topics
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +33,9 @@ class Copies:
         self._connection, self._predictor = connection, predictor
         self._stall = Stall(connection.client, connection.topics.log)
         self._agreed = True
-        self._answering = self._caught_up()
-        if not self._answering.ledger.agreement.number:
-            raise _no_model_yet(connection.topics)
+        self._answering = caught_up(connection)
         self._hand_over()  # first, which frees the copy of an earlier connection
-        self._learning = self._caught_up()
+        self._learning = caught_up(connection)
 
     def step(self) -> None:
         self._learning.follow()
@@ -55,11 +50,6 @@ class Copies:
         end = self._connection.end(topics.log)
         self._stall.check(offset, end)
         return max(end - offset, 0)
-
-    def _caught_up(self) -> Replica:
-        replica = Replica(self._connection, checkpoints.newest(self._connection))
-        replica.catch_up()
-        return replica
 
     def _hand_over(self) -> None:
         replica, config = self._answering, self._connection.topics.config
@@ -102,7 +92,7 @@ class Follower:
     def _follow(self) -> None:
         self._pulse()
         with closing(connect(self._config)) as client:
-            topics = _topics(client, self._config)
+            topics = model_topics(client, self._config)
             copies = Copies(Connection(client, topics, self._pulse), self._predictor)
             log.info("Following a model of %s examples", f"{self._predictor.examples:,}")
             self._status.ready, next_probe = True, 0.0
@@ -118,17 +108,3 @@ class Follower:
         self._status.beat = time.monotonic()
         if self._stop.is_set():
             raise Stopped
-
-
-def _topics(client: Client, config: Config) -> Topics:
-    """The two that hold the model. Only a worker creates them."""
-    topics = Topics(config, client.cluster_id(), found={}, limits={})
-    names = [topics.log.topic, topics.checkpoints.topic]
-    topics.found = client.describe(names)
-    if len(topics.found) < len(names):
-        raise _no_model_yet(topics)
-    return topics
-
-
-def _no_model_yet(topics: Topics) -> Transient:
-    return Transient(f"There is no model in {topics.log.topic!r}. `streamnb serve` starts one.")
