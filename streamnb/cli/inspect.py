@@ -5,26 +5,50 @@ from typing import Annotated
 import typer
 
 from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, read_config
+from streamnb.errors import Fatal
 
 Chosen = Annotated[
     Path | None,
     typer.Argument(help="A snapshot or a state folder. By default, the config's state folder."),
 ]
+Group = Annotated[
+    bool, typer.Option("--group", help="Read the group's current model from Kafka instead.")
+]
+Save = Annotated[
+    Path | None, typer.Option(help="Also write the model to this new file, as for `restore`.")
+]
 
 
 def inspect(
-    snapshot: Chosen = None, config_path: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
+    snapshot: Chosen = None,
+    config_path: ConfigPath = DEFAULT_CONFIG,
+    group: Group = False,
+    save: Save = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Show what the newest snapshot holds, and how well the model does."""
+    """Show what the newest snapshot or the running group has learned, and how well it does."""
     from rich.console import Console
     from rich.text import Text
 
     from streamnb.cli.summary import rendered
     from streamnb.state.find import find_snapshot, newest_in
+    from streamnb.state.store import save_as
+    from streamnb.tools.group import group_snapshot
     from streamnb.tools.summary import summarise
 
-    found = find_snapshot(snapshot) if snapshot else newest_in(read_config(config_path).state_dir)
-    summary = summarise(*found)
+    if group and snapshot:
+        raise Fatal("Name a snapshot or give --group, but not both.")
+    if save and save.exists():
+        raise Fatal(f"{save} exists already. Give --save a new name.")
+    if group:
+        path, found = save, group_snapshot(read_config(config_path))
+    elif snapshot:
+        path, found = find_snapshot(snapshot)
+    else:
+        path, found = newest_in(read_config(config_path).state_dir)
+    if save:
+        save_as(save, found)
+    summary = summarise(path, found)
     if as_json:
         print(json.dumps(summary, indent=2))
         return

@@ -41,7 +41,9 @@ def _overview(summary: dict[str, Any]) -> Iterator[RenderableType]:
     half_life, log = summary["half_life"], summary["log"]
     facts = {
         "Snapshot": summary["snapshot"],
-        "Saved": summary["created"].replace("T", " ").replace("+00:00", " UTC"),
+        "Saved" if summary["snapshot"] else "Read": summary["created"]
+        .replace("T", " ")
+        .replace("+00:00", " UTC"),
         "Examples": f"{summary['examples']:,}",
         "Half-life": f"{half_life:,g} examples" if isinstance(half_life, float) else half_life,
         "Decided by": "the refinement" if summary["refinement"]["decides"] else "naive Bayes",

@@ -20,5 +20,6 @@ def newest_in(folder: Path) -> tuple[Path, Snapshot]:
         raise Fatal(f"Every snapshot in {folder} is damaged.")
     raise Fatal(
         f"There is no snapshot in {folder} yet. `streamnb run` saves one when it ends, and "
-        "`streamnb serve` at each state.snapshot_every and when it stops."
+        "`streamnb serve` at each state.snapshot_every and when it stops. "
+        "`streamnb inspect --group` reads a service's model from Kafka."
     )

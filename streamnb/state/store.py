@@ -46,6 +46,17 @@ def publish(partial: Path) -> Path:
     return path
 
 
+def save_as(path: Path, snapshot: Snapshot) -> None:
+    """A file outside any state folder, which like those only its owner may read."""
+    mask = os.umask(0o077)
+    try:
+        publish(write_beside(path, snapshot))
+    except OSError as error:
+        raise Fatal(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        os.umask(mask)
+
+
 class Store:
     """Snapshots are named `<sequence number>-<UTC time>.snapshot`. Reading needs no lock."""
 

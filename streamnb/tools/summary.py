@@ -11,12 +11,13 @@ from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 
 
-def summarise(path: Path, snapshot: Snapshot) -> dict[str, Any]:
+def summarise(path: Path | None, snapshot: Snapshot) -> dict[str, Any]:
+    """A snapshot that was taken from Kafka may have no path."""
     model = snapshot.model()
     features, weights = snapshot.settings.features, model.class_weights()
     cues = model.refinement_size()
     return {
-        "snapshot": str(path),
+        "snapshot": path and str(path),
         "created": datetime.fromtimestamp(snapshot.created, UTC).isoformat(timespec="seconds"),
         "examples": model.examples,
         "classes": dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))),
@@ -29,7 +30,7 @@ def summarise(path: Path, snapshot: Snapshot) -> dict[str, Any]:
         "temperature": model.temperature,
         "quality": model.quality_report(),
         "log": _log_position(snapshot.ledger),
-        "snapshots": list(_kept(path.parent)),
+        "snapshots": list(_kept(path.parent)) if path else [],
     }
 
 
