@@ -1,0 +1,108 @@
+"""Each guide, followed as written, on a real broker."""
+
+import json
+import re
+import shlex
+import uuid
+from pathlib import Path
+
+import pytest
+
+from streamnb.config import load_config
+from streamnb.tools.group import group_snapshot
+from tests.harness.process import Process
+from tests.monitoring.running import until
+
+ROOT = Path(__file__).parents[2]
+_BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+class Reader:
+    """Saves each file that a guide shows, and runs each of its commands."""
+
+    def __init__(self, command, env):
+        self._command, self._env, self.workers = command, env, {}
+        self._prefix = uuid.uuid4().hex[:8]  # since tests share the broker
+
+    def follow(self, guide):
+        """For each subcommand, what its runs printed."""
+        printed = {}
+        for name, language, text in _BLOCK.findall((ROOT / "docs/guides" / guide).read_text()):
+            if language != "sh":
+                named = r'^(name = "|input_topics = \[")'
+                Path(name).write_text(re.sub(named, rf"\g<1>{self._prefix}-", text, flags=re.M))
+                continue
+            for program, *arguments in map(shlex.split, text.splitlines()):
+                assert program == "streamnb"
+                run = self._serve if arguments[0] == "serve" else self._run
+                printed.setdefault(arguments[0], []).append(run(*arguments))
+        return printed
+
+    def _serve(self, *arguments):
+        config = Path(arguments[-1]).absolute()
+        if config in self.workers:
+            self.workers[config].stop()
+        log = Path(f"{uuid.uuid4().hex}.log").absolute()
+        worker = self.workers[config] = Process([*arguments[:-1], config], log, self._env)
+        until(lambda: "info: Reading " in worker.log or worker.code is not None)
+        assert worker.code is None, worker.log
+
+    def _run(self, *arguments):
+        code, out, err = self._command(*arguments)
+        assert code == 0, err
+        for config in self.workers if arguments[0] in ("send", "replay") else ():
+            until(lambda config=config: self._is_idle(config))
+        return out
+
+    def _is_idle(self, config):
+        return json.loads(self._command("status", "--json", "-c", config)[1])["lag"] == 0
+
+
+@pytest.fixture
+def follow(command, tmp_path, monkeypatch, request):
+    env = {}
+    if request.node.get_closest_marker("kafka"):
+        env["STREAMNB_KAFKA__BOOTSTRAP_SERVERS"] = request.getfixturevalue("kafka")
+        env["STREAMNB_KAFKA__PARTITIONS"] = "1"
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "config").symlink_to(ROOT / "config")
+    monkeypatch.chdir(tmp_path)
+    reader = Reader(command, env)
+    yield reader.follow
+    for worker in reader.workers.values():
+        worker.kill()
+
+
+def answers(text):
+    return {each["id"]: each["prediction"] for each in map(json.loads, text.splitlines())}
+
+
+@pytest.mark.kafka
+def test_routing_tickets(follow):
+    printed = follow("tickets.md")
+    assert "Coverage at each precision" in printed["evaluate"][0]
+    assert answers(printed["watch"][0]) == {"n-1": "fraud", "n-2": None}
+    assert "202 examples" in printed["status"][0]
+    assert re.search(r"Threshold +0\.\d+", printed["status"][0])
+    assert re.search(r"Coverage +50\.0%", printed["status"][0])
+
+
+def test_flagging_fraud(follow):
+    printed = follow("fraud.md")
+    assert "Thresholds for fraud" in printed["evaluate"][0]
+    assert answers(printed["run"][0]) == {"m-1": "ok", "m-2": "fraud"}
+    assert re.search(r"^ok +267 .*\nfraud +38 ", printed["inspect"][0], re.MULTILINE)
+
+
+@pytest.mark.kafka
+def test_changing_a_running_model(follow):
+    printed = follow("changing.md")
+    first, changed, live, challenger = printed["status"]
+    assert "53 unknown_class" in first
+    assert "200 examples, 3 classes" in changed
+    assert "body, pairs" in changed
+    assert re.search(r"Examples +147\n.*^delivery +38 ", printed["inspect"][1], re.M | re.S)
+    assert "347 examples" in live
+    assert "The last 200 examples" in challenger
+    assert group_snapshot(load_config(Path("challenger.toml"))).model().examples == 400
