@@ -58,7 +58,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: streamnb}
       containers:
         - name: streamnb
-          image: registry.example.com/streamnb:0.1.0
+          image: registry.example.com/streamnb:0.2.0
           ports:
             - {name: http, containerPort: 9464}
           envFrom:  # such as STREAMNB_KAFKA__PROPERTIES__SASL_PASSWORD
@@ -136,7 +136,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: api
-          image: registry.example.com/streamnb:0.1.0
+          image: registry.example.com/streamnb:0.2.0
           args: [api]
           ports:
             - {name: http, containerPort: 8080}
