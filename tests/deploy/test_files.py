@@ -40,11 +40,11 @@ def compose():
 
 
 def test_prometheus_accepts_its_config_and_every_alert_passes_its_test():
-    promtool, cases = prometheus_tool("promtool"), Path(__file__).with_name("alerts_test.yml")
+    promtool, cases = prometheus_tool("promtool"), sorted(Path(__file__).parent.glob("*_test.yml"))
     run(promtool, "check", "config", DEPLOY / "prometheus/prometheus.yml")
-    run(promtool, "test", "rules", cases)
+    run(promtool, "test", "rules", *cases)
     alerts = re.findall(r"alert: (\w+)", (DEPLOY / "prometheus/alerts.yml").read_text())
-    assert re.findall(r'alertname="(\w+)"', cases.read_text()) == alerts
+    assert re.findall(r'alertname="(\w+)"', "".join(map(Path.read_text, cases))) == alerts
     page = (DEPLOY.parent / "docs/monitoring.md").read_text()
     assert re.findall(r"^\| `(Streamnb\w+)`", page, re.MULTILINE) == alerts
 
