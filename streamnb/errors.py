@@ -11,6 +11,10 @@ class Transient(Exception):
     """Drop every connection and all uncommitted state, then take the restart path."""
 
 
+ERROR_HEADER = "streamnb.error."
+"""What the names of a dead letter's own headers start with."""
+
+
 class Reason(StrEnum):
     """The stable codes of dead letters."""
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from streamnb.config import Config
-from streamnb.errors import BadEvent
+from streamnb.errors import ERROR_HEADER, BadEvent
 from streamnb.events.fields import pick
 from streamnb.kafka.client import Headers
 from streamnb.model.arrays import Ints, State
@@ -20,7 +20,6 @@ from streamnb.service.status import Tally
 from streamnb.service.topics import Topics
 from streamnb.state.lesson import parts_of
 
-_ERROR = "streamnb.error."
 _HEADER_FRAMING = 10
 
 
@@ -95,11 +94,11 @@ def _dead_letter(
         "partition": record.partition,
         "offset": record.offset,
     }
-    ours = [(_ERROR + name, str(fact).encode()) for name, fact in facts.items()]
-    theirs = [header for header in record.headers if not header[0].startswith(_ERROR)]
+    ours = [(ERROR_HEADER + name, str(fact).encode()) for name, fact in facts.items()]
+    theirs = [header for header in record.headers if not header[0].startswith(ERROR_HEADER)]
     key, value = record.key, record.value
     if size_of(key, [*theirs, *ours]) + len(value or b"") > room:
-        ours.append((_ERROR + "truncated", b"true"))
+        ours.append((ERROR_HEADER + "truncated", b"true"))
         room = max(room - size_of(None, ours), 0)
         if size_of(key, theirs) > room:
             key, theirs = key and key[: room // 2], []

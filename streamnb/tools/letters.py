@@ -8,11 +8,9 @@ from typing import NamedTuple
 import msgspec
 
 from streamnb.config import Config
-from streamnb.errors import Fatal
+from streamnb.errors import ERROR_HEADER, Fatal
 from streamnb.kafka.client import Headers, Partition
 from streamnb.service.connection import Connection
-
-_ERROR = "streamnb.error."
 
 Marks = dict[str, int]
 """For each series of letters, the offset of the last that was replayed."""
@@ -90,8 +88,8 @@ def _letters_in(connection: Connection, partition: Partition, span: range) -> It
 
 def _split(headers: Headers) -> tuple[dict[str, str], Headers]:
     facts = {
-        name.removeprefix(_ERROR): (value or b"").decode(errors="replace")
+        name.removeprefix(ERROR_HEADER): (value or b"").decode(errors="replace")
         for name, value in headers
-        if name.startswith(_ERROR)
+        if name.startswith(ERROR_HEADER)
     }
-    return facts, [header for header in headers if not header[0].startswith(_ERROR)]
+    return facts, [header for header in headers if not header[0].startswith(ERROR_HEADER)]

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from streamnb.display import percent, visible
+from streamnb.errors import ERROR_HEADER
 from streamnb.events.schema import Place, Prediction
 from streamnb.kafka.client import Headers, Records
 
-_ERROR = "streamnb.error."
 _LONGEST_QUOTE = 80
 _NO_TEXT = re.compile(rb"[\x00-\x06]")  # controls that framings start with, and no text has
 
@@ -61,15 +61,15 @@ def _prediction(value: bytes) -> str:
 
 def _dead_letter(key: bytes | None, value: bytes | None, headers: Headers | None) -> dict[str, Any]:
     said = {name: _text(text) or "" for name, text in headers or ()}
-    letter: dict[str, Any] = {k: said.get(_ERROR + k) for k in ("reason", "message", "topic")}
+    letter: dict[str, Any] = {k: said.get(ERROR_HEADER + k) for k in ("reason", "message", "topic")}
     for name in "partition", "offset":
-        digits = said.get(_ERROR + name, "")
+        digits = said.get(ERROR_HEADER + name, "")
         letter[name] = int(digits) if digits.isdecimal() else None
     for name, data in ("key", key), ("value", value):
         letter[name] = _text(data)
         if data and _is_binary(data):
             letter[f"{name}_base64"] = base64.b64encode(data).decode()
-    return letter | {"truncated": _ERROR + "truncated" in said}
+    return letter | {"truncated": ERROR_HEADER + "truncated" in said}
 
 
 def _is_binary(data: bytes) -> bool:
