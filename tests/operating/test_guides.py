@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from streamnb.config import load_config
 from streamnb.tools.group import group_snapshot
 from tests.harness.process import Process
 from tests.monitoring.running import until
+from tests.support import toml_of
 
 ROOT = Path(__file__).parents[2]
 _BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -20,8 +22,8 @@ _BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 class Reader:
     """Saves each file that a guide shows, and runs each of its commands."""
 
-    def __init__(self, command, env):
-        self._command, self._env, self.workers = command, env, {}
+    def __init__(self, command, kafka):
+        self._command, self._kafka, self.workers = command, kafka, {}
         self._prefix = uuid.uuid4().hex[:8]  # since tests share the broker
 
     def follow(self, guide):
@@ -29,8 +31,7 @@ class Reader:
         printed = {}
         for name, language, text in _BLOCK.findall((ROOT / "docs/guides" / guide).read_text()):
             if language != "sh":
-                named = r'^(name = "|input_topics = \[")'
-                Path(name).write_text(re.sub(named, rf"\g<1>{self._prefix}-", text, flags=re.M))
+                Path(name).write_text(self._own(text) if language == "toml" else text)
                 continue
             for program, *arguments in map(shlex.split, text.splitlines()):
                 assert program == "streamnb"
@@ -38,12 +39,18 @@ class Reader:
                 printed.setdefault(arguments[0], []).append(run(*arguments))
         return printed
 
+    def _own(self, text):
+        """The config, on the test's broker and under names of its own."""
+        named = r'^(name = "|input_topics = \[")'
+        config = tomllib.loads(re.sub(named, rf"\g<1>{self._prefix}-", text, flags=re.M))
+        return toml_of(config | {"kafka": config.get("kafka", {}) | self._kafka})
+
     def _serve(self, *arguments):
         config = Path(arguments[-1]).absolute()
         if config in self.workers:
             self.workers[config].stop()
         log = Path(f"{uuid.uuid4().hex}.log").absolute()
-        worker = self.workers[config] = Process([*arguments[:-1], config], log, self._env)
+        worker = self.workers[config] = Process([*arguments[:-1], config], log)
         until(lambda: "info: Reading " in worker.log or worker.code is not None)
         assert worker.code is None, worker.log
 
@@ -60,15 +67,12 @@ class Reader:
 
 @pytest.fixture
 def follow(command, tmp_path, monkeypatch, request):
-    env = {}
+    kafka = {}
     if request.node.get_closest_marker("kafka"):
-        env["STREAMNB_KAFKA__BOOTSTRAP_SERVERS"] = request.getfixturevalue("kafka")
-        env["STREAMNB_KAFKA__PARTITIONS"] = "1"
-    for name, value in env.items():
-        monkeypatch.setenv(name, value)
+        kafka = {"bootstrap_servers": request.getfixturevalue("kafka"), "partitions": 1}
     (tmp_path / "config").symlink_to(ROOT / "config")
     monkeypatch.chdir(tmp_path)
-    reader = Reader(command, env)
+    reader = Reader(command, kafka)
     yield reader.follow
     for worker in reader.workers.values():
         worker.kill()
