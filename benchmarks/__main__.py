@@ -3,12 +3,15 @@
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks import engine, growth, http, latency, throughput
+from benchmarks import accuracy, engine, growth, http, latency, paths, peer_accuracy, throughput
 
 PARTS = {
+    "accuracy": accuracy.accuracy,
     "peers": engine.peers,
+    "paths": paths.paths,
     "start-up": engine.start_up,
     "lessons": engine.lessons,
     "throughput": throughput.throughput,
@@ -18,17 +21,22 @@ PARTS = {
     "scaling": growth.scaling,
     "memory": growth.memory,
 }
+ON_REQUEST = {"peer-accuracy": peer_accuracy.peer_accuracy}
+"""Slow, and the same until a peer is upgraded."""
 
 
 def main(names: list[str]) -> None:
-    if not set(names) <= PARTS.keys():
-        sys.exit(f"The parts are: {', '.join(PARTS)}")
+    known = PARTS | ON_REQUEST
+    if not set(names) <= known.keys():
+        sys.exit(f"The parts are: {', '.join(known)}")
     if not os.environ.get("STREAMNB_TEST_DATA"):
         sys.exit("Set STREAMNB_TEST_DATA to the folder of public data sets: docs/development.md.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would count as the peers' CPU time
     for name in names or PARTS:
+        began = time.monotonic()
         with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(folder))
+            known[name](Path(folder))
+        print(f"\n{name} took {time.monotonic() - began:.0f} s.", file=sys.stderr)
 
 
 if __name__ == "__main__":

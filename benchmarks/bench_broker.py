@@ -11,7 +11,7 @@ from typing import Any
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from benchmarks.engine import PEERS_PYTHON
+from benchmarks.processes import PEERS_PYTHON
 from tests.support import write_config
 
 CLIENTS = "kafka-python", "librdkafka"

@@ -1,53 +1,84 @@
 """JSON bytes to JSON bytes, with no broker: each event is scored, published and learned."""
 
-import json
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 from benchmarks import streams
-from benchmarks.report import row, table
+from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
+from benchmarks.report import row, table, verdict
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES
 from tests.support import write_config
 
-PEERS_PYTHON = Path(".venv-peers/bin/python").absolute()
-ROUNDS = 5
-_PEERS = {"river": "River", "vowpal_wabbit": "Vowpal Wabbit", "scikit_learn": "scikit-learn"}
+ROUNDS = 3
+PUBLISH_ALL = {"predict_labelled": True, "top_k": 3}
+RUN_PASSES = 20
+_BEST_VOWPAL_WABBIT = {"sms": "--loss_function logistic", "banking77": "--ngram 2"}
+"""As the part `peer-accuracy` finds."""
+_TUNED = "Vowpal Wabbit at its most accurate"
+_TARGETS = {
+    ("sms", "River"): 35,
+    ("banking77", "River"): 80,
+    ("elec2", "River"): 22,
+    ("sms", _TUNED): 5,
+    ("banking77", _TUNED): 4,
+}
+_RUN_TARGET = 28
 
 
 def peers(folder: Path) -> None:
     table(
         "Beside the peers",
-        "Data",
-        "Classifier",
-        "µs per event",
-        "streamnb is faster by",
-        "Accuracy",
+        *("Data", "Classifier", "µs per event", "streamnb is faster by", "Target", "Accuracy"),
     )
-    for name, title in streams.NAMES.items():
-        path = folder / f"{name}.jsonl"
-        path.write_bytes(b"\n".join(streams.public(name)))
-        entrants = ["streamnb", "river"] if name == "elec2" else ["streamnb", *_PEERS]
-        rounds = [
-            {entrant: _one_pass(entrant, path) for entrant in entrants} for _ in range(ROUNDS)
-        ]
-        micros = {
-            entrant: median(each[entrant]["micros"] for each in rounds) for entrant in entrants
-        }
-        for entrant in entrants:
-            ratio = f"{micros[entrant] / micros['streamnb']:.1f}×" if entrant in _PEERS else ""
-            accuracy = f"{rounds[0][entrant]['accuracy']:.1%}"
-            row(title, _PEERS.get(entrant, entrant), f"{micros[entrant]:.1f}", ratio, accuracy)
+    rivers = {name: _beside_the_peers(folder, name)["River"] for name in streams.NAMES}
+    _through_run(folder, rivers["sms"])
 
 
-def _one_pass(entrant: str, path: Path) -> dict[str, float]:
-    python = PEERS_PYTHON if entrant in _PEERS else sys.executable
-    command = [python, "-m", "benchmarks.one_pass", entrant, path]
-    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
+    """Returns each entrant's µs per event."""
+    path = folder / f"{name}.jsonl"
+    path.write_bytes(b"\n".join(streams.public(name)))
+    entrants = {
+        "streamnb": (sys.executable, "streamnb", path),
+        "River": (PEERS_PYTHON, "river", path),
+    }
+    if options := _BEST_VOWPAL_WABBIT.get(name):
+        entrants["Vowpal Wabbit"] = PEERS_PYTHON, "vowpal_wabbit", path
+        entrants[_TUNED] = PEERS_PYTHON, "vowpal_wabbit", path, options
+        entrants["scikit-learn"] = PEERS_PYTHON, "scikit_learn", path
+    rounds = [{title: one_pass(*how) for title, how in entrants.items()} for _ in range(ROUNDS)]
+    micros = {title: median(each[title]["micros"] for each in rounds) for title in entrants}
+    for title in entrants:
+        ratio, least = micros[title] / micros["streamnb"], _TARGETS.get((name, title))
+        row(
+            streams.NAMES[name],
+            f"{title}: `{options}`" if title == _TUNED else title,
+            f"{micros[title]:.1f}",
+            "" if title == "streamnb" else f"{ratio:.1f}×",
+            verdict(f"{least}×", ratio >= least) if least else "",
+            f"{rounds[0][title]['accuracy']:.1%}",
+        )
+    return micros
+
+
+def _through_run(folder: Path, river: float) -> None:
+    """The whole command, with reading its config and saving a snapshot, but not starting Python."""
+    table("SMS through `streamnb run`", "Events", "µs per event", "Faster than River by", "Target")
+    config, path = write_config(folder, FEATURES["sms"], output=PUBLISH_ALL), folder / "run.jsonl"
+    with closing(Stopwatch(folder)) as watch:
+        for passes in 1, RUN_PASSES:
+            values = streams.public("sms") * passes
+            path.write_bytes(b"\n".join(values))
+            spent = [watch.command("run", "--fresh", path, "-c", config) for _ in range(1 + ROUNDS)]
+            micros = median(spent[1:]) / len(values) * 1e6
+            target = verdict(f"{_RUN_TARGET}×", river / micros >= _RUN_TARGET)
+            row(f"{len(values):,}", f"{micros:.1f}", f"{river / micros:.1f}×", target)
 
 
 def start_up(folder: Path) -> None:
@@ -67,23 +98,35 @@ def start_up(folder: Path) -> None:
 
 
 def lessons(folder: Path) -> None:
+    """A follower scores each example again, since the refinement learns from its own errors."""
     table(
-        "Learning another worker's lessons",
-        *("Data", "Events per lesson", "Bytes per event", "µs per event", "Events a second"),
+        "Following the model log",
+        *("Data", "Events per lesson", "Bytes per event", "µs per event"),
+        *("Share of the writer's time", "Events a second", "µs with `refine = false`"),
     )
     for name, title in streams.NAMES.items():
-        values = streams.public(name)[:5000]
         for size in 1000, 10:
-            writer, encoded = streams.offline_for(FEATURES[name]).engine, []
-            for start in range(0, len(values), size):
-                outcome = writer.process(writer.read(values[start : start + size]))
-                parts = parts_of(writer.model, outcome)
-                encoded.append(Lesson(-1, Advance(), parts).encode())
-            spent = []
-            for _ in range(ROUNDS):
-                follower, began = streams.offline_for(FEATURES[name]).engine, time.process_time()
-                for lesson in encoded:
-                    Lesson.decode(lesson).teach(follower, -1)
-                spent.append((time.process_time() - began) / len(values))
-            weight, cost = sum(map(len, encoded)) // len(values), median(spent)
-            row(title, f"{size:,}", weight, f"{cost * 1e6:.1f}", f"{round(1 / cost, -3):,.0f}")
+            weight, written, followed = _lesson_costs(name, size, refine=True)
+            unrefined = _lesson_costs(name, size, refine=False)[2]
+            share, rate = f"{followed / written:.0%}", f"{round(1e6 / followed, -3):,.0f}"
+            row(title, f"{size:,}", weight, f"{followed:.1f}", share, rate, f"{unrefined:.1f}")
+
+
+def _lesson_costs(name: str, size: int, refine: bool) -> tuple[int, float, float]:
+    """For each event: its bytes in a lesson, the writer's µs and a follower's."""
+    values, writing, following = streams.public(name)[:5000], [], []
+    for _ in range(ROUNDS):
+        writer, follower = (
+            streams.offline_for(FEATURES[name], model={"refine": refine}).engine for _ in range(2)
+        )
+        encoded, began = [], time.process_time()
+        for start in range(0, len(values), size):
+            outcome = writer.process(writer.read(values[start : start + size]))
+            encoded.append(Lesson(-1, Advance(), parts_of(writer.model, outcome)).encode())
+        written = time.process_time()
+        for lesson in encoded:
+            Lesson.decode(lesson).teach(follower, -1)
+        following.append(time.process_time() - written)
+        writing.append(written - began)
+    scale = 1e6 / len(values)
+    return sum(map(len, encoded)) // len(values), median(writing) * scale, median(following) * scale

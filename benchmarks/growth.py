@@ -48,7 +48,7 @@ def _stream(events: int, vocabulary: int) -> tuple[float, int, float]:
 def scaling(folder: Path) -> None:
     table("Growth", "Events", "Tokens learned", "µs per event", "Ratio", "Memory added, MB")
     usual = None
-    for case in (200_000, 50_000), (2_000_000, 50_000), (2_000_000, 500_000):
+    for case in (100_000, 50_000), (1_000_000, 50_000), (1_000_000, 500_000):
         micros, tokens, memory = map(
             median, zip(*(_apart(_stream, *case) for _ in range(3)), strict=True)
         )
@@ -81,7 +81,7 @@ def memory(folder: Path) -> None:
         "2 million distinct tokens, 2 classes": (_flood, 2_000_000, 2),
         "20 million distinct tokens, 2 classes": (_flood, 20_000_000, 2),
         "1 million distinct tokens, 1,000 classes": (_flood, 1_000_000, 1000),
-        "5 million pending events, with random ids": (_hold, 5_000_000),
+        "2 million pending events, with random ids": (_hold, 2_000_000),
     }
     for title, case in cases.items():
         micros, added, peak = _apart(*case)

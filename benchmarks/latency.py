@@ -1,7 +1,6 @@
 """From sending an event to reading its committed prediction, at 1,000 events a second."""
 
 import json
-import os
 import shutil
 import threading
 import time
@@ -16,14 +15,15 @@ from confluent_kafka import TopicPartition
 
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
+from benchmarks.processes import cpu_seconds
 from benchmarks.report import row, table
 from streamnb.state.store import Store
 from tests.broker import broker
 
 RATE = 1000
-WARM_UP, SECONDS = 3, 10
+WARM_UP, SECONDS = 2, 5
 ROUNDS = 3
-IDLE_SECONDS = 20
+IDLE_SECONDS = 10
 
 
 def latency(folder: Path) -> None:
@@ -117,12 +117,7 @@ def idle(folder: Path) -> None:
                 assert reader.poll(120) is not None, "the service did not start"
                 time.sleep(2)
                 log = TopicPartition(f"{name}-model", 0)
-                cpu, end = _cpu_seconds(process.pid), reader.get_watermark_offsets(log)[1]
+                cpu, end = cpu_seconds(process.pid), reader.get_watermark_offsets(log)[1]
                 time.sleep(IDLE_SECONDS)
-                share = (_cpu_seconds(process.pid) - cpu) / IDLE_SECONDS
+                share = (cpu_seconds(process.pid) - cpu) / IDLE_SECONDS
                 row(client, f"{share:.1%}", reader.get_watermark_offsets(log)[1] - end)
-
-
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

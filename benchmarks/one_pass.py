@@ -1,4 +1,4 @@
-"""Time one classifier over one file of events. Arguments: its name, and the file."""
+"""Time one classifier over one file of events. Arguments: its name, the file, any options."""
 
 import json
 import sys
@@ -25,20 +25,34 @@ def streamnb(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
         yield from offline.process(batch, range(start, start + len(batch))).predictions
 
 
-def main(name: str, path: str) -> None:
-    if name == "streamnb":
-        classify = streamnb
-    else:
+def python_api(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
+    """One event a call, as River is used."""
+    import msgspec
+
+    from streamnb import Classifier
+
+    model = Classifier({"text": "text"}, output={"top_k": 3})
+    for event in map(msgspec.json.decode, values):
+        given = model.predict(event)
+        yield msgspec.json.encode(
+            {"id": given.id, "prediction": given.prediction, "probabilities": given.probabilities}
+        )
+        model.learn(event)
+
+
+def main(name: str, path: str, *options: str) -> None:
+    classify = {"streamnb": streamnb, "python_api": python_api}.get(name)
+    if classify is None:
         from benchmarks.peers import classifiers
 
         classify = getattr(classifiers, name)
     values = Path(path).read_bytes().splitlines()
     labels = [json.loads(value)["label"] for value in values]
     classes = sorted(set(labels))
-    list(classify(values[:1200], classes))  # imports and compiled code, on a model of its own
+    list(classify(values[:1200], classes, *options))  # imports and compiled code
     began, spent, events = time.process_time(), 0.0, 0
     while spent < LEAST_SECONDS:  # each pass starts with an empty model
-        predictions = list(classify(values, classes))
+        predictions = list(classify(values, classes, *options))
         spent, events = time.process_time() - began, events + len(values)
     right = sum(json.loads(p)["prediction"] == y for p, y in zip(predictions, labels, strict=True))
     print(json.dumps({"micros": spent / events * 1e6, "accuracy": right / len(values)}))

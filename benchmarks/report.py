@@ -9,3 +9,7 @@ def table(title: str, *headings: str) -> None:
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def verdict(target: str, met: bool) -> str:
+    return target if met else f"{target}: **missed**"

@@ -11,7 +11,9 @@ from streamnb.pipeline.engine import BATCH_ROWS, Engine
 from streamnb.pipeline.offline import Offline
 from tests import datasets
 
-NAMES = {"sms": "SMS", "banking77": "Banking77", "elec2": "Elec2"}
+TITLES = {name: "SMS" if name == "sms" else name.capitalize() for name in datasets.LOAD}
+NAMES = {name: TITLES[name] for name in ("sms", "banking77", "elec2")}
+"""The sets that are timed."""
 
 
 def offline_for(features: dict[str, Any], **sections: Any) -> Offline:
@@ -20,20 +22,24 @@ def offline_for(features: dict[str, Any], **sections: Any) -> Offline:
     )
 
 
+def public_events(name: str) -> list[dict[str, Any]]:
+    return [{"id": id, **event} for id, event in enumerate(datasets.LOAD[name]())]
+
+
 def public(name: str) -> list[bytes]:
-    return [
-        msgspec.json.encode({"id": id, **event}) for id, event in enumerate(datasets.LOAD[name]())
-    ]
+    return list(map(msgspec.json.encode, public_events(name)))
 
 
-def half_labelled(count: int) -> Iterator[bytes]:
+def half_labelled_events(count: int, first: int = 0) -> Iterator[dict[str, Any]]:
     """SMS over and over. The odd rows never have a label, so their accuracy is a held-out one."""
     events = datasets.sms()
-    for id in range(count):
+    for id in range(first, first + count):
         event = events[id % len(events)]
-        yield msgspec.json.encode(
-            {"id": id, "text": event["text"]} if id % 2 else {"id": id, **event}
-        )
+        yield {"id": id, "text": event["text"]} if id % 2 else {"id": id, **event}
+
+
+def half_labelled(count: int, first: int = 0) -> Iterator[bytes]:
+    return map(msgspec.json.encode, half_labelled_events(count, first))
 
 
 def synthetic(count: int, vocabulary: int, classes: int = 2) -> Iterator[list[bytes]]:
@@ -48,7 +54,7 @@ def synthetic(count: int, vocabulary: int, classes: int = 2) -> Iterator[list[by
 def distinct(tokens: int, classes: int = 2) -> Iterator[list[bytes]]:
     """Batches of labelled texts of 20 words, none of which comes twice."""
     for start in range(0, tokens, 20_000):
-        words = np.arange(start, start + 20_000).reshape(-1, 20)
+        words = np.arange(start, min(start + 20_000, tokens)).reshape(-1, 20)
         yield texts(words.tolist(), (np.arange(len(words)) % classes).tolist())
 
 

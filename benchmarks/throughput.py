@@ -8,39 +8,45 @@ from statistics import median
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 
-from benchmarks import streams
+from benchmarks import streams, workers
 from benchmarks.bench_broker import Bench
-from benchmarks.report import row, table
+from benchmarks.report import row, table, verdict
 from tests import datasets
 from tests.broker import broker
 
-BACKLOG = 3_000_000
-SECONDS = 8.0
+BACKLOG = 2_000_000
+SECONDS = 5.0
 ROUNDS = 3
 _QUIX = "River on Quix Streams", "librdkafka"
-_ENTRANTS = {
-    ("streamnb", "librdkafka"): _QUIX,
-    _QUIX: None,
-    ("copy loop", "librdkafka"): None,
-    ("streamnb", "kafka-python"): ("copy loop", "kafka-python"),
-    ("copy loop", "kafka-python"): None,
-}
+_TARGETS = {("streamnb", "librdkafka"): 22, ("streamnb", "kafka-python"): 11}
+_ENTRANTS = [*_TARGETS, _QUIX, ("copy loop", "librdkafka"), ("copy loop", "kafka-python")]
 
 
 def throughput(folder: Path) -> None:
     with broker() as address:
-        bench = Bench(address, folder)
-        source, producer = bench.topic("events"), bench.producer()
-        for number, value in enumerate(streams.half_labelled(BACKLOG), 1):
-            producer.produce(source, value)
-            if number % 50_000 == 0:
-                producer.flush()
-        rounds = [{e: _measure(bench, *e, source) for e in _ENTRANTS} for _ in range(ROUNDS)]
+        _beside_the_peers(Bench(address, folder))
+        workers.one_and_two(address, folder)
+
+
+def _beside_the_peers(bench: Bench) -> None:
+    source, producer = bench.topic("events"), bench.producer()
+    for number, value in enumerate(streams.half_labelled(BACKLOG), 1):
+        producer.produce(source, value)
+        if number % 50_000 == 0:
+            producer.flush()
+    rounds = [{e: _measure(bench, *e, source) for e in _ENTRANTS} for _ in range(ROUNDS)]
     rates = {entrant: median(each[entrant][0] for each in rounds) for entrant in _ENTRANTS}
-    table("Throughput on Kafka", "Service", "Client", "Events a second", "Ratio", "Accuracy")
-    for entrant, against in _ENTRANTS.items():
-        ratio = f"{rates[entrant] / rates[against]:.1f}× {against[0]}" if against else ""
-        row(*entrant, f"{round(rates[entrant], -2):,.0f}", ratio, rounds[0][entrant][1])
+    table(
+        "Throughput on Kafka",
+        *("Service", "Client", "Events a second", "Against River on Quix Streams", "Target"),
+        *("Against the copy loop", "Accuracy"),
+    )
+    for entrant, rate in rates.items():
+        ratios = ["", "", ""]
+        if least := _TARGETS.get(entrant):
+            ratio, of_copy = rate / rates[_QUIX], rate / rates["copy loop", entrant[1]]
+            ratios = [f"{ratio:.1f}×", verdict(f"{least}×", ratio >= least), f"{of_copy:.2f}×"]
+        row(*entrant, f"{round(rate, -2):,.0f}", *ratios, rounds[0][entrant][1])
 
 
 def _measure(bench: Bench, kind: str, client: str, source: str) -> tuple[float, str]:

@@ -10,6 +10,11 @@ import orjson
 
 TOP_K = 3
 SKLEARN_BATCH = 1000
+_WORD = re.compile(r"\w+")
+
+
+def words_of(text: str) -> str:
+    return " ".join(_WORD.findall(text.lower()))
 
 
 def river_model(text: bool) -> Any:
@@ -34,15 +39,15 @@ def river(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
         model.learn_one(event, label)
 
 
-def vowpal_wabbit(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
+def vowpal_wabbit(values: list[bytes], classes: list[str], options: str = "") -> Iterator[bytes]:
     """One-against-all. It publishes the class alone, with no scores."""
     from vowpalwabbit import Workspace
 
-    workspace, words = Workspace(oaa=len(classes), quiet=True), re.compile(r"\w+").findall
+    workspace = Workspace(f"--oaa {len(classes)} --quiet {options}")
     numbers = {label: number for number, label in enumerate(classes, 1)}
     for value in values:
         event = orjson.loads(value)
-        features = "| " + " ".join(words(event["text"].lower()))
+        features = "| " + words_of(event["text"])
         prediction = classes[workspace.predict(features) - 1]
         yield orjson.dumps({"id": event["id"], "prediction": prediction})
         workspace.learn(f"{numbers[event['label']]} {features}")

@@ -1,0 +1,142 @@
+"""How right streamnb is on the public data, with and without the refinement."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from benchmarks import payments
+from benchmarks.report import row, table, verdict
+from benchmarks.streams import TITLES
+from tests import protocols
+from tests.protocols import events_of, prequential
+
+SEEDS = 5
+SORTED_CHUNK = 2000
+WORKER_BATCH = 250
+_MODELS = {"streamnb": True, "streamnb, `refine = false`": False}
+_PRECISION = 0.95
+
+
+def accuracy(folder: Path) -> None:
+    _test_then_train()
+    _tasks()
+    _hazards()
+    _routing()
+    payments.compare()
+
+
+def _test_then_train() -> None:
+    found = {title: [prequential(n, refine=on) for n in TITLES] for title, on in _MODELS.items()}
+    labels = [[event["label"] for event in events_of(name)] for name in TITLES]
+    shares = {title: [marks.accuracy for marks in each] for title, each in found.items()}
+    shares["The previous label"] = list(map(_previous_label, labels))
+    shares["The commonest label so far"] = list(map(_majority, labels))
+    table("Accuracy, test-then-train, in %", "Classifier", *TITLES.values(), "Mean")
+    for title, each in shares.items():
+        row(title, *(f"{100 * share:.1f}" for share in [*each, mean(each)]))
+    table("Probabilities, test-then-train", "Measure", "Classifier", *TITLES.values())
+    for title, each in found.items():
+        row("Log loss", title, *(f"{marks.log_loss:.3f}" for marks in each))
+    for title, each in found.items():
+        row("Calibration error", title, *(f"{marks.calibration_error:.3f}" for marks in each))
+
+
+def _previous_label(labels: list[str]) -> float:
+    return sum(before == label for before, label in pairwise(labels)) / len(labels)
+
+
+def _majority(labels: list[str]) -> float:
+    seen, right = Counter[str](), 0
+    for label in labels:
+        right += label == max(seen, key=seen.__getitem__, default=None)
+        seen[label] += 1
+    return right / len(labels)
+
+
+def _tasks() -> None:
+    trained = {on: protocols.banking77_after_train(refine=on) for on in (True, False)}
+    table("Harder tasks", "Task", "streamnb", "`refine = false`", "Target")
+    _task("Banking77's test set after `train`", lambda on: trained[on].accuracy, 0.91)
+    _task("Its share routable at 95% precision", lambda on: trained[on].routable(_PRECISION), 0.92)
+    _task("Mammography, average precision", _mammography, 0.58)
+    late = partial(_over_seeds, protocols.late_classes)
+    _task("Recall of six late classes, after 20 examples each", late, 0.65)
+    swapped = partial(_over_seeds, protocols.swapped_classes)
+    _task("Recall of six swapped classes, 2,500 examples later", swapped, 0.70)
+
+
+def _task(title: str, measure: Callable[[bool], float], least: float) -> None:
+    refined, plain = measure(True), measure(False)
+    row(title, f"{refined:.1%}", f"{plain:.1%}", verdict(f"{least:.0%}", refined >= least))
+
+
+def _over_seeds(protocol: Callable[..., float], refine: bool) -> float:
+    return mean(protocol(seed, refine=refine) for seed in range(SEEDS))
+
+
+def _mammography(refine: bool) -> float:
+    marks = prequential("mammography", refine=refine)
+    positive = np.array([event["label"] == "'1'" for event in events_of("mammography")])
+    chances = np.where(marks.right == positive, marks.confidences, 1 - marks.confidences)
+    return float(average_precision_score(positive, np.nan_to_num(chances)))
+
+
+def _hazards() -> None:
+    chunked = partial(_sorted_loss, chunk=SORTED_CHUNK)
+    cases: dict[str, tuple[Callable[[str], float], float]] = {
+        "Sorted by class, against naive Bayes": (_sorted_loss, 0.5),
+        "The same, descending": (partial(_sorted_loss, descending=True), 0.5),
+        f"The same, in chunks of {SORTED_CHUNK:,}": (chunked, 0.5),
+        "The worst spoiling record, early": (partial(_spoiling_loss, position=3), 1),
+        "The worst spoiling record, last": (partial(_spoiling_loss, position=None), 1),
+        "Four workers, against one": (_workers_loss, 0.5),
+    }
+    table("Points of accuracy lost; below 0 is a gain", "Case", *TITLES.values(), "Target")
+    with ProcessPoolExecutor() as pool:
+        for title, (loss, most) in cases.items():
+            points = [100 * share for share in pool.map(loss, TITLES)]
+            cells = (f"{each:z.1f}" for each in points)
+            row(title, *cells, verdict(f"at most {most}", max(points) <= most))
+
+
+def _sorted_loss(name: str, **order: Any) -> float:
+    plain = protocols.after_sorted(name, refine=False, **order)
+    return float(plain.accuracy - protocols.after_sorted(name, **order).accuracy)
+
+
+def _spoiling_loss(name: str, position: int | None) -> float:
+    return float(max(protocols.cost_of(name, each, position) for each in protocols.spoilers(name)))
+
+
+def _workers_loss(name: str) -> float:
+    alone, together = (mean(protocols.with_workers(name, n, WORKER_BATCH)) for n in (1, 4))
+    return float(alone - together)
+
+
+def _routing() -> None:
+    corrected = {"every_label": False}
+    confirmed = corrected | {"labels": {"confirm": True}}
+    with_targets: dict[str, dict[str, Any]] = {
+        "Every label, promptly": {},
+        "Every label, 200 tickets late": {"delay": 200},
+        "The same, with four workers": {"delay": 200, "workers": 4},
+    }
+    others: dict[str, dict[str, Any]] = {
+        "Corrections only": corrected,
+        "Corrections only, with `labels.confirm`": confirmed,
+        "The same, with a fifth of the mistakes missed": confirmed | {"missed": 0.2},
+    }
+    title = f"Routing Banking77's second half at `target_precision = {_PRECISION}`"
+    table(title, "Labels", "Precision", "Coverage", "Target")
+    for title, case in (with_targets | others).items():
+        precision, coverage = protocols.routed(output={"target_precision": _PRECISION}, **case)
+        target = verdict("94.5%, 85%", precision >= 0.945 and coverage >= 0.85)
+        row(title, f"{precision:.1%}", f"{coverage:.1%}", target if title in with_targets else "")

@@ -1,0 +1,206 @@
+"""What each path costs beside the plain one: CPU time per event in the same run, at two sizes."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from statistics import median
+from tempfile import mkdtemp
+from typing import Any, NamedTuple
+
+from benchmarks import path_inputs as inputs
+from benchmarks import streams
+from benchmarks.bench_broker import CLIENTS
+from benchmarks.engine import PUBLISH_ALL
+from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
+from benchmarks.report import row, table, verdict
+from benchmarks.workers import drain, workers_of
+from tests.broker import broker
+from tests.datasets import FEATURES
+from tests.support import write_config
+
+ROUNDS = 3
+SIZES = 10_000, 100_000
+HEAVY_SIZES = 2_000, 20_000
+"""For events that are large, or have many classes."""
+KAFKA_SIZES = 20_000, 100_000
+FLOOD_SIZES = 10_000, 30_000
+INIT_SIZES = 500, 2_000
+API_SIZES = 1_000, 5_000
+_TEXT = {"text": "text"}
+_WINDOW = {"labels": {"window": "1h"}}
+
+Timer = Callable[[], float]
+"""Does the work, and returns its CPU seconds."""
+Side = Callable[[int], Timer]
+"""Prepares the work for a number of events."""
+Source = Callable[[int], inputs.Events]
+
+
+class Case(NamedTuple):
+    title: str
+    against: str
+    path: Side
+    plain: Side
+    most: float
+    sizes: Iterable[int]
+    rounds: int = ROUNDS
+
+
+class Sides:
+    """The ways to put events through one checkout."""
+
+    def __init__(self, folder: Path, checkout: Path | None = None) -> None:
+        self.folder, self.watch = folder, Stopwatch(folder, checkout)
+
+    def close(self) -> None:
+        self.watch.close()
+
+    def engine(self, source: Source, features: Any = _TEXT, **sections: Any) -> Side:
+        def prepare(size: int) -> Timer:
+            path = inputs.write(_new(self.folder, "events.jsonl"), source(size))
+            return partial(self.watch.engine, path, features, **sections)
+
+        return prepare
+
+    def command(
+        self,
+        words: str,
+        source: Source,
+        features: Any = _TEXT,
+        kind: str = "jsonl",
+        **sections: Any,
+    ) -> Side:
+        """Without `features`, the command gets no config."""
+
+        def prepare(size: int) -> Timer:
+            path = inputs.write(_new(self.folder, f"events.{kind}"), source(size))
+            config = ["-c", write_config(path.parent, features, **sections)] if features else []
+            return partial(self.watch.command, *words.split(), path, *config)
+
+        return prepare
+
+
+def paths(folder: Path) -> None:
+    released = os.environ.get("STREAMNB_RELEASED")
+    with closing(Sides(folder)) as now:
+        table(
+            "Each path against the plain one, in µs of CPU per event",
+            *("Path", "Against", "Events", "µs", "Against, µs", "Ratio", "Target"),
+        )
+        for case in _in_process(now):
+            _compare(case)
+        _python_api(folder)
+        _window_on_kafka(folder)
+        if released:
+            with closing(Sides(folder, Path(released))) as before:
+                for case in _against_the_release(now, before):
+                    _compare(case)
+        else:
+            print("\nSTREAMNB_RELEASED names no checkout, so the rows against it are skipped.")
+        _pending_disk(now)
+
+
+def _in_process(now: Sides) -> list[Case]:
+    engine, run = now.engine, partial(now.command, "run --fresh")
+    plain, in_ascii = engine(inputs.sms), engine(inputs.in_ascii)
+    explained = engine(inputs.sms, output={"explain": 5})
+    plain_run, window = run(inputs.sms), run(inputs.sms, **_WINDOW)
+    fifty = partial(
+        run, partial(inputs.numbers, columns=50), {f"x{n}": "number" for n in range(50)}
+    )
+    accented, long = engine(inputs.long_accented), engine(inputs.long_ascii)
+    binary, bits = (engine(inputs.flags, {"flags": kind}) for kind in ("binary", "bits"))
+    thousand = partial(inputs.many_classes, classes=1000)
+    evaluate = now.command("evaluate", thousand)
+    return [
+        Case("`output.explain = 5`", "plain", explained, plain, 3, SIZES),
+        Case("4.5 kB of nested fields", "plain", engine(inputs.nested), plain, 4, HEAVY_SIZES),
+        Case("`labels.window`, in `run`", "plain", window, plain_run, 2.5, SIZES),
+        Case("CSV, text", "JSON Lines", run(inputs.sms, kind="csv"), plain_run, 1.5, SIZES),
+        Case("CSV, 50 numbers", "JSON Lines", fifty(kind="csv"), fifty(), 1.5, HEAVY_SIZES),
+        Case("Greek text", "ASCII", engine(inputs.in_greek), in_ascii, 2, SIZES),
+        Case("Chinese text", "ASCII", engine(inputs.in_chinese), in_ascii, 2, SIZES),
+        Case("2 kB of text with three accents", "ASCII", accented, long, 2, HEAVY_SIZES),
+        Case("A `binary` list of 100", "`bits`", binary, bits, 2, HEAVY_SIZES),
+        Case("`evaluate`, 1,000 classes", "`run`", evaluate, run(thousand), 1.5, HEAVY_SIZES, 1),
+    ]
+
+
+def _against_the_release(now: Sides, before: Sides) -> list[Case]:
+    wide = partial(inputs.numbers, columns=500, every=1)
+    flood = (sides.engine(inputs.flood) for sides in (now, before))
+    init = (sides.command("init", wide, None, "csv") for sides in (now, before))
+    cases = [
+        Case("New tokens, 1,000 classes", "the release", *flood, 0.2, FLOOD_SIZES, 1),
+        Case("`init`, 500 numeric columns", "the release", *init, 0.25, INIT_SIZES, 1),
+    ]
+    for name, title in streams.NAMES.items():
+        events = streams.public_events(name)
+        given = partial(_first, events), FEATURES[name]
+        unrefined = now.engine(*given, output=PUBLISH_ALL, model={"refine": False})
+        released = before.engine(*given, output=PUBLISH_ALL)
+        title, sizes = f"`refine = false`, {title}", (len(events) // 3, len(events))
+        cases.append(Case(title, "the release", unrefined, released, 1 / 1.4, sizes, 3 * ROUNDS))
+    return cases
+
+
+def _first(events: inputs.Events, count: int) -> inputs.Events:
+    return events[:count]
+
+
+def _new(folder: Path, name: str) -> Path:
+    return Path(mkdtemp(dir=folder), name)
+
+
+def _compare(case: Case) -> None:
+    for side in case.path, case.plain:
+        side(min(case.sizes) // 5)()  # imports and compiled code
+    for size in case.sizes:
+        timers = case.path(size), case.plain(size)
+        rounds = [[timer() for timer in timers] for _ in range(case.rounds)]
+        path, plain = (median(seconds) / size * 1e6 for seconds in zip(*rounds, strict=True))
+        _row(case.title, case.against, size, path, plain, case.most)
+
+
+def _row(title: str, against: str, size: int, path: float, plain: float, most: float) -> None:
+    target = verdict(f"{most:.2g}×", path <= most * plain)
+    row(
+        title, against, f"{size:,}", f"{path:,.1f}", f"{plain:,.1f}", f"{path / plain:.2f}×", target
+    )
+
+
+def _python_api(folder: Path) -> None:
+    for size in API_SIZES:
+        path = inputs.write(_new(folder, "sms.jsonl"), streams.public_events("sms")[:size])
+        ours = one_pass(sys.executable, "python_api", path)["micros"]
+        river = one_pass(PEERS_PYTHON, "river", path)["micros"]
+        _row("The Python API, one event a call", "River", size, ours, river, 1)
+
+
+def _window_on_kafka(folder: Path) -> None:
+    with broker() as address:
+        for client in CLIENTS:
+            micros = []
+            for sections in _WINDOW, {}:
+                with workers_of(address, folder, client, **sections) as service:
+                    micros.append([drain(service, size).micros for size in KAFKA_SIZES])
+            for size, window, plain in zip(KAFKA_SIZES, *micros, strict=True):
+                _row(f"`labels.window`, on {client}", "plain", size, window, plain, 1.6)
+
+
+def _pending_disk(now: Sides) -> None:
+    table("Disk for a pending event, with 924 classes", "Pending events", "Bytes each", "Target")
+    for size in HEAVY_SIZES:
+        examples = inputs.many_classes(924, classes=924)
+        texts = enumerate(inputs.many_classes(size, classes=924))
+        waiting = ({"id": id, "text": event["text"]} for id, event in texts)
+        path = inputs.write(_new(now.folder, "events.jsonl"), chain(examples, waiting))
+        config = write_config(path.parent, _TEXT, state={"dir": "state"}, **_WINDOW)
+        now.watch.command("run", path, "-c", config)
+        each = sum(file.stat().st_size for file in path.parent.glob("state/pending.*")) / size
+        assert each, "no file of pending events was found"
+        row(f"{size:,}", f"{each:,.0f}", verdict("1,000", each <= 1000))

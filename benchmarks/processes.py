@@ -1,0 +1,52 @@
+"""The processes in which work is timed: a peer's, or that of a checkout of streamnb."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+PEERS_PYTHON = Path(".venv-peers/bin/python").absolute()
+_HERE = Path(__file__).parent
+
+
+class Stopwatch:
+    """A process of `benchmarks/stopwatch.py`, which stays warm from job to job."""
+
+    def __init__(self, folder: Path, checkout: Path | None = None) -> None:
+        env = os.environ | {"PYTHONPATH": str((checkout or _HERE.parent).absolute())}
+        if checkout:  # which is left as it was
+            env |= {"NUMBA_CACHE_DIR": str(folder / "kernels"), "PYTHONDONTWRITEBYTECODE": "1"}
+        self._log = folder / ("released.log" if checkout else "stopwatch.log")
+        command = [sys.executable, "-P", _HERE / "stopwatch.py"]
+        with self._log.open("w") as log:
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._process = subprocess.Popen(command, env=env, text=True, stderr=log, **pipes)
+
+    def engine(self, path: Path, features: dict[str, Any], **sections: Any) -> float:
+        return self._seconds("engine", path, features, sections)
+
+    def command(self, *arguments: str | Path) -> float:
+        return self._seconds("command", *arguments)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def _seconds(self, *job: Any) -> float:
+        print(json.dumps(job, default=str), file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline()
+        assert answer, self._log.read_text()[-4000:]
+        return float(answer)
+
+
+def one_pass(python: str | Path, entrant: str, path: Path, *options: str) -> dict[str, float]:
+    """The µs per event and the accuracy that `benchmarks.one_pass` finds."""
+    command = [python, "-m", "benchmarks.one_pass", entrant, path, *options]
+    return dict(json.loads(subprocess.check_output(command)))
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

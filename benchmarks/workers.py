@@ -1,0 +1,72 @@
+"""Workers on a real broker, which each time drain a backlog of SMS, half of it labelled."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from benchmarks import streams
+from benchmarks.bench_broker import CLIENTS
+from benchmarks.processes import cpu_seconds
+from benchmarks.report import row, table
+from tests.harness.deployment import QUICK, Deployment
+
+BACKLOG = 400_000
+ROUNDS = 3
+PARTITIONS = 2
+_WARM_UP = 5_000
+_PATIENCE = 300
+
+
+class Drained(NamedTuple):
+    rate: float
+    """Events a second."""
+    micros: float
+    """The CPU time of all the workers, per event."""
+
+
+@contextmanager
+def workers_of(
+    address: str, folder: Path, client: str, count: int = 1, **sections: Any
+) -> Iterator[Deployment]:
+    # The default timeouts let workers stand still while a backlog is sent.
+    kafka = {"properties": dict.fromkeys(QUICK) | {"heartbeat.interval.ms": 500}}
+    features = {"text": "text"}
+    with Deployment(address, folder, features, client, PARTITIONS, kafka=kafka, **sections) as made:
+        for number in range(count):
+            made.start(str(number))
+        drain(made, _WARM_UP)
+        yield made
+
+
+def drain(service: Deployment, size: int) -> Drained:
+    workers = service.processes
+    sent = sum(end for _, end in service.outside.spans(service.input))
+    for worker in workers:
+        worker.freeze()
+    partitions = [number * PARTITIONS // size for number in range(size)]
+    service.send(streams.half_labelled(size, first=sent), partition=partitions)
+    cpu, began = sum(cpu_seconds(worker.pid) for worker in workers), time.perf_counter()
+    for worker in workers:
+        worker.thaw()
+    service.drain(_PATIENCE)
+    seconds = time.perf_counter() - began
+    cpu = sum(cpu_seconds(worker.pid) for worker in workers) - cpu
+    return Drained(size / seconds, cpu / size * 1e6)
+
+
+def one_and_two(address: str, folder: Path) -> None:
+    table(
+        f"One and two workers, on {PARTITIONS} partitions",
+        *("Client", "Workers", "Events a second", "Ratio", "µs of all workers' CPU per event"),
+    )
+    for client in CLIENTS:
+        alone = None
+        for count in 1, 2:
+            with workers_of(address, folder, client, count) as service:
+                rounds = [drain(service, BACKLOG) for _ in range(ROUNDS)]
+            rate, micros = map(median, zip(*rounds, strict=True))
+            alone = alone or rate
+            row(client, count, f"{round(rate, -2):,.0f}", f"{rate / alone:.2f}×", f"{micros:.1f}")
