@@ -18,8 +18,8 @@ from tests.support import write_config
 ROUNDS = 3
 PUBLISH_ALL = {"predict_labelled": True, "top_k": 3}
 RUN_PASSES = 20
-_BEST_VOWPAL_WABBIT = {"sms": "--loss_function logistic", "banking77": "--ngram 2"}
-"""As the part `peer-accuracy` finds."""
+_BEST_VOWPAL_WABBIT = {"sms": "", "banking77": "--ngram 2 -b 22"}
+"""The options that the part `peer-accuracy` finds best. On SMS, those are the defaults."""
 _TUNED = "Vowpal Wabbit at its most accurate"
 _TARGETS = {
     ("sms", "River"): 35,
@@ -48,8 +48,10 @@ def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
         "streamnb": (sys.executable, "streamnb", path),
         "River": (PEERS_PYTHON, "river", path),
     }
-    if options := _BEST_VOWPAL_WABBIT.get(name):
-        entrants["Vowpal Wabbit"] = PEERS_PYTHON, "vowpal_wabbit", path
+    options = _BEST_VOWPAL_WABBIT.get(name)
+    if options:
+        entrants["Vowpal Wabbit at its defaults"] = PEERS_PYTHON, "vowpal_wabbit", path
+    if options is not None:
         entrants[_TUNED] = PEERS_PYTHON, "vowpal_wabbit", path, options
         entrants["scikit-learn"] = PEERS_PYTHON, "scikit_learn", path
     rounds = [{title: one_pass(*how) for title, how in entrants.items()} for _ in range(ROUNDS)]
@@ -58,7 +60,7 @@ def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
         ratio, least = micros[title] / micros["streamnb"], _TARGETS.get((name, title))
         row(
             streams.NAMES[name],
-            f"{title}: `{options}`" if title == _TUNED else title,
+            f"{title}: `{options}`" if options and title == _TUNED else title,
             f"{micros[title]:.1f}",
             "" if title == "streamnb" else f"{ratio:.1f}×",
             verdict(f"{least}×", ratio >= least) if least else "",

@@ -14,7 +14,8 @@ from benchmarks.streams import TITLES
 from tests.datasets import FEATURES, LOAD
 
 _LOSSES = {"squared": "", "logistic": "--loss_function logistic"}
-_WORD_PAIRS = {f"{loss}, pairs": f"{options} --ngram 2" for loss, options in _LOSSES.items()}
+_WORD_PAIRS = {f"{loss}, pairs": f"{more} --ngram 2 -b 22" for loss, more in _LOSSES.items()}
+"""In the default 18 bits, pairs collide so often that they do harm."""
 
 
 def peer_accuracy(folder: Path) -> None:
