@@ -12,6 +12,7 @@ from benchmarks.bench_broker import CLIENTS
 from benchmarks.processes import cpu_seconds
 from benchmarks.report import row, table
 from tests.harness.deployment import QUICK, Deployment
+from tests.harness.process import Process
 
 BACKLOG = 400_000
 ROUNDS = 3
@@ -37,8 +38,13 @@ def workers_of(
     with Deployment(address, folder, features, client, PARTITIONS, kafka=kafka, **sections) as made:
         for number in range(count):
             made.start(str(number))
+        made.wait_for(lambda: all(map(_has_input, made.processes)), "each worker to have a share")
         drain(made, _WARM_UP)
         yield made
+
+
+def _has_input(worker: Process) -> bool:
+    return not worker.log.rpartition("info: Reading ")[2].startswith("nothing")
 
 
 def drain(service: Deployment, size: int) -> Drained:
