@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score
+from threadpoolctl import threadpool_limits
 
 from benchmarks.report import row, table
 from streamnb import Classifier
@@ -61,7 +62,8 @@ def compare() -> None:
         title: [_streamnb(raw, fraud, features, refine) for features in (_RAW, _DERIVED)]
         for title, refine in (("streamnb", True), ("streamnb, `refine = false`", False))
     }
-    boosted = [_boosting(columns, fraud) for columns in (raw, derived)]
+    with threadpool_limits(1):  # on a busy machine, its threads spin while they wait for each other
+        boosted = [_boosting(columns, fraud) for columns in (raw, derived)]
     table(
         f"Synthetic payments: average precision on {TESTED:,}, after learning {LEARNED:,}",
         *("Classifier", "Raw amount, time and countries", "With the hour and the pair"),
