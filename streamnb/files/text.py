@@ -20,7 +20,10 @@ UNDECODABLE = "\udcff"  # stands for bytes that are no text, so that only their 
 NAME_THE_ENCODING = "name the encoding, such as --encoding cp1252, or save the file as UTF-8"
 # What Windows and spreadsheets save.
 _ENCODINGS = ["utf-8", "gb18030", "big5", *(f"cp{n}" for n in (874, 932, 949, *range(1250, 1258)))]
-_POUNDS = re.compile(rb"(?<![\x80-\xff])\xa3(?= ?\d)")  # which chardet would take for a Polish Ł
+# Before a digit, or apart from any word or initial. chardet would take it for a Polish Ł.
+_POUND = re.compile(
+    rb"(?<![\x80-\xff])\xa3\d|(?<![A-Za-z\x80-\xff])\xa3+(?![A-Za-z\x80-\xff]|\.\D)"
+)
 
 codecs.register_error("streamnb.mark", lambda e: (UNDECODABLE, cast(UnicodeDecodeError, e).end))
 
@@ -77,12 +80,11 @@ class TableText:
 
 def _encoding_of(block: list[bytes]) -> str:
     unusual = (line for line in block if not line.isascii())
-    sample = _POUNDS.sub(b"", b"\n".join(islice(unusual, 20)) + b"\n")
-    found: str | None = "Windows-1252"
-    if not sample.isascii():
-        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    sample = b"\n".join(islice(unusual, 20)) + b"\n"
+    possible = ["utf-8", "cp1252"] if _POUND.search(sample) else _ENCODINGS
+    found = chardet.detect(sample, include_encodings=possible)["encoding"] or "utf-8"
     if found != "utf-8":
         log.warning(
             "The file is not UTF-8, and is read as %s. If that is wrong, use --encoding.", found
         )
-    return found or "utf-8"
+    return found

@@ -82,6 +82,10 @@ def test_progress_counts_the_bytes_on_disk(save, pack):
     [
         ("cp1252", "I paid £40 for this and was charged £5 twice"),
         ("cp1252", "Win £100 now"),
+        ("cp1252", "£££ to win"),
+        ("cp1252", "only 100£"),
+        ("cp1252", "Café Nero £5.20"),
+        ("cp1250", "Ł. Wałęsa z Gdańska i PAWEŁ 5"),
         ("cp1252", "Café crème très bon"),
         ("cp1252", "mañana señor ¿qué?"),
         ("cp1252", "Müller Straße größer"),
