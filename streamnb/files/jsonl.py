@@ -8,7 +8,7 @@ from streamnb.errors import Fatal
 from streamnb.files.rows import MAX_ROW, Rows, too_large
 
 _OBJECT = re.compile(rb'\{\s*"[^"][^\t]*\}')  # within a CSV cell the quote would be doubled
-_ARRAY = re.compile(rb"\[\s*(\{|\]?$)")
+_ARRAY = re.compile(rb"\[\s*(\{|\[.*,|\]?$)")
 _MEMBER = re.compile(rb'"[^"]*"\s*:')
 
 

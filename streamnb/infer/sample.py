@@ -62,4 +62,9 @@ def _parsed(events: list[tuple[int, Value]]) -> list[Document]:
             first_fault = first_fault or f"No row was usable. Line {line}: {fault.message}"
     if not documents:
         raise Fatal(first_fault or "The sample has no rows.")
+    if len(events) == 1 and isinstance(events[0][1], bytes):
+        raise Fatal(
+            "The sample is one JSON object. If its key KEY holds the events, convert it with "
+            "`jq -c '.KEY[]'`. From pandas, save it with to_json(orient=\"records\")."
+        )
     return documents

@@ -95,8 +95,10 @@ def test_a_misspelt_class_is_pointed_out(tmp_path):
     [
         (rows_of(), "lable", 'no field "lable"; the nearest is "label"'),
         (rows_of(), "signal", "an id, an amount or free text"),
-        ([{"label": None, "x": 1}], "label", "always empty"),
-        ([{"label": ["a"], "x": 1}], "label", "holds a list"),
+        ([{"label": None, "x": 1}] * 2, "label", "always empty"),
+        ([{"label": ["a"], "x": 1}] * 2, "label", "holds a list"),
+        ([{"label": {"0": "a", "1": "b"}, "x": {"0": 1, "1": 2}}], "label", "one JSON object"),
+        ([[[1, "a"], [2, "b"]]], "label", "No row was usable.*object"),
         ([{"label": "a", "x": 1}, {"label": "b", "x": 1}], "label", "x: always the same value"),
         ([], "label", "no rows"),
     ],
