@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from river import base
+try:
+    from river import base
+except ImportError as error:
+    error.add_note('In your clone of streamnb, run: pip install ".[river]"')
+    raise
 
 from streamnb.api import Event, Section
 from streamnb.supervised import COUNTS, Supervised

@@ -7,18 +7,23 @@ from typing import Any, Literal, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import (
-    _check_sample_weight,
-    check_consistent_length,
-    check_is_fitted,
-    check_non_negative,
-    column_or_1d,
-    validate_data,
-)
+
+try:
+    from scipy.sparse import csr_array
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import Tags
+    from sklearn.utils.multiclass import check_classification_targets, unique_labels
+    from sklearn.utils.validation import (
+        _check_sample_weight,
+        check_consistent_length,
+        check_is_fitted,
+        check_non_negative,
+        column_or_1d,
+        validate_data,
+    )
+except ImportError as error:
+    error.add_note('In your clone of streamnb, run: pip install ".[sklearn]"')
+    raise
 
 from streamnb.api import Event, Section
 from streamnb.errors import BadEvent
@@ -33,6 +38,7 @@ _TYPES = {
     nw.Enum: "category",
     nw.Datetime: "time",
     nw.Date: "time",
+    nw.Duration: "number",
     nw.List: "counts",
 }
 

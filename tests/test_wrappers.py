@@ -1,4 +1,6 @@
+import importlib
 import pickle
+import sys
 import warnings
 
 import numpy as np
@@ -110,3 +112,21 @@ def test_a_river_pipeline_with_a_bag_of_words():
         model.learn_one(text, spam)
     assert model.predict_one("win cash") is True
     assert model.predict_one("") is False
+
+
+@pytest.mark.parametrize(("extra", "module"), [("sklearn", "scipy.sparse"), ("river", "river")])
+def test_the_missing_extra_is_named(monkeypatch, extra, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, f"streamnb.{extra}")
+    with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):
+        importlib.import_module(f"streamnb.{extra}")
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_duration_is_seconds(unit):
+    seconds, labels = np.array([60, 90, 7000, 9000]), ["a", "a", "b", "b"]
+    waits = seconds.astype("timedelta64[s]").astype(f"timedelta64[{unit}]")
+    expected = StreamNB().fit(pd.DataFrame({"wait": seconds}), labels).classifier_
+    fitted = StreamNB().fit(pd.DataFrame({"wait": waits}), labels).classifier_
+    for wait in waits[0], pd.Timedelta(minutes=1):
+        assert fitted.predict({"wait": wait}) == expected.predict({"wait": 60})

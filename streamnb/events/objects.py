@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Set
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -15,6 +15,7 @@ from streamnb.events.fields import Document, lookup
 from streamnb.events.parse import DEEPEST, LARGEST_EVENT
 
 _PANDAS_MISSING = {"NAType", "NaTType"}
+_UNBOXED_AS = {"M": "datetime64[us]", "m": "timedelta64[us]", "f": "float64", "c": "complex128"}
 
 
 def as_document(event: object, fields: Iterable[str]) -> Document | BadEvent:
@@ -50,6 +51,8 @@ def plain(value: Any, depth: int = DEEPEST - 1) -> Any:
             return None
         case date():
             return value.isoformat()
+        case timedelta():
+            return value.total_seconds()
         case Decimal() | UUID():
             return None if value != value else str(value)
         case Mapping():
@@ -61,7 +64,7 @@ def plain(value: Any, depth: int = DEEPEST - 1) -> Any:
 
 def _unboxed(value: Any) -> Any:
     """`tolist` would give nanoseconds as a bare number, and a long double as itself."""
-    kind = {"M": "datetime64[us]", "f": "float64", "c": "complex128"}.get(value.dtype.kind)
+    kind = _UNBOXED_AS.get(value.dtype.kind)
     return (value.astype(kind) if kind else value).tolist()
 
 

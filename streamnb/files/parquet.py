@@ -30,13 +30,15 @@ def read_parquet(
         ) from None
     size, done = file.seek(0, os.SEEK_END), 0
     try:
-        table = pq.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
+        # In nanoseconds, Spark's and Hive's times would wrap around: 9999-12-31 to 1816.
+        table = pq.ParquetFile(
+            file, buffer_size=BLOCK, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
         keys = _keys(table.schema_arrow.names, config)
         schema = pa.schema(map(_readable, table.schema_arrow))
         for batch in table.iter_batches(_batch_rows(table.metadata), use_threads=False):
-            batch = batch.cast(schema, safe=False)
-            batch = pa.record_batch(list(map(_as_text, batch.columns)), keys)
-            rows = batch.to_pylist(maps_as_pydicts="lossy")
+            columns = map(_values, batch.cast(schema, safe=False).columns)
+            rows = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
             yield Rows(list(range(done + 1, done + len(rows) + 1)), list(map(_as_json, rows)))
             done += len(batch)
             if progress:
@@ -67,6 +69,24 @@ def _batch_rows(metadata: Any) -> int:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     row_size = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
     return int(min(_MOST_ROWS, 1 + MAX_ROW // (row_size + 1)))
+
+
+def _values(column: Any) -> list[Any]:
+    import pyarrow as pa
+
+    if pa.types.is_duration(column.type):
+        return [count and count / 1e6 for count in column.cast(pa.int64()).to_pylist()]
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return list(map(_moment, column))
+    return list(_as_text(column).to_pylist(maps_as_pydicts="lossy"))
+
+
+def _moment(cell: Any) -> Any:
+    """Databases write infinity as a time outside the years 1 to 9999."""
+    try:
+        return cell.as_py()
+    except OverflowError:
+        return "infinity" if cell.value > 0 else "-infinity"
 
 
 def _as_text(column: Any) -> Any:

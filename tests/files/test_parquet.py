@@ -2,7 +2,7 @@ import gzip
 import io
 import json
 import sys
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -40,6 +40,10 @@ NANOS = 1_700_000_000_123_456_789
             pa.array([[{"at": NANOS}]], pa.list_(pa.struct({"at": pa.timestamp("ns")}))),
             [{"at": "2023-11-14T22:13:20.123456"}],
         ),
+        (pa.array([2**63 - 1], pa.timestamp("us")), "infinity"),
+        (pa.array([-(2**31) + 1], pa.date32()), "-infinity"),
+        (pa.array([90_500_000_000], pa.duration("ns")), 90.5),
+        (pa.array([None], pa.duration("s")), None),
         (pa.array([[("a", 2)]], pa.map_(pa.string(), pa.int8())), {"a": 2}),
         (pa.array(["café".encode()]), "café"),
         (pa.array([b"\xff\0"]), "/wA="),
@@ -47,6 +51,12 @@ NANOS = 1_700_000_000_123_456_789
 )
 def test_values_are_those_of_json(save, column, value):
     assert documents(save(parquet({"x": column}))) == [{"x": value}]
+
+
+def test_sparks_times_do_not_wrap_around(save):
+    times = pa.array([datetime(9999, 12, 31), datetime(1600, 1, 1)])
+    path = save(parquet({"x": times}, use_deprecated_int96_timestamps=True))
+    assert documents(path) == [{"x": "9999-12-31T00:00:00"}, {"x": "1600-01-01T00:00:00"}]
 
 
 def test_columns_match_fields_as_in_any_table(save):

@@ -58,6 +58,15 @@ def test_columns_name_a_sheet_with_no_header(save):
     ]
 
 
+def test_a_duration_is_seconds(save):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "wait")
+        sheet.write_column(1, 0, [1 / 16, 1.5], book.add_format({"num_format": "[h]:mm"}))
+    rows = events(save(file.getvalue()), config({"wait": "number"}))
+    assert rows == [{"wait": "5400"}, {"wait": "129600"}]
+
+
 def test_a_number_cell_is_never_in_doubt(save):
     path = save(workbook(data=[["x", "y"], [1.234, "2,5"]]))
     (event,) = events(path, config({"x": "number", "y": "number"}))
