@@ -52,7 +52,7 @@ def encode(
     out.text(b"}")
     if sources is not None:
         _add_source(out, sources, rows)
-    if events.labelled[rows].any():
+    if any(events.labels):
         out.optional(b',"label":', _as_spelled(classes, pick(events.labels, rows)))
     if events.included:
         out.value(b',"event":', events.included_in(rows))
