@@ -21,6 +21,7 @@ _COLDNESS = 1 / _TEMPERATURES
 _RAW = _STEPS  # the index of temperature 1
 _DECAY = 0.999
 _APPRENTICESHIP = 100  # examples that the refinement learns before it may decide
+_STALENESS = 0.02  # what it is taken to lose on an example that it may not learn from
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
 # The refinement's record: how much less it has lost lately, and how many examples it has learned.
@@ -133,6 +134,7 @@ def _process(
         choices.refined[row] = _is_ahead(record)
         if order.given_away[row]:
             seen[_GIVEN_AWAY] += 1
+            record[_LEAD] = _DECAY * record[_LEAD] - _STALENESS
             best = _best(totals, seen)
         if not order.trained[row]:
             continue

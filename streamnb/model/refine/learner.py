@@ -23,6 +23,8 @@ from streamnb.model.vector_math import FEW_CLASSES, dot, softmax
 _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _BLEND_RATE, _PRIOR_RATE = 0.2, 0.1
 _LEAST_PRIOR = -30.0
+# A weight of the blend keeps this share of its recent mean, or a few wrong labels would zero it.
+_KEPT, _RECENT = 0.7, 200.0
 _RATE_PER_CLASS, _FASTEST = 0.35, 1.5
 _LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
 _HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
@@ -34,6 +36,8 @@ class Blend(NamedTuple):
     weights: Floats
     """One for each view, then the prior's and the linear model's."""
     energies: Floats
+    means: Floats
+    """Of the weights, lately."""
     usual: Floats
     """The usual weight of an example, and how many examples that rests on."""
 
@@ -149,7 +153,10 @@ def _to_residual(logits: Floats, label: int) -> None:
 def _step_blend(blend: Blend, k: int, gradient: float, rate: float) -> None:
     blend.energies[k] = _DECAY * blend.energies[k] + gradient**2
     step = rate * gradient / math.sqrt(1 + blend.energies[k])
-    blend.weights[k] = max(blend.weights[k] - step, 0.0)
+    examples = blend.usual[1]
+    floor = _KEPT * min(examples / _RECENT, 1.0) * blend.means[k]
+    blend.weights[k] = max(blend.weights[k] - step, floor)
+    blend.means[k] += (blend.weights[k] - blend.means[k]) / min(examples, _RECENT)
 
 
 @inlined

@@ -40,9 +40,9 @@ class Refinement:
         views = [f"{names[n]} {k}" for n, family in families.items() for k in range(family.views)]
         first = dict.fromkeys(views, min(_FIRST_VIEW_WEIGHT, len(views) ** -0.5)) | _FIRST_WEIGHTS
         self._parts, stored = list(first), state["blend"] if state else {}
-        blend = np.array([stored.get(part, (weight, 0.0)) for part, weight in first.items()])
-        weights, energies = blend.T.copy()
-        self._blend = Blend(weights, energies, state["usual"] if state else np.zeros(2))
+        blend = np.array([stored.get(part, (w, 0.0, 0.0)) for part, w in first.items()])
+        weights, energies, means = blend.T.copy()
+        self._blend = Blend(weights, energies, means, state["usual"] if state else np.zeros(2))
         self._names, stored = names, state["memories"] if state else {}
         self._memories = {n: stored.get(own, np.zeros(_MEMORY)) for n, own in names.items()}
         pairing = [name for name, family in families.items() if family.pairs]
@@ -131,9 +131,9 @@ class Refinement:
         self._resize(2 * needed + 4000, width)
 
     def state(self) -> State:
-        pairs = np.column_stack([self._blend.weights, self._blend.energies])
+        parts = np.column_stack([self._blend.weights, self._blend.energies, self._blend.means])
         return {
-            "blend": dict(zip(self._parts, pairs.tolist(), strict=True)),
+            "blend": dict(zip(self._parts, parts.tolist(), strict=True)),
             "memories": {self._names[n]: own.copy() for n, own in self._memories.items()},
             "usual": self._blend.usual.copy(),
             "cues": {name: part.copy() for name, part in self._table.rows().items()},
