@@ -17,6 +17,7 @@ from streamnb.model.families.bernoulli import PooledBernoulli
 class BitsFeature(BaseFeature):
     type: Literal["bits"]
     alpha: Alpha = 1.0
+    outliers: Literal["skip", "keep"] = "skip"
 
     def column(self, field: Field) -> tuple[Flags, Bools]:
         rows = field.read(read.bit_counts)
@@ -26,7 +27,7 @@ class BitsFeature(BaseFeature):
         return Flags(bounds_of(occurs.sum(axis=1)), bits, counts[occurs]), truths(rows)
 
     def family(self) -> PooledBernoulli:
-        return PooledBernoulli(self.alpha)
+        return PooledBernoulli(self.alpha, scale_strays=self.outliers == "skip")
 
     def json_type(self) -> Any:
         return list[Bit] | json_types.text("[01]*") | Json | None

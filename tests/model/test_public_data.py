@@ -77,6 +77,20 @@ def test_a_sorted_file_is_no_worse_than_for_naive_bayes(name, descending, chunk)
     assert protocols.after_sorted(name, descending, chunk).accuracy >= plain.accuracy - 0.005
 
 
+def test_a_refinement_that_a_sorted_file_has_left_behind_does_not_decide():
+    events = events_of("banking77")
+    ordered = [*events[:600], *sorted(events[600:], key=lambda event: event["label"])]
+    marks(engine := engine_for("banking77"), ordered)
+    assert not engine.model.refined
+
+
+def test_a_run_of_wrong_labels_does_not_wreck_the_blend():
+    events, other = events_of("sms"), {"ham": "spam", "spam": "ham"}
+    wrong = [event | {"label": other[event["label"]]} for event in events[3000:3010]]
+    marks(engine := engine_for("sms"), [*events[:3000], *wrong])
+    assert marks(protocols.frozen(engine), events[4000:]).accuracy >= 0.98
+
+
 def test_a_sorted_file_does_not_miscalibrate():
     assert protocols.after_sorted("banking77", descending=True).calibration_error < 0.05
 
@@ -86,6 +100,15 @@ def test_a_sorted_file_does_not_miscalibrate():
 def test_no_one_record_costs_a_point(name, position):
     for record in protocols.spoilers(name)[:2]:
         assert protocols.cost_of(name, record, position) <= 0.01
+
+
+def test_a_wild_number_in_a_young_class_leaves_the_other_classes_alone():
+    learned, tests = protocols.held_out("elec2")
+    rare = [event | {"label": "rare"} for event in learned[:10]]
+    marks(engine := engine_for("elec2"), [*rare, *learned[10:6000]])
+    before = marks(protocols.frozen(engine), tests).accuracy
+    marks(engine, [rare[0] | {"nswprice": 9999}])
+    assert marks(protocols.frozen(engine), tests).accuracy >= before - 0.01
 
 
 def test_a_model_that_has_counted_an_absurd_price_recovers():

@@ -1,5 +1,6 @@
 """Flags: p(value | c) = (k + α) / (n + 2α), for each position."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from streamnb.model.tables.sums import LEVELS, add, move, new_sums, weight_of
 from streamnb.model.vector_math import log, total
 
 _CELL_BYTES = 8 * LEVELS
+# After _SETTLED vectors of bits, one counts as at most _LONGER times their mean length, or _LONG.
+_SETTLED, _LONGER, _LONG = 30, 10.0, 500.0
 
 
 class Bernoulli:
@@ -89,11 +92,43 @@ class PooledBernoulli(Bernoulli):
     grows_with: ClassVar[str | None] = None
     pairs = False
 
+    def __init__(self, alpha: float, scale_strays: bool) -> None:
+        super().__init__(alpha)
+        self._scale_strays = scale_strays
+        self._lengths = np.zeros(2)  # how many vectors have been learned, and their bits
+
+    def start(self, budget: int, width: int, state: State | None) -> None:
+        super().start(budget, width, state)
+        self._lengths = state["lengths"] if state else np.zeros(2)
+
+    def process(self, column: Flags, plan: Plan, block: Block, trace: Trace) -> None:
+        _portion_out(self._lengths, self._scale_strays, column, plan, block, trace.portions)
+        super().process(column, plan, block, trace)
+
+    def state(self) -> State:
+        return super().state() | {"lengths": self._lengths.copy()}
+
     def identities(self, column: Flags, first: int, last: int) -> Hashes:
         return np.zeros(last - first, np.uint64)
 
     def _spell(self, cell: int) -> str:
         return f"{cell}s"
+
+
+@in_place
+def _portion_out(
+    lengths: Floats, scale_strays: bool, column: Flags, plan: Plan, block: Block, portions: Floats
+) -> None:
+    for i in range(block.start, block.stop):
+        length = total(column.counts[column.bounds[i] : column.bounds[i + 1]])
+        if plan.signs[i] <= 0 or length == 0:
+            continue
+        if math.isnan(portions[i]):
+            portions[i] = 1.0
+            if scale_strays and lengths[0] >= _SETTLED:
+                portions[i] = min(max(_LONGER * lengths[1] / lengths[0], _LONG) / length, 1.0)
+        lengths[0] += 1
+        lengths[1] += length * portions[i]
 
 
 @in_place
@@ -162,7 +197,9 @@ def _process(
             add_to(block.scores[row], block.scratch[0])
             if len(trace.views):
                 write_view(trace.views[0, row], block.scratch[0], block.scores[row], length)
-        if plan.signs[i] and trace.portions[plan.origins[i]] != 0:
+        portion = trace.portions[plan.origins[i]]
+        if plan.signs[i] and portion != 0:
+            gain = plan.gains[i] * (portion if portion < 1 else 1.0)  # an open one is whole
             for j in range(len(cells)):
                 if cells[j] < len(sums):
-                    add(sums[cells[j]], plan.slots[i], plan.gains[i] * counts[j])
+                    add(sums[cells[j]], plan.slots[i], gain * counts[j])

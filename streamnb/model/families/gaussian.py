@@ -23,6 +23,7 @@ _FARTHEST = 1e290  # the cap on a squared distance, which keeps every score fini
 # A value is a stray if its class has _SETTLED values, and it alone would multiply M2 by _STRAY.
 _SETTLED, _STRAY = 30, 100.0
 _TRUSTED = 100  # values after a stray, so that a heavy tail or a new level is learned
+_INFLATED = 4.0  # a pooled variance that one class has multiplied by this is not used in a view
 
 # Columns of the tally: how many values, how many are not 0, and how many more to take on trust.
 _VALUES, _NONZERO, _ON_TRUST = range(3)
@@ -136,13 +137,30 @@ def _overall(n: Floats, mean: Floats, m2: Floats) -> tuple[float, float, float]:
 
 
 @inlined
-def _likelihoods(x: float, shrinkage: float, scale: float, scratch: Floats) -> bool:
-    """Leaves ln p(x | class) in the first scratch row. Returns False if the feature is constant."""
+def _pooled_without_widest(n: Floats, m2: Floats) -> float:
+    """A young class has no strays, so one value in it can widen all the others."""
+    widest, total, within = 0, 0.0, 0.0
+    for c in range(len(n)):
+        if m2[c] > m2[widest]:
+            widest = c
+    for c in range(len(n)):
+        total += n[c] if c != widest else 0.0
+        within += m2[c] if c != widest else 0.0
+    return within / total if total else 0.0
+
+
+@inlined
+def _likelihoods(
+    x: float,
+    overall: tuple[float, float],
+    v: float,
+    shrinkage: float,
+    scale: float,
+    scratch: Floats,
+) -> None:
+    """Leaves ln p(x | class) in the first scratch row."""
     logs, n, mean, m2 = scratch[0], scratch[1], scratch[2], scratch[3]
-    overall_mean, overall_variance, pooled = _overall(n, mean, m2)
-    if overall_variance <= _TINY:
-        return False
-    v = pooled if pooled > _TINY else overall_variance
+    overall_mean, overall_variance = overall
     for c in range(len(logs)):
         variance = (m2[c] * scale + shrinkage * v) / (n[c] * scale + shrinkage)
         variance = variance if variance > _TINY else v
@@ -150,7 +168,25 @@ def _likelihoods(x: float, shrinkage: float, scale: float, scratch: Floats) -> b
         centre = mean[c] if n[c] else overall_mean
         distance = min((x - centre) ** 2 / variance, _FARTHEST)
         logs[c] = -0.5 * (log(2 * math.pi * variance) + distance)
-    return True
+
+
+@inlined
+def _score(x: float, shrinkage: float, plan: Plan, block: Block, i: int, trace: Trace) -> None:
+    logs, n, mean, m2 = block.scratch[0], block.scratch[1], block.scratch[2], block.scratch[3]
+    row, (centre, spread, pooled) = i - block.start, _overall(n, mean, m2)
+    if spread <= _TINY:  # a constant
+        return
+    v = pooled if pooled > _TINY else spread
+    _likelihoods(x, (centre, spread), v, shrinkage, plan.scales[i], block.scratch)
+    block.evidence[row] += 1
+    add_to(block.scores[row], logs)
+    for w in range(len(block.watched) * plan.explained[i]):
+        trace.terms[row, 0, w] = logs[block.watched[w]]
+    if len(trace.views):
+        usual = _pooled_without_widest(n, m2)
+        if _TINY < usual < v / _INFLATED:
+            _likelihoods(x, (centre, spread), usual, shrinkage, plan.scales[i], block.scratch)
+        write_view(trace.views[0, row], logs, block.scores[row], 1.0)
 
 
 @inlined
@@ -170,20 +206,15 @@ def _process(
     trace: Trace,
 ) -> None:
     shrinkage, skip_strays = rules
-    logs, n, mean, m2 = block.scratch[0], block.scratch[1], block.scratch[2], block.scratch[3]
-    for c in range(len(logs)):
+    n, mean, m2 = block.scratch[1], block.scratch[2], block.scratch[3]
+    for c in range(len(n)):
         n[c], mean[c], m2[c] = _moments(sums, c)
     for i in range(block.start, block.stop):
-        x, c, sign, row = values[i], plan.slots[i], plan.signs[i], i - block.start
+        x, c, sign = values[i], plan.slots[i], plan.signs[i]
         if math.isnan(x):
             continue
-        if plan.scored[i] and _likelihoods(x, shrinkage, plan.scales[i], block.scratch):
-            block.evidence[row] += 1
-            add_to(block.scores[row], logs)
-            for w in range(len(block.watched) * plan.explained[i]):
-                trace.terms[row, 0, w] = logs[block.watched[w]]
-            if len(trace.views):
-                write_view(trace.views[0, row], logs, block.scores[row], 1.0)
+        if plan.scored[i]:
+            _score(x, shrinkage, plan, block, i, trace)
         if sign > 0:
             if math.isnan(trace.portions[i]):
                 stray = skip_strays and _is_stray(tally[c], x - mean[c], m2[c] * plan.scales[i])

@@ -58,6 +58,8 @@ def _model(old: State, settings: Settings) -> State:
 def _tables(old: State, definition: State) -> State:
     if definition["type"] == "number":
         return {"sums": old["sums"], "tally": grown(old["support"], len(old["support"]), 3)}
+    if definition["type"] == "bits":
+        return old | {"lengths": np.zeros(2)}
     if definition["type"] == "text":
         old = respell_table(old, definition["case_sensitive"])
     if "keys" not in old:
