@@ -22,6 +22,7 @@ from streamnb.model.arrays import NONE, Bools, Floats, Ints
 from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
+from streamnb.model.track_record import Outcomes
 from streamnb.pipeline import batching, decisions
 from streamnb.pipeline.admission import Admission
 from streamnb.pipeline.batching import Work
@@ -135,10 +136,10 @@ class Engine:
 
     def teach(self, batch: Batch, verdicts: Verdicts, chosen: Sequence[str | None]) -> None:
         """Learn what another worker has learned. The verdicts' choices are indices in `chosen`."""
-        slots = self.model.process(batch, Request(batch.scored, top_k=1)).slots
+        _, slots, receipts = self.model.process(batch, Request(batch.scored, top_k=1))
         known = np.array([NONE if label is None else self._slot_of(label) for label in chosen])
         verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
-        self._track(verdicts)
+        self._track(verdicts, receipts.serials)
         self.model.record(verdicts)
 
     def stamp(self, times: Floats) -> Floats:
@@ -198,7 +199,7 @@ class Engine:
         scores, slots, receipts = self.model.process(batch, self._request(published, held))
         choices = decisions.choose(scores, output, classes)
         judged = judge(scores, choices, slots, signs, earlier, classes)
-        answered = decisions.answered(choices, output, self._thresholds(judged, len(rows)))
+        answered = decisions.answered(choices, output, self._thresholds(judged, receipts.serials))
         if len(judged.rows):
             judged = judged.with_answers(answered)
         if len(judged.rows) and self.learn:
@@ -211,13 +212,13 @@ class Engine:
         made = Predictions(rows[scored], scored, batch.columns, scores, answers, probabilities)
         return Outcome(events, faults, made, batch, receipts, judged, forecasts)
 
-    def _thresholds(self, judged: Judged, n: int) -> Floats | float:
+    def _thresholds(self, judged: Judged, serials: Ints) -> Floats | float:
         """Add the verdicts to the track record. Returns what it asks of each row's confidence."""
         target = self.config.output.target_precision
         if not target and len(judged.rows) == 0:
             return 0.0
-        thresholds = self._track(judged.verdicts)
-        return thresholds[judged.rows.searchsorted(np.arange(n))] if target else 0.0
+        thresholds = self._track(judged.verdicts, serials[judged.rows])
+        return thresholds[judged.rows.searchsorted(np.arange(len(serials)))] if target else 0.0
 
     def _published(self, events: Events, work: Work) -> Bools:
         if self._test:
@@ -234,12 +235,11 @@ class Engine:
         top_k = self._top_k or decisions.classes_needed(output)
         return Request(listed, top_k, explained, output.explain, distributions=self._test)
 
-    def _track(self, verdicts: Verdicts) -> Floats:
+    def _track(self, verdicts: Verdicts, serials: Ints) -> Floats:
         """Returns the threshold that `target_precision` asks for before each verdict, and after."""
         right = verdicts.choices == verdicts.actual
-        signs = verdicts.signs * self.learn
-        precision = self.config.output.target_precision or 0.0
-        return self.model.track_record.update(verdicts.confidences, right, signs, precision)
+        outcomes = Outcomes(verdicts.confidences, right, verdicts.signs * self.learn, serials)
+        return self.model.track_record.update(outcomes, self.config.output.target_precision or 0.0)
 
 
 def _admit(admission: Admission, events: Events, taught: Bools) -> Faults:
