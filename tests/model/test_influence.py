@@ -87,3 +87,33 @@ def test_one_outlier():
 
 def test_a_class_that_comes_late():
     assert [p["prediction"] for p in report("late-class", "input.jsonl")[-10:]] == ["crypto"] * 10
+
+
+def vectors(count):
+    rng = random.Random(0)
+    return [
+        {"b": [int(rng.random() < (0.3, 0.6)[k % 2]) for _ in range(64)], "label": "xy"[k % 2]}
+        for k in range(count)
+    ]
+
+
+@pytest.mark.parametrize(("outliers", "ones"), [("skip", 640), ("keep", 90_000)])
+def test_an_overlong_vector_of_bits_is_scaled_down_and_taken_back_alike(outliers, ones):
+    stream = Stream({"b": {"type": "bits", "outliers": outliers}}, **LATE)
+    stream.feed(vectors(40))
+    before = stream.model.summary("b").weights
+    stream.feed([{"id": 1, "b": "1" * 90_000, "label": "x"}])
+    assert stream.model.summary("b").weights[1, 0] - before[1, 0] == pytest.approx(ones)
+    stream.feed([{"id": 1, "undo": True}])
+    assert stream.model.summary("b").weights.tolist() == before.tolist()
+
+
+def test_a_retracted_word_is_not_stored():
+    stream = Stream({"t": "text"}, **LATE)
+    stream.feed([{"t": "hello", "label": "x"}, {"id": 1, "t": "hello zebediah", "label": "x"}])
+    stream.feed([{"id": 1, "undo": True}])
+    [_, table] = stream.model.state()["bayes"]["features"]["t"]
+    assert b"hello" in table["keys"].tobytes()
+    assert b"zebediah" not in table["keys"].tobytes()
+    stream.feed([{"t": "zebediah", "label": "x"}])
+    assert stream.model.sizes()["t"].values == 2

@@ -16,6 +16,7 @@ from streamnb.model.tables.vocabulary import (
     Index,
     Key,
     Keys,
+    erase,
     key_of,
     new_index,
     probe,
@@ -185,6 +186,7 @@ def take_back(
         if table.support[row] == 0:
             table.tally[LIVE] -= 1
             _empty_row(table, row)
+            erase(table.keys, row)
         table.masses[row] = total(table.counts[row])
 
 

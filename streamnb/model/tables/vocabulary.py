@@ -75,6 +75,13 @@ def key_of(text: Bytes, start: int, stop: int) -> Key:
 
 
 @inlined
+def erase(keys: Keys, row: int) -> None:
+    """Overwrite a token with a key that no text has. The index may go on pointing to it."""
+    keys[row, 0] = keys[row, 1] = _PADDING
+    keys[row, 2], keys[row, 3] = _MARKER | _PADDING >> np.uint64(8), row
+
+
+@inlined
 def hash_of(text: Bytes, start: int, stop: int) -> np.uint64:
     """The same in every process, unlike a key's position in the index."""
     state = mix(_GOLDEN, word_at(text, start, stop))
