@@ -45,8 +45,8 @@ def twins(labels: Iterable[str]) -> Iterator[str]:
 
 
 def withheld(quality: Mapping[str, Any]) -> bool:
-    """Whether any example got no answer, besides the first, which meets an empty model."""
-    return bool(round(quality["examples"] * (1 - (quality["coverage"] or 0))) > 1)
+    """Whether the model abstained from any example. Knowing no class yet is not abstaining."""
+    return any(row["coverage"] not in (None, 1) for row in quality["classes"].values())
 
 
 def class_columns(quality: Mapping[str, Any]) -> tuple[list[str], dict[str, list[str]]]:

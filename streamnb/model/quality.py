@@ -88,8 +88,9 @@ def _tally(classes: Ints, sums: Ints, verdict: Ints, sign: int) -> None:
     actual, choice = verdict[_ACTUAL], verdict[_CHOICE]
     classes[actual, _LABELLED] += sign
     classes[actual, _RIGHT] += sign * (choice == actual)
-    if verdict[_ANSWERED] and choice != NONE:
+    if verdict[_ANSWERED] or choice == NONE:  # with no class to name, nothing is withheld
         classes[actual, _COVERED] += sign
+    if verdict[_ANSWERED] and choice != NONE:
         classes[choice, _PREDICTED] += sign
         classes[actual, _HITS] += sign * (choice == actual)
     if verdict[_LOSS] != NONE:

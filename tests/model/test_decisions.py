@@ -85,3 +85,21 @@ def test_on_banking77_corrections_alone_do_about_as_well_as_every_label():
     sections = {"output": TARGET, "labels": {"confirm": True}}
     precision, coverage = protocols.routed(every_label=False, **sections)
     assert precision > 0.945 and coverage > 0.84
+
+
+def test_wrong_labels_that_are_retracted_no_longer_hold_answers_back():
+    late = {"labels": {"window": "1d"}, "events": {"retract": "undo"}}
+    stream = Stream({"t": "text"}, output=TARGET, **late)
+    stream.feed([{"t": "ab"[k % 2], "label": "ab"[k % 2]} for k in range(1000)])
+    stream.feed([{"id": k, "t": "ab"[k % 2]} for k in range(100)])
+    stream.feed([{"id": k, "label": "junk"} for k in range(100)])
+    assert stream.predict({"t": "a"})["prediction"] is None
+    stream.feed([{"id": k, "undo": True} for k in range(100)])
+    assert stream.predict({"t": "a"})["prediction"] == "a"
+
+
+def test_having_no_class_to_name_is_not_withholding_one():
+    stream = Stream({"x": "number"})
+    stream.feed(noisy(50))
+    classes = stream.model.quality_report()["overall"]["classes"]
+    assert [row["coverage"] for row in classes.values()] == [1, 1]

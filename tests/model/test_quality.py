@@ -34,7 +34,8 @@ def test_the_report(period, start, min_probability):
     answers = [
         (label, guess) for label, guess in zip(actual, given, strict=True) if guess != "None"
     ]
-    covered = [sum(label == each for label, _ in answers) for each in CLASSES]
+    not_withheld = [p["label"] for p in predictions if p["prediction"] or not p["probabilities"]]
+    covered = list(map(not_withheld.count, CLASSES))
     precision, recall, f1, _ = precision_recall_fscore_support(
         actual, given, labels=CLASSES, zero_division=0
     )
