@@ -1,6 +1,5 @@
 """Input records to predictions, dead letters, a lesson, and arrivals for the join."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -24,7 +23,7 @@ from streamnb.pipeline.join.records import Arrival, Original
 from streamnb.service import oversize
 from streamnb.service.join import records as join_records
 from streamnb.service.join.joiner import Joiner
-from streamnb.service.join.watermark import latest_credible
+from streamnb.service.join.watermark import Watermark, latest_credible
 from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
 
@@ -105,7 +104,7 @@ def take_in(
     arrivals: dict[int, Arrival] = {}
     if config.labels.window:
         limit = join_records.room_for_arrival(topics)
-        arrivals = _arrivals(engine, inputs, events, limit, joiner.watermark.newest())
+        arrivals = _arrivals(engine, inputs, events, limit, joiner.watermark)
         events = events.refusing(_too_large_to_hold(arrivals, limit))
         arrivals = {row: arrival for row, arrival in arrivals.items() if row not in events.faults}
     held = [row for row, arrival in arrivals.items() if arrival.features is not None]
@@ -183,10 +182,9 @@ def _without_room(inputs: Inputs, kept: Kept, room: int) -> Faults:
 
 
 def _arrivals(
-    engine: Engine, inputs: Inputs, events: Events, room: int, newest: float
+    engine: Engine, inputs: Inputs, events: Events, room: int, watermark: Watermark
 ) -> dict[int, Arrival]:
-    """`newest` stands in where a record has no credible timestamp."""
-    clock = np.where(inputs.times <= latest_credible(), inputs.times, newest or time.time())
+    clock = _credible(inputs.times, watermark)
     [doubtful] = engine.refused([events])
     featured = (events.featured | bool(engine.config.events.envelope)).tolist()
 
@@ -196,6 +194,16 @@ def _arrivals(
         return inputs.original(row, whole=fits or not featured[row])
 
     return arrivals_of(events, with_ids(events), clock, original)
+
+
+def _credible(times: Floats, watermark: Watermark) -> Floats:
+    """The timestamps, with a stand-in for those that are absent or too far ahead."""
+    credible = times <= latest_credible()
+    if credible.all():
+        return times
+    first = credible.argmin()
+    later = times[first:][credible[first:]]
+    return np.where(credible, times, watermark.stand_in(later))
 
 
 def _too_large_to_hold(arrivals: dict[int, Arrival], room: int) -> Faults:

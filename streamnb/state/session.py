@@ -1,7 +1,6 @@
 """Learning from files into a state folder. Nothing in it changes before `Session.save`."""
 
 import logging
-import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -31,6 +30,7 @@ class Session:
         if engine.config.labels.window is not None:
             join = Join(engine.config, pending, notes.get("commit", 0), self._holds)
         self.offline = Offline(engine, join, notes.get("clock"))
+        self._settled = self.offline.clock.settled  # at the last save
 
     def _holds(self, commit: int) -> bool:
         return self._ledger.progress.holds(_SOURCE, commit)
@@ -44,7 +44,9 @@ class Session:
             else:
                 self._ledger.progress.add(Advance(joined={_SOURCE: (join.commit, join.commit + 1)}))
                 join.commit += 1
-                join.pending.purge(join.pending.spent(clock.settled - join.window, math.inf))
+                # The next run may bring labels that this one's times have passed.
+                began = min(self._settled, clock.settled) - join.retention
+                join.pending.purge(join.pending.spent(began, began))
                 join.pending.note(commit=join.commit, clock=clock.stored())
                 path = self._store.save(
                     self._snapshot(), lambda at: join.pending.commit(snapshot=at.name)
@@ -53,7 +55,7 @@ class Session:
         except OSError as error:
             problem = f"Cannot save a snapshot in {self._store.folder}: {error.strerror}."
             raise Fatal(f"{problem} The state is as it was.") from None
-        self.offline.changed = False
+        self.offline.changed, self._settled = False, clock.settled
         return path
 
     def _snapshot(self) -> Snapshot:

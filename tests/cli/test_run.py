@@ -114,6 +114,19 @@ def test_events_and_labels_wait_from_one_run_to_the_next(project):
     assert list(prediction["log_scores"]) == ["c"]
 
 
+@pytest.mark.parametrize(
+    ("ahead", "runs", "joined"), [(1.5, 3, 1), (1000, 1, 1), (2.5, 2, 0)], ids=str
+)
+def test_an_id_goes_once_two_saves_are_an_hour_past_its_window(project, ahead, runs, joined):
+    project.configure(**LATE)
+    later = [PROBE | {"time": 1.7e9 + 3600 * ahead}] * 70
+    project.run([PROBE | {"id": 1, "time": 1.7e9}, *later])
+    for _ in range(runs - 1):
+        project.run(later)
+    project.run([{"id": 1, "label": "a", "time": 1.7e9 + 60}, PROBE])
+    assert project.examples() == joined
+
+
 def test_a_fresh_start_drops_what_was_pending(project):
     project.configure(**LATE)
     project.run([PROBE | {"id": 1}])

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 import zstandard
 
+from streamnb.service.join import partition
 from tests.group.harness import NOW
 from tests.service.common import FEATURES, PROBE, examples, split
 from tests.support import Stream
@@ -17,6 +18,10 @@ def started(group_of, window, partitions=1, default=None, **sections):
     group = group_of(FEATURES, partitions, labels=labels, **sections)
     group.start()
     return group
+
+
+def held_ids(group):
+    return sum(part.count() for part in group.worker()._joiner.live)
 
 
 def weights_of(truth):
@@ -112,14 +117,80 @@ def test_a_producer_whose_clock_is_wrong_for_good_holds_no_window_open(group_of)
     assert group.model().class_weights() == {"other": 10}
 
 
-def test_what_is_pending_goes_once_its_window_is_over_by_both_clocks(group_of):
-    group = started(group_of, "1h", state={"snapshot_every": "1s"})
-    group.send(split(examples(10))[0], at=NOW - DAY)
+@pytest.mark.parametrize("default", [None, "other"])
+@pytest.mark.parametrize(
+    ("window", "start", "stamped", "delivered"),
+    [("10m", NOW, MINUTE, 69 * MINUTE), ("7d", NOW - 30 * DAY, DAY, 7 * DAY)],
+    ids=["an outage", "history"],
+)
+def test_labels_that_are_delivered_late(group_of, default, window, start, stamped, delivered):
+    group, truth = started(group_of, window, 2, default), examples(100)
+    events, labels = split(truth)
+    group.send(events, at=start)
+    for _ in range(12):
+        group.send([PROBE])
+        group.settle(delivered / 12)
+    group.send(labels, at=start + stamped, partition=1)
+    group.settle(30)
+    assert (group.model().class_weights(), group.dead_letters()) == (weights_of(truth), [])
+
+
+@pytest.mark.parametrize("default", [None, "other"])
+@pytest.mark.parametrize("start", [NOW, NOW - DAY], ids=["live", "history"])
+def test_an_id_goes_a_window_and_an_hour_after_its_event_was_read(group_of, default, start):
+    group = started(group_of, "2h", default=default, state={"snapshot_every": "1s"})
+    events, labels = split(examples(10))
+    group.send(events, at=start)
+    group.settle(HOUR)
+    group.send(labels[:5], at=start + HOUR)
+    group.settle(HOUR + MINUTE)
     group.send([PROBE])
-    group.settle(59 * MINUTE)
-    assert group.broker.records("test-join")[0].offset == 0
+    group.settle(58 * MINUTE)
+    assert held_ids(group) == 10
     group.settle(2 * MINUTE)
-    assert group.broker.records("test-join") == []
+    group.worker()._backups.wait()  # the topic is trimmed when the next snapshot may begin
+    group.settle(4)
+    assert (held_ids(group), group.broker.records("test-join")) == (0, [])
+
+
+def test_history_that_is_still_kept_holds_up_no_older_entry(group_of, monkeypatch):
+    monkeypatch.setattr(partition, "_PURGED_AT_ONCE", 5)
+    group = started(group_of, "1h")
+    group.send(split(examples(10), "live")[0])
+    group.settle(90 * MINUTE)
+    group.send(split(examples(20), "history")[0], at=NOW - DAY)
+    group.send([PROBE])
+    group.settle(31 * MINUTE)
+    assert held_ids(group) == 20
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_events_from_a_fast_clock_after_a_lull(group_of, restart):
+    group, truth = started(group_of, "10m"), examples(100)
+    events, labels = split(truth)
+    group.send([PROBE])
+    group.settle(HOUR)
+    if restart:
+        group.crash()
+        group.start()
+    group.send(events, at=group.now + 2 * HOUR)
+    group.settle(MINUTE)
+    group.send(labels)
+    group.settle()
+    assert group.model().class_weights() == weights_of(truth)
+
+
+@pytest.mark.parametrize("pages", [False, True], ids=["at once", "in pages"])
+def test_events_dated_far_ahead_amid_history(group_of, pages):
+    group, truth = started(group_of, "10m"), examples(100)
+    events, labels = split(truth)
+    group.settle()
+    for page, at in ([PROBE], NOW - DAY), (events, NOW + DAY), (labels, NOW - DAY + MINUTE):
+        group.send(page, at=at)
+        if pages:
+            group.settle(1)
+    group.settle()
+    assert group.model().class_weights() == weights_of(truth)
 
 
 def test_labels_that_wait_for_an_event_take_no_place_among_the_classes(group_of):

@@ -61,7 +61,7 @@ def test_pending_events_add_up_across_workers_and_go_with_their_window(group_of)
     group.send([{"id": n, "body": "refund"} for n in range(30)])
     held = [metrics(group, name)["pending_events"] for name in "ab"]
     assert sum(held) == 30 > max(held)
-    group.now += 600
+    group.now += 3700
     group.send([{"body": "later"}])
     assert [metrics(group, name)["pending_events"] for name in "ab"] == [0, 0]
 

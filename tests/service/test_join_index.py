@@ -8,9 +8,11 @@ import pytest
 
 from streamnb.kafka.client import NewTopic
 from streamnb.kafka.connect import connect
+from streamnb.pipeline.join import rules
 from tests.service.common import (
     FEATURES,
     OFTEN,
+    PROBE,
     PYTHON,
     RDKAFKA,
     assert_taught,
@@ -23,6 +25,11 @@ from tests.service.common import (
 pytestmark = pytest.mark.kafka
 
 BRIEF = {"window": "1s"}  # since an entry is also kept that long by the wall clock
+GRACELESS = f"{__name__}:without_grace"
+
+
+def without_grace():
+    rules.GRACE = 0.0
 
 
 def wipe(index):
@@ -46,7 +53,7 @@ def test_index_is_rebuilt_from_the_trimmed_join_topic(deploy, client, harm):
     events, labels = split(truth)
     join, then = f"{service.name}-join", hours_ago(1)
     service.send(split(examples(100, 1), "expired")[0], timestamp=hours_ago(5))
-    worker = service.start()
+    worker = service.start(prelude=GRACELESS)
     service.drain()
     ((start, expired),) = service.outside.spans(join)
     assert start == 0
@@ -69,11 +76,11 @@ def test_an_event_dated_far_ahead_does_not_keep_the_join_topic_from_being_trimme
     lenient = {"message.timestamp.after.max.ms": str(2**62)}  # as before Kafka 4.0
     with closing(connect(service.config)) as client:
         client.create([NewTopic(service.input, 1, 1, lenient)])
-    (old, ahead, new), _ = split(examples(3))
-    service.start()
+    (old, ahead), _ = split(examples(2))
+    service.start(prelude=GRACELESS)
     for event, age in (old, 5), (ahead, -1e6):
         service.send([event], timestamp=hours_ago(age))
         service.drain()
     ((_, held),) = service.outside.spans(join := f"{service.name}-join")
-    service.send([new], timestamp=hours_ago(1))
+    service.send([PROBE], timestamp=hours_ago(-0.5))
     service.wait_for(lambda: service.outside.spans(join)[0][0] >= held, "trimming", 15)

@@ -4,7 +4,6 @@ import heapq
 import math
 import sqlite3
 import struct
-import time
 import zlib
 from collections.abc import Iterable
 from contextlib import closing
@@ -23,15 +22,15 @@ _SETUP = """
     PRAGMA secure_delete = FAST;
     CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
     CREATE TABLE IF NOT EXISTS ids (
-        id TEXT UNIQUE, owed REAL, open REAL, last REAL, written REAL, entry BLOB,
+        id TEXT UNIQUE, owed REAL, open REAL, last REAL, since REAL, entry BLOB,
         checksum INTEGER, origin INTEGER
     );
-    CREATE INDEX IF NOT EXISTS by_last ON ids (last);
+    CREATE INDEX IF NOT EXISTS by_since ON ids (since);
 """
 _decode = msgspec.msgpack.Decoder(Entry).decode
 _encode = msgspec.msgpack.Encoder().encode
 _pack = struct.Struct("<dq").pack
-_CHECKED = "id, entry, written, origin, checksum"
+_CHECKED = "id, entry, since, origin, checksum"
 _DAMAGED = "the index of pending events is damaged"
 
 
@@ -42,15 +41,16 @@ class Change(NamedTuple):
     owed: float | None
     open: float | None
     last: float
-    written: float
-    """By the wall clock."""
+    since: float
+    """From when the time counts for which it is kept."""
     entry: bytes | None
 
     @staticmethod
-    def of(id: str, entry: Entry | None, written: float) -> "Change":
+    def of(id: str, entry: Entry | None) -> "Change":
         if entry is None:
-            return Change(id, None, None, 0.0, written, None)
-        return Change(id, entry.owed, entry.open, entry.last, written, _encode(entry))
+            return Change(id, None, None, 0.0, 0.0, None)
+        since = max(entry.last, entry.read)
+        return Change(id, entry.owed, entry.open, entry.last, since, _encode(entry))
 
 
 class Pending:
@@ -132,8 +132,7 @@ class Pending:
             heapq.heappush(self._oldest, item)
 
     def changes(self) -> list[Change]:
-        now = time.time()
-        return [Change.of(id, entry, now) for id, entry in self._changed.items()]
+        return [Change.of(id, entry) for id, entry in self._changed.items()]
 
     def write(self, changes: Iterable[Change], origin: int) -> None:
         """Put changes in the stead of those in memory. They last once `commit` has been called."""
@@ -142,18 +141,18 @@ class Pending:
             if change.entry is None:
                 gone.append((change.id,))
             else:
-                checksum = _checksum(change.id, change.entry, change.written, origin)
+                checksum = _checksum(change.id, change.entry, change.since, origin)
                 kept.append((*change, checksum, origin))
         self.database.executemany("DELETE FROM ids WHERE id = ?", gone)
         self.database.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?, ?)", kept)
         self._changed.clear()
         self._forget()
 
-    def spent(self, began: float, written: float, most: int = -1) -> list[int]:
-        """The rows whose windows all began, and that were written, before these times."""
-        oldest = f"SELECT rowid, written, {self._due} FROM ids WHERE last < ? ORDER BY last LIMIT ?"
-        query = f"SELECT rowid FROM ({oldest}) WHERE written < ? AND {self._due} IS NULL"
-        return [row for (row,) in self.database.execute(query, (began, most, written))]
+    def spent(self, began: float, since: float, most: int = -1) -> list[int]:
+        """The rows whose windows all began before the first time, and `since` before the second."""
+        oldest = f"SELECT rowid, last, {self._due} FROM ids WHERE since < ? ORDER BY since LIMIT ?"
+        query = f"SELECT rowid FROM ({oldest}) WHERE last < ? AND {self._due} IS NULL"
+        return [row for (row,) in self.database.execute(query, (since, most, began))]
 
     def purge(self, rows: list[int]) -> None:
         self.database.executemany("DELETE FROM ids WHERE rowid = ?", zip(rows))
@@ -210,13 +209,13 @@ def verify(path: Path) -> None:
                 raise sqlite3.DatabaseError(_DAMAGED)
 
 
-def _checksum(id: str, entry: bytes, written: float, origin: int) -> int:
-    return zlib.crc32(entry, zlib.crc32(id.encode() + _pack(written, origin)))
+def _checksum(id: str, entry: bytes, since: float, origin: int) -> int:
+    return zlib.crc32(entry, zlib.crc32(id.encode() + _pack(since, origin)))
 
 
-def _checked(id: str, entry: bytes, written: float, origin: int, checksum: int) -> Entry:
+def _checked(id: str, entry: bytes, since: float, origin: int, checksum: int) -> Entry:
     try:
-        if _checksum(id, entry, written, origin) == checksum:
+        if _checksum(id, entry, since, origin) == checksum:
             return _decode(entry)
     except (AttributeError, TypeError, struct.error):  # damage can change a value's type
         pass

@@ -1,5 +1,7 @@
 """What the join reads and keeps. These are stored as MessagePack arrays: only add at the end."""
 
+import math
+
 from msgspec import Struct
 
 FORMAT_1 = 0
@@ -81,3 +83,5 @@ class Entry(Struct, array_like=True, gc=False):
     """When the first window began that has not ended."""
     last: float = 0.0
     """When the last window began."""
+    read: float = -math.inf
+    """When a record that begins a window was last read, by the wall clock. Files have none."""

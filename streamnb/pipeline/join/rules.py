@@ -1,7 +1,7 @@
 """The join: it keeps the model in step with what an id's records add up to.
 
-Nothing is given up when a window ends. A label that is read after that, but whose time lies within
-the window, still finds its event, and corrects what was learned.
+An entry outlasts its windows. As long as it is kept, a label whose time lies within a window still
+finds its event, and corrects what was learned.
 """
 
 import math
@@ -17,6 +17,8 @@ from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched
 from streamnb.pipeline.join.pending import Pending
 from streamnb.pipeline.join.records import Arrival, Entry, Held, Taught
 
+GRACE = 3600.0
+"""Seconds for which an entry outlasts its last window, for labels that are delivered late."""
 _REMEMBERED = 16  # of what the model was told of an event, for corrections after a rollback
 
 
@@ -35,6 +37,7 @@ class Join:
         commit: int,
         holds: Callable[[int], bool],
         room: float = math.inf,
+        wall_clock: Callable[[], float] = lambda: -math.inf,
     ) -> None:
         """`holds` tells whether the model has what an earlier commit taught: a rollback loses some.
 
@@ -42,7 +45,9 @@ class Join:
         """
         self.pending, self.commit = pending, commit
         self.window = config.labels.window or 0.0
+        self.retention = self.window + GRACE
         self._config, self._holds, self._room = config, holds, room
+        self._wall_clock = wall_clock
         self._default = scalar(config.labels.default)
         self._waits = waits_for_the_end(config)
 
@@ -50,13 +55,13 @@ class Join:
         held = Held(arrival, forecast)
         if isinstance(forecast, int):
             agenda.unscored.append(held)
-        entry = self.pending.get(arrival.id)
-        records = entry.held if entry else []
+        entry = self.pending.get(arrival.id) or Entry([])
+        records = entry.held
         if records and arrival.at < records[-1].arrival.at:
             insort(records, held, key=_time_of)
         else:
             records.append(held)
-        self._settle(arrival.id, records, agenda, insist=arrival.labels)
+        self._settle(arrival.id, entry, agenda, held)
 
     def is_due(self, now: float) -> bool:
         return self.pending.before(now - self.window) is not None
@@ -75,11 +80,13 @@ class Join:
                     self._give_up(label, agenda)
             for example in examples:
                 example.event.ended |= example.event.arrival.at < cutoff
-            self._settle(id, entry.held, agenda, insist=False)
+            self._settle(id, entry, agenda)
         return True
 
-    def _settle(self, id: str, records: list[Held], agenda: Agenda, insist: bool) -> None:
-        """With `insist`, teach again what a rollback has taken away."""
+    def _settle(self, id: str, entry: Entry, agenda: Agenda, new: Held | None = None) -> None:
+        """A new label insists: what a rollback has taken away is taught again."""
+        records, read = entry.held, entry.read
+        insist = new is not None and new.arrival.labels
         while True:
             examples, waiting = match(records, self.window, agenda.admission.key)
             if refused := self._teach_all(records, examples, agenda, insist):
@@ -88,7 +95,9 @@ class Join:
                 self._drop(records, excess, agenda)
             else:
                 break
-        self.pending.put(id, self._entry(records, examples, waiting) if records else None)
+        if new is not None and (new.arrival.features is not None or new in waiting):
+            read = self._wall_clock()
+        self.pending.put(id, self._entry(records, examples, waiting, read) if records else None)
 
     def _drop(self, records: list[Held], excess: bounds.Excess, agenda: Agenda) -> None:
         if excess.example is not None:  # it stays learned, and can no longer be corrected
@@ -168,8 +177,10 @@ class Join:
             agenda.refuse(label.arrival, unmatched(self._config, label.arrival.id))
         label.ended = True
 
-    def _entry(self, records: list[Held], examples: list[Example], waiting: list[Held]) -> Entry:
-        entry = Entry(records, last=-math.inf)
+    def _entry(
+        self, records: list[Held], examples: list[Example], waiting: list[Held], read: float
+    ) -> Entry:
+        entry = Entry(records, last=-math.inf, read=read)
         for example in reversed(examples):
             if not example.event.ended:
                 entry.open = example.event.arrival.at

@@ -90,10 +90,10 @@ class Joiner:
             outbox.refusals(outcome.refusals)
 
     def tick(self, outbox: Outbox) -> None:
-        if not self._owned:
+        if not self._connection.topics.config.labels.window:
             return
         self.watermark.observe()
-        if time.monotonic() < self._next_tick:
+        if not self._owned or time.monotonic() < self._next_tick:
             return
         self._next_tick = time.monotonic() + _TICK_EVERY
         newest = min(self.watermark.newest(), time.time())

@@ -15,7 +15,6 @@ from streamnb.pipeline.join.rules import Join, waits_for_the_end
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.join import records as join_records
 from streamnb.service.join.audit import Audit
-from streamnb.service.join.watermark import LONGEST_WAIT
 from streamnb.service.outbox import Outbox, Send
 from streamnb.state.format_1.join import migrate_index
 
@@ -47,7 +46,8 @@ class JoinPartition:
         self._pending = Pending(path, waits_for_the_end(topics.config))
         migrate_index(self._pending)
         room = join_records.room_for_entry(topics)
-        self._join = Join(topics.config, self._pending, offset, partial(holds, self.source), room)
+        held = partial(holds, self.source)
+        self._join = Join(topics.config, self._pending, offset, held, room, time.time)
         self._changes: list[Change] = []
         self._ending: float | None = None  # the time of a tick whose windows are still being ended
         self._awaits_tick = False
@@ -123,9 +123,9 @@ class JoinPartition:
             outbox.sends.append(self._encode(join_records.CHANGES, self._changes))
 
     def _spent(self, now: float) -> list[int]:
-        """History is read faster than it happened, so its labels also get wall-clock time."""
-        written = time.time() - min(self._join.window, LONGEST_WAIT)
-        return self._pending.spent(now - self._join.window, written, _PURGED_AT_ONCE)
+        """History is read faster than it happened, so an entry is also kept by the wall clock."""
+        since = time.time() - self._join.retention
+        return self._pending.spent(now - self._join.window, since, _PURGED_AT_ONCE)
 
     def committed(self, offset: int) -> None:
         if self._changes or offset != self.offset:

@@ -5,13 +5,14 @@ import time
 from collections import deque
 
 from streamnb.kafka.client import Partition
+from streamnb.model.arrays import Floats
 from streamnb.service.connection import Connection
 from streamnb.service.log.replica import Replica
 from streamnb.state.progress import Position
 
 _CLOCK_SKEW = 3600.0
 _SILENCE = 5.0  # seconds after which a source of old records is taken to have finished
-LONGEST_WAIT = 3600.0
+_LONGEST_WAIT = 3600.0
 
 
 def latest_credible() -> float:
@@ -30,14 +31,28 @@ class Watermark:
         self._offsets: dict[Partition, int] = {}
         self._recent = deque[tuple[float, float]]()  # when read, and how old; both ascend
         self._unheld = time.monotonic()  # when old records last held nothing up
+        self._newest: float | None = None
+        self._moved = -math.inf  # when the newest timestamp last changed
 
     def newest(self) -> float:
         """The newest timestamp that any worker has read."""
         return max((at.time or 0.0 for at in self._positions().values() if at), default=0.0)
 
+    def stand_in(self, later: Floats) -> float:
+        """The time of a record that has no credible one. `later` has those that were read after it.
+
+        The newest timestamp tells how far a backlog has been read, but goes stale in a lull.
+        """
+        if len(later) == 0 and time.monotonic() - self._moved >= _SILENCE:
+            return time.time()
+        return min(float(later.max(initial=self.newest())), time.time())
+
     def observe(self) -> None:
         """Note what the group has read since the last call."""
-        now = time.monotonic()
+        now, newest = time.monotonic(), self.newest()
+        if self._newest not in (None, newest):
+            self._moved = now
+        self._newest = newest
         for partition, position in self._positions().items():
             if position and position.time and position.offset != self._offsets.get(partition):
                 self._offsets[partition] = position.offset
@@ -51,7 +66,7 @@ class Watermark:
         limit = min(self.newest(), time.time(), self._slowest())
         oldest = self._recent[0][1] if self._recent else math.inf
         # A producer whose clock is wrong for good must not hold every window open.
-        overdue = time.monotonic() - self._unheld > min(self._window, LONGEST_WAIT)
+        overdue = time.monotonic() - self._unheld > min(self._window, _LONGEST_WAIT)
         if overdue or oldest > limit - self._window:
             self._unheld = time.monotonic()
         return limit if overdue else min(limit, oldest)

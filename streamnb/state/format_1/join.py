@@ -1,7 +1,6 @@
 """The join's records and entries of format 1, in the join topic and in SQLite."""
 
 import math
-import time
 from operator import attrgetter
 from typing import Any
 
@@ -30,7 +29,7 @@ def migrate_arrival(old: list[Any]) -> tuple[Arrival, bytes]:
 
 def migrate_change(old: list[Any] | tuple[Any, ...]) -> Change:
     id, _, entry = old
-    return Change.of(id, entry and _entry(id, *msgspec.msgpack.decode(entry)), time.time())
+    return Change.of(id, entry and _entry(id, *msgspec.msgpack.decode(entry)))
 
 
 def migrate_index(pending: Pending) -> None:
