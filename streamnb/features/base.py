@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 
@@ -41,6 +41,10 @@ class BaseFeature(Section):
     @abstractmethod
     def column(self, field: Field) -> tuple[Column, Bools]:
         """The column, and which rows have the feature."""
+
+    def without_limits(self) -> Self:
+        """The feature with no limits on input, to read what was learned under other limits."""
+        return self
 
     def column_as_format_1(self, field: Field) -> Column:
         """What a model holds of values that it learned under the first stored format."""

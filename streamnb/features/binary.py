@@ -1,7 +1,8 @@
 """`binary`: a flag, or a list with a flag in each position."""
 
+import sys
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
@@ -29,6 +30,9 @@ class BinaryFeature(BaseFeature):
         rows = field.read_repeating(partial(read.binary_cells, longest=self.max_values))
         bounds, cells, counts, present = _cells(*pack([row or b"" for row in rows]))
         return Flags(bounds, cells, counts), present
+
+    def without_limits(self) -> Self:
+        return self.model_copy(update={"max_values": sys.maxsize})
 
     def family(self) -> Bernoulli:
         return Bernoulli(self.alpha)

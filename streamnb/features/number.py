@@ -40,6 +40,9 @@ class NumberFeature(BaseFeature):
             numbers = np.copysign(np.log1p(np.abs(numbers)), numbers)
         return Numbers(numbers), numbers == numbers
 
+    def without_limits(self) -> Self:
+        return self.model_copy(update={"min": None, "max": None})
+
     def in_own_units(self, numbers: Floats) -> Floats:
         """The reverse of the transform."""
         if self.transform == "log":

@@ -50,9 +50,10 @@ def of_agenda(
         for row, step in agenda.steps.items():
             labels[row] = agenda.learned_as(step.taught)
     numbered = _numbered(labels, signs.nonzero()[0], len(rows))
-    columns = _columns(features, agenda, events)
+    columns, left_out = _columns(features, agenda, events)
+    receipts = _receipts(agenda, left_out)
     scored = np.append(scored, False)[rows]
-    return Work(Batch(columns, scored, *numbered, weights, times, *_receipts(agenda)), signs, rows)
+    return Work(Batch(columns, scored, *numbered, weights, times, *receipts), signs, rows)
 
 
 def _weights(events: Events, taught: Bools) -> Floats:
@@ -68,29 +69,41 @@ def _numbered(labels: Sequence[Any], rows: Ints, n: int) -> tuple[list[str], Int
     return list(numbers), classes
 
 
-def _columns(features: Mapping[str, Feature], agenda: Agenda, events: Events) -> dict[str, Column]:
-    """A step takes its row from the events if its event is among them, and else from the join."""
+def _columns(
+    features: Mapping[str, Feature], agenda: Agenda, events: Events
+) -> tuple[dict[str, Column], dict[str, list[int]]]:
+    """A step takes its row from the events if its event is among them, and else from the join.
+
+    Also returns, for each feature, the rows to learn whose held value the config no longer accepts.
+    What is taken back was accepted once, so no limit applies to it.
+    """
     order = np.array(agenda.rows, np.int64)
-    recent, old = dict[int, Step](), dict[int, Step]()
+    learned, undone, old = dict[int, Step](), dict[int, Step](), dict[int, Step]()
     for row, step in agenda.steps.items():
         if isinstance(step.event.forecast, int):
             order[row] = agenda.rows[step.event.forecast]
+        elif step.sign > 0:
+            learned[row] = step
         elif step.taught.serial == FORMAT_1:
             old[row] = step
         else:
-            recent[row] = step
-    order[[*recent, *old]] = len(events) + np.arange(len(recent) + len(old))
-    recent_values, old_values = _held_values(recent), _held_values(old)
-    columns = {}
+            undone[row] = step
+    held = [*learned, *undone, *old]
+    order[held] = len(events) + np.arange(len(held))
+    values = list(map(_held_values, (learned, undone, old)))
+    columns, left_out = {}, {}
     for name, feature in features.items():
-        # A held value that the config no longer accepts is left out, like a missing one.
+        to_learn, to_undo, of_old = (Field(name, [e.get(name) for e in part]) for part in values)
         parts: list[Any] = [events.columns[name]]
-        if recent:
-            parts.append(feature.column(Field(name, [e.get(name) for e in recent_values]))[0])
+        if learned:
+            parts.append(feature.column(to_learn)[0])
+        if undone:
+            parts.append(feature.without_limits().column(to_undo)[0])
         if old:
-            parts.append(feature.column_as_format_1(Field(name, [e.get(name) for e in old_values])))
+            parts.append(feature.without_limits().column_as_format_1(of_old))
         columns[name] = parts[0].stacked(parts).take(order)
-    return columns
+        left_out[name] = [held[place] for place in to_learn.faults]
+    return columns, left_out
 
 
 def _held_values(steps: Mapping[int, Step]) -> list[dict[str, Any]]:
@@ -98,10 +111,13 @@ def _held_values(steps: Mapping[int, Step]) -> list[dict[str, Any]]:
     return list(map(from_json, objects))
 
 
-def _receipts(agenda: Agenda) -> tuple[Receipts, Ints]:
+def _receipts(agenda: Agenda, left_out: Mapping[str, list[int]]) -> tuple[Receipts, Ints]:
     """What it takes to take examples back, and the origins of those that this batch learns."""
     n = len(agenda.rows)
     receipts, origins = Receipts.open(n, len(agenda.model.definitions)), np.arange(n)
+    for number, name in enumerate(agenda.model.definitions):
+        if left_out[name]:
+            receipts.portions[number, left_out[name]] = 0.0
     learned: dict[int, int] = {}
     for row, (_, taught, sign) in agenda.steps.items():
         if sign > 0:

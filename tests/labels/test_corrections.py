@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.model.streams import FEATURES, FIELDS, event, label, quick
-from tests.support import Stream, family
+from tests.support import Stream, config_of, family
 
 events = st.lists(event, min_size=4, max_size=8)
 verdicts = st.lists(st.tuples(st.integers(0, 7), label | st.none()), min_size=10, max_size=25)
@@ -92,3 +92,30 @@ def test_a_retraction_removes_only_what_forgetting_has_left():
     stream = corrected({"x": "number"}, [{"x": 1}] * 200, verdicts, model={"half_life": 1})
     expected = {"a": 2 / 3 - 2**-9, "b": 4 / 3}
     assert stream.model.class_weights() == pytest.approx(expected, rel=1e-12)
+
+
+def reconfigured(stream, features, **sections):
+    stream.change_config(config_of(features, events=FIELDS, labels={"window": "1h"}, **sections))
+
+
+@pytest.mark.parametrize(
+    ("loose", "tight", "usual", "odd"),
+    [
+        ("number", {"type": "number", "max": 100}, [1, 2, 4, 3], 9999),
+        ("number", {"type": "number", "min": 0}, [1, 2, 4, 3], -9999),
+        ("binary", {"type": "binary", "max_values": 2}, [[0, 1], [1, 1]] * 2, [1, 0, 1]),
+    ],
+)
+@pytest.mark.parametrize("limited", ["when learned", "when retracted", "both times"])
+def test_a_retraction_is_exact_whatever_the_limits_on_input(loose, tight, usual, odd, limited):
+    examples = [{"x": x, "label": "ab"[n % 2]} for n, x in enumerate(usual)]
+    direct, stream = Stream({"x": loose}), corrected({"x": loose}, [{"x": odd}], [])
+    direct.feed(examples)
+    stream.feed(examples)
+    reconfigured(stream, {"x": loose if limited == "when retracted" else tight})
+    stream.feed([{"id": 0, "label": "a"}])
+    reconfigured(stream, {"x": loose if limited == "when learned" else tight})
+    stream.feed([{"id": 0, "label": "b"}][: limited != "when learned"])
+    stream.feed([{"id": 0, "retract": True}])
+    probe = {"x": usual[0]}
+    assert stream.scores(probe) == pytest.approx(direct.scores(probe), rel=1e-9)
