@@ -7,11 +7,12 @@ import pytest
 
 from tests.harness import Deployment
 from tests.service.common import (
+    BRIEF,
     FEATURES,
+    GRACELESS,
     OFTEN,
     PYTHON,
     RDKAFKA,
-    WINDOW,
     assert_taught,
     examples,
     hours_ago,
@@ -38,7 +39,7 @@ TRIMMED = ("-model", "-checkpoints", "-join")
 def deployment(secured, folder, client):
     state = OFTEN | {"checkpoint_every": 1}
     return Deployment(
-        secured.cluster.bootstrap, folder, FEATURES, client, labels=WINDOW, state=state
+        secured.cluster.bootstrap, folder, FEATURES, client, labels=BRIEF, state=state
     )
 
 
@@ -79,7 +80,7 @@ def test_documented_rights_are_enough(secured, tmp_path, client, creates):
         kafka = login(secured, service, [*RIGHTS, *(creating if creates else ())])
         if not creates:
             service.create_topics()
-        first = service.start(kafka=kafka)
+        first = service.start(kafka=kafka, prelude=GRACELESS)
         truth = work(service, lambda: has_trimmed(service))
         service.drain()
         first.stop()

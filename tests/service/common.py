@@ -8,6 +8,7 @@ import uuid
 
 import pytest
 
+from streamnb.pipeline.join import rules
 from tests.support import Stream
 
 PYTHON, RDKAFKA = "kafka-python", "librdkafka"
@@ -16,6 +17,9 @@ LABELS = ("billing", "fraud", "other")
 PROBE = {"body": "w1 w5 w12 w30 w45", "country": "c1", "amount": 17.5, "paid": True}
 OFTEN = {"snapshot_every": "100ms"}
 WINDOW = {"window": "1h"}
+BRIEF = {"window": "1s"}  # since an entry is also kept that long by the wall clock
+GRACELESS = f"{__name__}:without_grace"
+"""A prelude for a worker whose entries are to go as soon as their windows end."""
 
 
 def hours_ago(hours):
@@ -127,3 +131,7 @@ def run(service, events, **options):
     path.write_text("\n".join(map(json.dumps, events)))
     lines = succeeds(service.launch("run", path, **options)).splitlines()
     return [json.loads(line) for line in lines if '"log_scores"' in line]
+
+
+def without_grace():
+    rules.GRACE = 0.0

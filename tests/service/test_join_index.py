@@ -8,9 +8,10 @@ import pytest
 
 from streamnb.kafka.client import NewTopic
 from streamnb.kafka.connect import connect
-from streamnb.pipeline.join import rules
 from tests.service.common import (
+    BRIEF,
     FEATURES,
+    GRACELESS,
     OFTEN,
     PROBE,
     PYTHON,
@@ -23,13 +24,6 @@ from tests.service.common import (
 )
 
 pytestmark = pytest.mark.kafka
-
-BRIEF = {"window": "1s"}  # since an entry is also kept that long by the wall clock
-GRACELESS = f"{__name__}:without_grace"
-
-
-def without_grace():
-    rules.GRACE = 0.0
 
 
 def wipe(index):
