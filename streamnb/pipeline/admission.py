@@ -49,6 +49,13 @@ class Admission:
             self._count(label, 1)
         return None
 
+    def unlisted(self, label: str) -> BadEvent | None:
+        """The fault of a label that `model.classes` leaves out."""
+        if self._classes.is_listed(self._classes.resolve(label)):
+            return None
+        message = f"{self._config.events.label}: {shown(label)} is not in model.classes"
+        return BadEvent(Reason.UNKNOWN_CLASS, message)
+
     def has_place(self, label: str) -> bool:
         """Whether the label is sure to be admitted, as long as nothing is taken back."""
         slot = self._classes.find(label)

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.config import Config
-from streamnb.errors import BadEvent, Reason
+from streamnb.errors import BadEvent
 from streamnb.events.decode import Decoder, Events
 from streamnb.events.encode import Predictions, encode
 from streamnb.events.fields import Faults, pick
 from streamnb.events.parse import Value
 from streamnb.events.sources import Sources
-from streamnb.events.values import shown
 from streamnb.model.arrays import NONE, Bools, Floats, Ints
 from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
@@ -165,12 +164,8 @@ class Engine:
         return examples if self._test else examples & (events.weights != 0)
 
     def _unlisted(self, events: Events) -> Faults:
-        classes, field = self.model.classes, self.config.events.label
-        faults = {}
-        for label in filter(None, set(events.labels)):
-            if not classes.is_listed(classes.resolve(label)):
-                message = f"{field}: {shown(label)} is not in model.classes"
-                faults[label] = BadEvent(Reason.UNKNOWN_CLASS, message)
+        admission, labels = self._admission(), filter(None, set(events.labels))
+        faults = {label: fault for label in labels if (fault := admission.unlisted(label))}
         return _by_row(faults, events, (events.labelled & (events.weights != 0)).nonzero()[0])
 
     def _run_agenda(self, agenda: Agenda, events: Events, taught: Bools, faults: Faults) -> Outcome:

@@ -88,7 +88,7 @@ class Shuffle:
             for example in examples:
                 event, verdict = example.event.arrival, (example.verdict or example.event).arrival
                 label, weight = example.label, example.weight
-                if verdict.label is None:
+                if example.is_silent:
                     label, weight = default, Example(example.event).weight
                 if label is not None:
                     final = msgspec.structs.replace(

@@ -119,3 +119,27 @@ def test_a_retraction_is_exact_whatever_the_limits_on_input(loose, tight, usual,
     stream.feed([{"id": 0, "retract": True}])
     probe = {"x": usual[0]}
     assert stream.scores(probe) == pytest.approx(direct.scores(probe), rel=1e-9)
+
+
+@pytest.mark.parametrize("aliased", [True, False], ids=["learned by an alias", "renamed by one"])
+def test_only_a_label_moves_an_example_back_once_an_alias_is_gone(aliased):
+    features, merged = {"body": "text"}, {"aliases": {"a": "b"}}
+    stream = corrected(features, [{"body": "x"}], [(0, "a")], model=merged if aliased else {})
+    reconfigured(stream, features, model=merged)
+    reconfigured(stream, features)
+    stream.feed([{"id": 0, "body": "x"}])
+    assert stream.model.class_weights() == {"b": 1}
+    stream.feed([{"id": 0, "label": "a"}])
+    assert stream.model.class_weights() == {"a": 1}
+
+
+def test_a_class_that_the_list_has_dropped_is_neither_confirmed_nor_learned_late():
+    features = {"body": "text"}
+    sections = {"labels": {"window": "1m", "confirm": True}, "events": {"time": "at"}}
+    stream = Stream(features, **sections)
+    events = [{"label": "a"}, {"id": 1}, {"id": 2, "label": "a"}]
+    stream.feed([event | {"body": "x", "at": 1e9} for event in events])
+    stream.change_config(config_of(features, model={"classes": ["b", "c"]}, **sections))
+    stream.feed([{"body": "x", "at": 1e9 + 600}])
+    assert stream.model.class_weights() == {"a": 1}
+    assert [(line, fault.reason) for line, fault in stream.dead_letters] == [(3, "unknown_class")]

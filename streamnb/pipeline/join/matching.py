@@ -26,6 +26,11 @@ class Example:
         return 1.0 if weight is None else weight
 
     @property
+    def is_silent(self) -> bool:
+        """Whether it has no label, or a retracted one, so that a default holds."""
+        return self.verdict is None or self.verdict.arrival.label is None
+
+    @property
     def label(self) -> str | None:
         return self.verdict.arrival.label if self.verdict and self.weight else None
 

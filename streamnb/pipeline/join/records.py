@@ -59,6 +59,8 @@ class Taught(Struct, array_like=True, gc=False):
     serial: int = -1
     portions: dict[str, float] | None = None
     """For the features that did not count it whole."""
+    alias: str | None = None
+    """The label as it was given, if an alias made another of it."""
 
 
 class Held(Struct, array_like=True, gc=False):

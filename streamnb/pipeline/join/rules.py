@@ -123,10 +123,10 @@ class Join:
 
     def _teach_example(self, example: Example, agenda: Agenda, insist: bool) -> bool:
         """Returns False if its label is refused."""
-        event, verdict, label = example.event, example.verdict, example.label
+        event, label = example.event, example.label
         if self._waits and not event.ended:
             return True
-        if self._waits and (verdict is None or verdict.arrival.label is None):
+        if self._waits and example.is_silent:
             example, label = Example(event), self._silence(event, agenda)
         if label is None and not event.history:
             return True
@@ -142,9 +142,10 @@ class Join:
 
     def _silence(self, event: Held, agenda: Agenda) -> str | None:
         """The label of an event that got none."""
-        if self._config.labels.confirm and not event.arrival.labels:
-            return agenda.answer_in(event.forecast) if isinstance(event.forecast, bytes) else None
-        return self._default
+        if not self._config.labels.confirm or event.arrival.labels:
+            return self._default
+        answer = agenda.answer_in(event.forecast) if isinstance(event.forecast, bytes) else None
+        return None if answer is None or agenda.admission.unlisted(answer) else answer
 
     def _teach(
         self, event: Held, label: str | None, weight: float, agenda: Agenda, insist: bool
@@ -155,13 +156,18 @@ class Join:
             kept = next((old for old in reversed(event.history) if self._is_kept(old)), None)
             if _is_same(kept, label, weight, agenda):
                 return None
-            if not insist and _is_same(event.history[-1], label, weight, agenda):
+            if not insist and _was_told(event.history[-1], label, weight, agenda):
                 return None
         before = agenda.learned_as(kept)
-        if fault := agenda.admission.admit(label, instead_of=before):
+        admission, classes = agenda.admission, agenda.model.classes
+        if label and (fault := admission.unlisted(label)):  # the list has changed while it waited
             return fault
-        spelled = label and agenda.model.classes.resolve(label)
+        if fault := admission.admit(label, instead_of=before):
+            return fault
+        spelled = label and classes.resolve(label)
         taught = Taught(self.commit, spelled, weight, generation=agenda.model.history.generation)
+        if label and classes.key(label) in classes.aliases:
+            taught.alias = label
         event.history = [*event.history[1 - _REMEMBERED :], taught]
         if kept is not None and before is not None:
             agenda.add(Step(event, kept, -1))
@@ -209,3 +215,11 @@ def _is_same(taught: Taught | None, label: str | None, weight: float, agenda: Ag
     if taught is None or before is None or label is None:
         return before is None and label is None
     return taught.weight == weight and agenda.admission.key(before) == agenda.admission.key(label)
+
+
+def _was_told(taught: Taught, label: str | None, weight: float, agenda: Agenda) -> bool:
+    """Whether this is the label that was taught, whatever the aliases have been since."""
+    given, key = taught.alias or taught.label, agenda.model.classes.key
+    if given and label and taught.weight == weight and key(given) == key(label):
+        return True
+    return _is_same(taught, label, weight, agenda)
