@@ -164,7 +164,16 @@ class KafkaSection(_Table):
     properties: dict[str, Any] = Field({}, repr=False)
 
 
-Secret = Annotated[str | dict[str, str] | None, NoDecode, Field(repr=False)]
+def _secret(value: object) -> object:
+    parts = list(value.values()) if isinstance(value, dict) else [value]
+    if value is not None and not all(isinstance(part, str) for part in parts):
+        raise ValueError('expected text in quotes, { env = "NAME" } or { file = "PATH" }')
+    return value
+
+
+Secret = Annotated[
+    str | dict[str, str] | None, NoDecode, BeforeValidator(_secret), Field(repr=False)
+]
 
 
 class RegistrySection(_Table):
@@ -217,7 +226,7 @@ class HttpSection(_Table):
 
 class ApiSection(HttpSection):
     listen: str = Field("127.0.0.1:8080", min_length=1)
-    token: Annotated[str | dict[str, str] | None, NoDecode] = Field(None, repr=False)
+    token: Secret = None
 
 
 class Config(_Table):

@@ -141,6 +141,7 @@ def test_watch_gives_a_binary_dead_letter_whole(value):
         ({"url": "https://me:s3cret@registry.invalid"}, "as username and password"),
         ({"url": "registry.invalid:8081"}, "expected a URL"),
         ({"url": "https://registry.invalid", "password": "s3cret"}, "password needs username"),
+        ({"url": "https://registry.invalid", "password": ["s3cret"]}, "expected text in quotes"),
         ({"url": "http://registry.invalid", "ca": "ca.pem"}, "starts with https"),
     ],
 )
