@@ -40,6 +40,7 @@ class Settings(BaseModel):
         return Spec(
             features=self.features,
             half_life=half_life_of(model.half_life),
+            lateness=self.window or 0.0,
             case_sensitive=model.case_sensitive,
             calibrate=model.calibrate,
             refine=model.refine,

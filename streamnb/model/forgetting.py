@@ -22,6 +22,8 @@ from streamnb.model.stray_times import note_move, stamp_for
 EPOCH = 128
 _REACH_HALF_LIVES = 16
 _REACH_SECONDS = 180 * 86400.0  # a wrong year is out of reach, whatever the half-life
+_STEP_HALF_LIVES = 4  # a clock that is less far ahead just waits for the stream
+_ESTABLISHED = 16  # examples' worth of weight, from which a model is guarded within reach too
 _GONE = 2000  # half-lives after which no double is left of any weight
 
 # The clock's readings.
@@ -29,6 +31,7 @@ _POSITION = 0
 _NOW = 1  # the stamp at the current position; NaN until there is one
 _BASE = 2  # a position, and
 _ANCHOR = 3  # the stamp at that position
+_HELD = 4  # how many examples' worth of weight is left, in event time
 
 
 class HalfLife(NamedTuple):
@@ -53,9 +56,11 @@ class Ageing(NamedTuple):
 class Clock:
     """Runs on what is learned alone, so a replay forgets exactly as the live stream did."""
 
-    def __init__(self, half_life: HalfLife, state: State | None) -> None:
+    def __init__(self, half_life: HalfLife, lateness: float, state: State | None) -> None:
+        """A label may come `lateness` seconds after its event."""
         self.half_life = half_life
-        self._readings = state["readings"] if state else np.array([0.0, np.nan, 0.0, 0.0])
+        self._step = min(lateness + _STEP_HALF_LIVES * half_life.length, _REACH_SECONDS)
+        self._readings = state["readings"] if state else np.array([0.0, np.nan, 0.0, 0.0, 0.0])
         self._doubts = state["doubts"] if state else stray_times.no_doubts()
         before = HalfLife(*state["half_life"]) if state else half_life
         self.retuned = before.length > 0 and before != half_life
@@ -80,7 +85,7 @@ class Clock:
         ageing = Ageing(gains, scales, np.empty(len(weights) + 1), freshness)
         times = stamps[:0] if times is None else times
         state = self._readings, self._doubts
-        _advance(*state, self.half_life, weights, times, origins, stamps, ageing)
+        _advance(*state, self.half_life, self._step, weights, times, origins, stamps, ageing)
         return ageing
 
     def state(self) -> State:
@@ -107,8 +112,17 @@ def _position(readings: Floats, length: float, stamp: float) -> float:
 
 
 @inlined
+def _hold(readings: Floats, lead: float) -> None:
+    """Count an example that lies so many half-lives ahead of the clock: NaN if either is unset."""
+    if lead > 0:
+        readings[_HELD] = readings[_HELD] * 2.0**-lead + 1
+    else:
+        readings[_HELD] += 2.0**lead if lead < 0 else 1.0
+
+
+@inlined
 def _tick(
-    readings: Floats, doubts: Floats, half_life: HalfLife, time: float, given: float
+    readings: Floats, doubts: Floats, half_life: HalfLife, step: float, time: float, given: float
 ) -> float:
     """Move the clock for one learned example, and return its stamp."""
     now = readings[_NOW]
@@ -116,9 +130,11 @@ def _tick(
         return np.nan
     if half_life.in_seconds:
         reach = min(_REACH_HALF_LIVES * half_life.length, _REACH_SECONDS)
-        own = now if math.isnan(time) else stamp_for(doubts, half_life.length, reach, now, time)
+        pace = half_life.length if readings[_HELD] >= _ESTABLISHED else math.inf
+        own = now if math.isnan(time) else stamp_for(doubts, step, reach, now, time, pace)
         stamp = later = own if given == UNSTAMPED else given
-        note_move(doubts, half_life.length, now, stamp)
+        note_move(doubts, step, now, stamp)
+        _hold(readings, (stamp - now) / half_life.length)
         start = stamp
     else:
         later = 1.0 if math.isnan(now) else now + 1
@@ -137,6 +153,7 @@ def _advance(
     readings: Floats,
     doubts: Floats,
     half_life: HalfLife,
+    step: float,
     weights: Floats,
     times: Floats,
     origins: Ints,
@@ -149,7 +166,7 @@ def _advance(
         moved = i == 0 or positions[i] != positions[i - 1]
         scales[i] = 2.0 ** -(positions[i] % EPOCH) if moved else scales[i - 1]
         if weights[i] > 0 and len(times):
-            stamps[i] = _tick(readings, doubts, half_life, times[i], stamps[i])
+            stamps[i] = _tick(readings, doubts, half_life, step, times[i], stamps[i])
         stamps[i] = stamps[origins[i]]
         position = _position(readings, half_life.length, stamps[i])
         gains[i], freshness[i] = weights[i], 1.0

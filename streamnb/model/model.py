@@ -42,7 +42,7 @@ class Model:
         self.spec = spec
         self._bayes = NaiveBayes(spec, state.get("bayes"))
         self.classes = self._bayes.classes
-        self._clock = Clock(spec.half_life, state.get("clock"))
+        self._clock = Clock(spec.half_life, spec.lateness, state.get("clock"))
         self._serial: int = state.get("serial", 0)
         self.history = History(state.get("history"))
         self.history.note(

@@ -19,6 +19,8 @@ class FeatureSpec(Protocol):
 class Spec:
     features: Mapping[str, FeatureSpec]
     half_life: HalfLife
+    lateness: float
+    """How many seconds after its event a label may come."""
     case_sensitive: bool
     calibrate: bool
     refine: bool

@@ -2,9 +2,16 @@
 
 import math
 import random
+from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from streamnb.model.batch import UNSTAMPED
+from streamnb.model.forgetting import Clock, HalfLife
+from streamnb.state.container import unpack
+from streamnb.state.format_1.snapshots import migrate_snapshot
 from tests.model.reference import Reference
 from tests.model.streams import NOON
 from tests.support import Stream, config_of
@@ -112,7 +119,7 @@ def test_a_short_run_of_wrong_dates_costs_nothing(half_life, count, ahead):
     assert after_wrong_dates(count, ahead, half_life) == pytest.approx(expected, rel=0.01)
 
 
-@pytest.mark.parametrize(("count", "ahead"), [(1, 60 * DAY), (32, YEAR), (500, YEAR)])
+@pytest.mark.parametrize(("count", "ahead"), [(8, 60 * DAY), (32, YEAR), (500, YEAR)])
 def test_learning_goes_on_after_wrong_dates_that_were_believed(count, ahead):
     assert after_wrong_dates(count, ahead, "7d")["after"] > 0.99 * (2000 - max(count, 32))
 
@@ -122,10 +129,92 @@ def test_a_real_pause_is_followed():
     assert weights["before"] < 1e-9 and weights["wrong"] == pytest.approx(200 - 31, rel=0.01)
 
 
-def test_history_that_is_sent_to_a_live_model_does_not_set_its_clock_back():
-    assert after_wrong_dates(900, -YEAR, "7d") == pytest.approx(
-        {"before": 1000, "wrong": 0, "after": 2000}, rel=0.01, abs=1e-9
-    )
+@pytest.mark.parametrize(("count", "days"), [(1, 15), (1, 30), (1, 90), (11, 90), (1, 111)])
+def test_a_few_wrong_dates_within_reach_cost_nothing(count, days):
+    expected = {"before": 1000, "wrong": count, "after": 2000}
+    assert after_wrong_dates(count, days * DAY, "7d") == pytest.approx(expected, rel=0.01)
+
+
+def dated(label, count, start=0, gap=60):
+    return [{"t": "hi", "time": NOON + start + n * gap, "label": label} for n in range(count)]
+
+
+def learned(records, half_life="7d", **sections):
+    model = {"half_life": half_life}
+    stream = Stream({"t": "text"}, events={"time": "time"}, model=model, **sections)
+    stream.feed(records)
+    return stream.model.class_weights()
+
+
+def exact(examples, days=7):
+    now, expected = max(each["time"] for each in examples), Counter()
+    for each in examples:
+        expected[each["label"]] += 2 ** ((each["time"] - now) / (days * DAY))
+    return expected
+
+
+LIVE, LATER = dated("live", 1000), dated("later", 100, 60_000)
+CORRECT_DATES = {
+    "newest first": dated("new", 1800, 0, -8640) + dated("old", 1850, -180 * DAY, -8640),
+    "newest first, weekly": dated("new", 5, 0, -7 * DAY) + dated("old", 99, -35 * DAY, -7 * DAY),
+    "newest first, far apart": dated("new", 50, 0, -70 * DAY),
+    "last year's backfill": LIVE + dated("old", 3000, -YEAR) + LATER,
+    "last quarter's backfill": LIVE + dated("old", 3000, -90 * DAY) + LATER,
+    "a backfill from before a pause": dated("a", 9, -20 * DAY) + LIVE + dated("b", 3000, -19 * DAY),
+    "a sparse stream": dated("a", 100, 0, 40 * DAY) + dated("b", 2, 4000 * DAY, 40 * DAY),
+}
+
+
+@pytest.mark.parametrize("name", CORRECT_DATES)
+def test_correct_dates_are_taken_as_they_are(name):
+    examples = CORRECT_DATES[name]
+    assert learned(examples) == pytest.approx(exact(examples), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("days", [60, 365, 1100])
+def test_history_in_no_order(days, seed):
+    examples = dated("old", 5 * days - 150, 0, DAY / 5) + dated("new", 150, days * DAY, -DAY / 5)
+    random.Random(seed).shuffle(examples)
+    # The few that lie out of reach before the clock has found the end are aged too much.
+    assert learned(examples) == pytest.approx(exact(examples), abs=1.5)
+
+
+@pytest.mark.parametrize(("half_life", "days"), [("1d", 1), ("6h", 0.25)])
+def test_fridays_events_that_are_labelled_on_monday(half_life, days):
+    thursday, friday = dated("thu", 1440), dated("fri", 600, DAY)
+    monday = dated("mon", 60, 4 * DAY)
+    events = [{"id": n, "t": "hi", "time": each["time"]} for n, each in enumerate(friday)]
+    labels = [{"id": n, "label": "fri", "time": NOON + 4 * DAY + 1200} for n in range(600)]
+    records = thursday + events + monday[:20] + labels + monday[20:]
+    # A pause of k half-lives is followed at its kth example. Those before it are aged as well.
+    doubted = [each | {"time": thursday[-1]["time"]} for each in monday[: int(3 / days) - 1]]
+    expected = exact(thursday + friday + doubted + monday[len(doubted) :], days)
+    assert learned(records, half_life, labels={"window": "7d"}) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 20])
+@pytest.mark.parametrize("ahead", [90 * DAY, YEAR])
+def test_learning_goes_on_after_wrong_first_dates(count, ahead):
+    assert learned(dated("wrong", count, ahead) + LIVE)["live"] > 900
+
+
+def test_a_jump_that_was_undone_ages_nothing_when_it_is_made_again():
+    wrong, again = dated("wrong", 40, YEAR), dated("wrong", 40, YEAR + 90_000)
+    records = LIVE + wrong + dated("between", 500, 60_000) + again + dated("last", 500, 95_000)
+    weights = learned(records)
+    assert weights["between"] > 400 and weights["last"] > 400
+
+
+def test_two_jumps_in_a_row_are_undone_together():
+    records = LIVE + dated("wrong", 40, YEAR) + dated("wrong", 40, 2 * YEAR)
+    assert learned(records + dated("after", 500, 60_000))["after"] > 400
+
+
+def test_a_pause_is_followed_after_a_jump_was_undone():
+    records = LIVE + dated("wrong", 40, YEAR) + dated("between", 500, 60_000)
+    weights = learned(records + dated("last", 100, 71 * DAY))
+    assert weights["between"] < 0.5 and weights["last"] > 90
 
 
 def retracted_across(before, after):
@@ -153,3 +242,16 @@ def test_a_retraction_after_the_half_life_has_changed_takes_nothing_from_others(
     before, after, left
 ):
     assert retracted_across(before, after) == pytest.approx(left)
+
+
+@pytest.mark.parametrize(("held", "behind"), [(2, 0), (1000, YEAR)], ids=["stopped", "sound"])
+def test_a_clock_of_format_1_yields_only_if_it_holds_next_to_nothing(held, behind):
+    old = unpack(b"SNBS", (Path(__file__).parents[1] / "state/format-1/snapshot").read_bytes())[1]
+    bayes = old["model"]["bayes"]
+    bayes["half_life"] = "7d"
+    bayes["clock"] = np.array([0.0, NOON + YEAR, 0.0, NOON + YEAR, np.nan, 5000.0])
+    bayes["classes"]["weights"] = bayes["classes"]["weights"] * held / 20
+    clock = Clock(HalfLife(7.0 * DAY, True), 0.0, migrate_snapshot(old)["model"]["clock"])
+    times, stamps = NOON + np.arange(3000.0), np.full(3000, UNSTAMPED)
+    clock.advance(np.ones(3000), times, np.arange(3000), stamps)
+    assert stamps[-1] == pytest.approx(NOON + YEAR - behind, abs=3000)

@@ -3,11 +3,10 @@
 import numpy as np
 
 from streamnb.model.arrays import NONE, State, grown
+from streamnb.model.forgetting import EPOCH
 from streamnb.model.stray_times import doubts_after
 from streamnb.settings import Settings, half_life_of
 from streamnb.state.format_1.tokens import respell_table
-
-_MOST_WITNESSES = 1000  # so that a clock which wrong dates had stopped is soon outvoted
 
 
 def migrate_snapshot(old: State) -> State:
@@ -37,6 +36,8 @@ def _model(old: State, settings: Settings) -> State:
     features = {n: [d, _tables(bayes["features"][n], d)] for n, d in definitions.items()}
     seen = np.array([bayes["classes"]["support"].sum(), 0])
     position, now, base, anchor, _, witnesses = bayes["clock"]
+    # A clock that wrong dates had stopped holds only their weight, and so can be outvoted.
+    held = float(bayes["classes"]["weights"].sum() * 2.0 ** -(position % EPOCH))
     return {
         "bayes": {
             "classes": bayes["classes"],
@@ -46,8 +47,8 @@ def _model(old: State, settings: Settings) -> State:
         },
         "clock": {
             "half_life": list(half_life_of(bayes["half_life"])),
-            "readings": np.array([position, now, base, anchor]),
-            "doubts": doubts_after(now, min(witnesses, _MOST_WITNESSES)),
+            "readings": np.array([position, now, base, anchor, held]),
+            "doubts": doubts_after(now, min(witnesses, max(held, 2))),
         },
         "history": {key: bayes[key] for key in ("generation", "retuned", "begun")},
         "calibration": {"losses": old["calibration"], "record": np.zeros(2), "seen": seen},
