@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
-
-import numpy as np
 
 from streamnb.errors import BadEvent
 from streamnb.events.parse import Value
 from streamnb.events.sources import Sources
 from streamnb.model.arrays import NONE
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
-from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
+from streamnb.pipeline.join.arrivals import arrivals_from_file, with_ids
 from streamnb.pipeline.join.clock import FileClock
 from streamnb.pipeline.join.pending import Pending
 from streamnb.pipeline.join.records import Arrival, Original
@@ -62,12 +59,8 @@ class Offline:
             yield outcome
             return
         self.changed = True
-        times, ending = self.clock.read(np.where(events.usable, events.times, np.nan))
-        events = replace(events, times=times)
-        clock = np.nan_to_num(times)
-        arrivals = arrivals_of(
-            events, with_ids(events), clock, lambda row: Original(file, 0, lines[row])
-        )
+        events, ending = self.clock.read_events(events)
+        arrivals = arrivals_from_file(events, with_ids(events), file, lines)
         self.join.pending.fetch(arrival.id for arrival in arrivals.values())
         rows = range(len(events))
         moments = zip(

@@ -6,7 +6,6 @@ A learner that goes step by step ends up knowing best what it saw last, so it sh
 import math
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -19,10 +18,10 @@ from streamnb.events.parse import Value
 from streamnb.events.values import scalar
 from streamnb.model.arrays import Floats
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
-from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
+from streamnb.pipeline.join.arrivals import arrivals_from_file, with_ids
 from streamnb.pipeline.join.clock import FileClock
 from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched
-from streamnb.pipeline.join.records import Arrival, Held, Original
+from streamnb.pipeline.join.records import Arrival, Held
 from streamnb.pipeline.offline import DeadLetter
 
 _SEED = 0
@@ -52,11 +51,10 @@ class Shuffle:
     def add(self, values: Sequence[Value], lines: Sequence[int], file: str) -> list[DeadLetter]:
         events, joined = self._engine.read(values), []
         if self._config.labels.window is not None:
-            times, _ = self._clock.read(np.where(events.usable, events.times, np.nan))
-            events, joined = replace(events, times=times), with_ids(events)
+            events, _ = self._clock.read_events(events)
+            joined = with_ids(events)
         rows = sorted({*joined, *np.flatnonzero(events.usable & events.labelled).tolist()})
-        clock = np.nan_to_num(events.times)
-        found = arrivals_of(events, rows, clock, lambda row: Original(file, 0, lines[row]))
+        found = arrivals_from_file(events, rows, file, lines)
         waiting = [(row, found.pop(row)) for row in joined]
         arrivals = [(each.id, each.at, self._read + row, _encode(each)) for row, each in waiting]
         examples = [(self._read + row, _encode(each)) for row, each in found.items()]

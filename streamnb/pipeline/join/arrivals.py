@@ -1,9 +1,10 @@
 """From checked events to the join's arrivals."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
+import numpy as np
 
 from streamnb.events.decode import Events
 from streamnb.events.values import identifier
@@ -38,3 +39,11 @@ def arrivals_of(
 def with_ids(events: Events) -> list[int]:
     """The usable rows that have one."""
     return [row for row in events.usable.nonzero()[0].tolist() if identifier(events.ids[row])]
+
+
+def arrivals_from_file(
+    events: Events, rows: list[int], file: str, lines: Sequence[int]
+) -> dict[int, Arrival]:
+    """In a file, the events' own times are the windows' clock."""
+    clock = np.nan_to_num(events.times)
+    return arrivals_of(events, rows, clock, lambda row: Original(file, 0, lines[row]))

@@ -2,9 +2,11 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from streamnb.events.decode import Events
 from streamnb.jit import in_place
 from streamnb.model.arrays import Floats
 from streamnb.model.stray_times import SHIFT, doubts_after, note_move, stamp_for
@@ -30,6 +32,11 @@ class FileClock:
         _read(self._now, self._doubts, self._window, times, filled, ending)
         self._recent = np.append(self._recent, ending[~np.isnan(ending)])[-_RECENT:]
         return filled, ending
+
+    def read_events(self, events: Events) -> tuple[Events, Floats]:
+        """The same for events, which get their times filled in. Unusable ones move nothing."""
+        times, ending = self.read(np.where(events.usable, events.times, np.nan))
+        return replace(events, times=times), ending
 
     @property
     def settled(self) -> float:
