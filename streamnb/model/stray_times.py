@@ -14,6 +14,7 @@ from streamnb.jit import inlined
 from streamnb.model.arrays import Floats
 
 _RUN = 32
+_USUAL_PAUSE = 7 * 86400.0  # a night, a weekend or an outage is likelier than a wrong date
 
 SHIFT = 0  # from a time to its stamp
 _AHEAD = 1  # how many times in a row were doubted,
@@ -41,7 +42,7 @@ def doubts_after(now: float, witnesses: float) -> Floats:
 def stamp_for(
     doubts: Floats, step: float, reach: float, now: float, time: float, pace: float = math.inf
 ) -> float:
-    """A time within `reach` is doubted too, for as many times as it lies whole `pace`s ahead."""
+    """Past a usual pause, a time within `reach` is doubted once for each `pace` that it leads."""
     stamp = float(time + doubts[SHIFT])
     if _run_needed(doubts, reach, pace, stamp - now) > 1:
         stamp = _doubt(doubts, reach, pace, now, stamp)
@@ -84,7 +85,7 @@ def _run_needed(doubts: Floats, reach: float, pace: float, lead: float) -> float
     """How many times in a row it takes to move the clock so far ahead."""
     if lead > reach:
         return _RUN if pace < math.inf else float(min(max(doubts[_WITNESSES], 2), _RUN))
-    return float(np.floor(lead / pace)) if lead > 0 else 0.0
+    return float(np.floor(lead / pace)) if lead > _USUAL_PAUSE else 0.0
 
 
 @inlined

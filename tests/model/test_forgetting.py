@@ -187,9 +187,7 @@ def test_fridays_events_that_are_labelled_on_monday(half_life, days):
     events = [{"id": n, "t": "hi", "time": each["time"]} for n, each in enumerate(friday)]
     labels = [{"id": n, "label": "fri", "time": NOON + 4 * DAY + 1200} for n in range(600)]
     records = thursday + events + monday[:20] + labels + monday[20:]
-    # A pause of k half-lives is followed at its kth example. Those before it are aged as well.
-    doubted = [each | {"time": thursday[-1]["time"]} for each in monday[: int(3 / days) - 1]]
-    expected = exact(thursday + friday + doubted + monday[len(doubted) :], days)
+    expected = exact(thursday + friday + monday, days)
     assert learned(records, half_life, labels={"window": "7d"}) == pytest.approx(expected, rel=1e-9)
 
 
