@@ -1,5 +1,6 @@
 """The schemas that a registry holds. No error repeats a secret, or what the server sent."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -38,6 +39,8 @@ class Schemas:
                 f"registry: cannot use ca, certificate or key: {error.strerror}. Each must be a "
                 "PEM file, and an encrypted key needs key_password."
             ) from None
+        # From Python 3.13 on, the default refuses private CAs that the Kafka clients accept.
+        self._client._rest_client.verify.verify_flags &= ~ssl.VERIFY_X509_STRICT
         try:
             self._require_answer()
         except (Fatal, Transient):

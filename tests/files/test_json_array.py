@@ -57,7 +57,7 @@ def test_one_long_line_is_not_read_whole(save):
         (b'[{"a": 1}, {"a": 2} {"a": 3}]', "item 2 .no ','"),
         (b'[{"a": 1},', "not closed"),
         (b'[{"a": 1}] oops', "follows its end"),
-        pytest.param(b'[{"a": ' + b"[" * 50_000, "too deeply", id="deep"),
+        pytest.param(b'[{"a": ' + b"[" * 500_000, "too deeply", id="deep"),
     ],
 )
 def test_a_broken_array_names_the_item(save, content, cause):

@@ -64,7 +64,7 @@ def test_a_list_reads_its_events_as_they_are_read_alone(port, event):
         (b'[{"body": "x"}', 400, "invalid_json", None),
         (b'\0\0\0\0\1{"body": "x"}', 400, "invalid_json", None),
         (b'[{"body": "\xff"}]', 400, "invalid_utf8", None),
-        (b"[" * 5000 + b"]" * 5000, 422, "too_deep", None),
+        (b"[" * 400_000 + b"]" * 400_000, 422, "too_deep", None),
         (b"null", 422, "wrong_type", None),
         ({"amount": "ten"}, 422, "wrong_type", None),
         ({"bdoy": "x"}, 422, "no_features", None),
