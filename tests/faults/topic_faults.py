@@ -148,9 +148,7 @@ def compact_input(rig):
     """While the workers are away, the cleaner leaves gaps and the husks of transactions."""
 
     def compacted():
-        _transact(
-            rig, rig.traffic.rest() + rig.traffic.unlabelled(20), commit=True
-        )  # a new segment
+        _transact(rig, rig.traffic.unlabelled(20), commit=True)  # a new segment
         return not {key for key, _, _ in ghosts} & set(rig.keys("events"))
 
     with rig.load.held():
