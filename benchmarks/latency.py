@@ -17,6 +17,9 @@ from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
 from benchmarks.processes import cpu_seconds
 from benchmarks.report import row, table
+from streamnb.settings import Settings
+from streamnb.state.ledger import Ledger
+from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.broker import broker
 
@@ -65,7 +68,8 @@ def _million_tokens(folder: Path) -> Path:
     for batch in streams.distinct(980_000):  # and the words of SMS, just short of max_values
         offline.process(batch, range(len(batch)))
     (folder / "seed").mkdir()
-    return offline.save(Store(folder / "seed")).parent
+    model, settings = offline.engine.model, Settings.of(offline.engine.config)
+    return Store(folder / "seed").save(Snapshot.of(model, settings, Ledger())).parent
 
 
 def _seeded(bench: Bench, client: str, seed: Path, every: str) -> tuple[float, float]:
