@@ -138,11 +138,22 @@ def after_sorted(name, descending=False, chunk=None, **model):
 
 
 def spoilers(name):
-    """Records with a pasted log or one absurd number, under the commonest and the rarest class."""
-    events = events_of(name)
-    ranked = [label for label, _ in Counter(e["label"] for e in events).most_common()]
+    """Records with a pasted log or absurd numbers, under the commonest and the rarest class."""
     kinds = {"text": PASTED_LOG, "number": 1e9}
     changes = [{field: kinds[kind]} for field, kind in FEATURES[name].items() if kind in kinds]
+    return [*_under_two_classes(name, changes), *wild_in_every_number(name)]
+
+
+def wild_in_every_number(name):
+    """The smaller values are too near to be strays."""
+    fields = [field for field, kind in FEATURES[name].items() if kind == "number"]
+    changes = [dict.fromkeys(fields, value) for value in (999, 9999, -1e99) if fields]
+    return _under_two_classes(name, changes)
+
+
+def _under_two_classes(name, changes):
+    events = events_of(name)
+    ranked = [label for label, _ in Counter(e["label"] for e in events).most_common()]
     return [events[0] | each | {"label": ranked[end]} for each in changes for end in (0, -1)]
 
 

@@ -36,7 +36,7 @@ class Block(NamedTuple):
     """(SCRATCH, slots)"""
 
 
-SCRATCH = 4
+SCRATCH = 7
 
 
 class Trace(NamedTuple):

@@ -102,18 +102,33 @@ def test_no_one_record_costs_a_point(name, position):
         assert protocols.cost_of(name, record, position) <= 0.01
 
 
-def test_a_wild_number_in_a_young_class_leaves_the_other_classes_alone():
+@pytest.mark.parametrize("name", ["adult", "elec2", "weather"])
+@pytest.mark.parametrize(("position", "times"), [(0, 1), (6000, 1), (6000, 3)], ids=str)
+def test_a_record_that_is_wild_in_every_number_costs_under_a_point(name, position, times):
+    learned, tests = protocols.held_out(name)
+
+    def accuracy_with(records):
+        marks(engine := engine_for(name), [*learned[:position], *records, *learned[position:6000]])
+        return marks(protocols.frozen(engine), tests[:3000]).accuracy
+
+    clean = accuracy_with([])
+    for record in protocols.wild_in_every_number(name)[1:5]:
+        assert accuracy_with([record] * times) >= clean - 0.01
+
+
+@pytest.mark.parametrize("young", [3, 10])
+def test_a_wild_number_in_a_young_class_leaves_the_other_classes_alone(young):
     learned, tests = protocols.held_out("elec2")
-    rare = [event | {"label": "rare"} for event in learned[:10]]
-    marks(engine := engine_for("elec2"), [*rare, *learned[10:6000]])
+    rare = [event | {"label": "rare"} for event in learned[:young]]
+    marks(engine := engine_for("elec2"), [*rare, *learned[young:6000]])
     before = marks(protocols.frozen(engine), tests).accuracy
     marks(engine, [rare[0] | {"nswprice": 9999}])
     assert marks(protocols.frozen(engine), tests).accuracy >= before - 0.01
 
 
-def test_a_model_that_has_counted_an_absurd_price_recovers():
+def test_a_model_that_has_counted_more_absurd_prices_than_it_can_trim_recovers():
     events, start = list(events_of("elec2")), 5000
-    events[start] = events[start] | {"nswprice": 9999}
+    events[start : start + 8] = [each | {"nswprice": 9999} for each in events[start : start + 8]]
     features = {
         name: {"type": "number", "outliers": "keep"} for name in events[0] if name != "label"
     }

@@ -1,7 +1,7 @@
 """Numbers: a normal density with the class's mean and the variance (M2 + s·v) / (n + s)."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,15 +9,30 @@ from streamnb.jit import in_place, inlined
 from streamnb.model.arrays import Floats, Hashes, Ints, State, grown
 from streamnb.model.columns import Numbers
 from streamnb.model.families.family import Moments, add_to, write_view
+from streamnb.model.families.trimming import (
+    hold,
+    merge_extremes,
+    none_held,
+    recount,
+    release,
+    trimmed,
+)
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan, Trace
 from streamnb.model.refine import number_cues
 from streamnb.model.refine.cues import Cues, Source
-from streamnb.model.tables.sums import LEVELS, add, move, new_sums, precisely, two_product
+from streamnb.model.tables.power_sums import (
+    M2,
+    MEAN,
+    TINY,
+    WEIGHT,
+    count,
+    moments_of,
+    moments_of_all,
+)
+from streamnb.model.tables.sums import LEVELS, move, new_sums
 from streamnb.model.vector_math import log
 
-_NOISE = 1e-28  # an M2 below this share of Σwx² is the rounding of a constant
-_TINY = 1e-280  # a weight or variance that has faded below this counts as 0
 _FARTHEST = 1e290  # the cap on a squared distance, which keeps every score finite
 
 # A value is a stray if its class has _SETTLED values, and it alone would multiply M2 by _STRAY.
@@ -27,11 +42,17 @@ _INFLATED = 4.0  # a pooled variance that one class has multiplied by this is no
 
 # Columns of the tally: how many values, how many are not 0, and how many more to take on trust.
 _VALUES, _NONZERO, _ON_TRUST = range(3)
+_WHOLE, _TRIMMED = 1, 4  # the rows of the scratch at which each class's three moments begin
+
+
+class _Tables(NamedTuple):
+    sums: Floats
+    tally: Ints
+    extremes: Floats
+    spare: Floats
 
 
 class Gaussian:
-    """Stores Σw, Σwx and Σwx², which commute and can be undone, precisely enough to cancel."""
-
     grows_with: ClassVar[str | None] = None
     views = 1
     pairs = True
@@ -41,19 +62,20 @@ class Gaussian:
         self._rules = shrinkage, skip_strays
         self._sums = new_sums(0, 3)  # (class, power)
         self._tally = np.zeros((0, 3), np.int64)
+        self._extremes = none_held(new_sums(0))
 
     def start(self, budget: int, width: int, state: State | None) -> None:
         if state is not None:
             self._sums, self._tally = state["sums"], state["tally"]
+            self._extremes = state["extremes"]
         self.widen(width)
 
     @property
     def nbytes(self) -> int:
-        return self._sums.nbytes
+        return self._sums.nbytes + self._extremes.nbytes
 
     def process(self, column: Numbers, plan: Plan, block: Block, trace: Trace) -> None:
-        sums = self._sums.reshape(-1, LEVELS)
-        _process(sums, self._tally, self._rules, column.values, plan, block, trace)
+        _process(self._tables, self._rules, column.values, plan, block, trace)
 
     def room_for_cues(self, column: Numbers, block: Block) -> Ints | int:
         return number_cues.ROOM
@@ -67,56 +89,37 @@ class Gaussian:
     def widen(self, width: int) -> None:
         self._sums = grown(self._sums, width)
         self._tally = grown(self._tally, width)
+        self._extremes = grown(self._extremes, width)
+        sums = self._sums.reshape(-1, LEVELS)
+        self._tables = _Tables(sums, self._tally, self._extremes, new_sums(3))
 
     def age(self, epochs: int) -> None:
         self._sums *= shrink(epochs)
+        self._extremes[..., [WEIGHT, M2]] *= shrink(epochs)
 
     def merge(self, source: int, target: int) -> None:
         for power in range(3):
-            move(self._sums.reshape(-1, LEVELS), 3 * source + power, 3 * target + power)
+            move(self._tables.sums, 3 * source + power, 3 * target + power)
         self._tally[target, :_ON_TRUST] += self._tally[source, :_ON_TRUST]
         self._tally[source] = 0
+        merge_extremes(self._extremes, self._tables.sums, source, target)
 
     def summary(self, scale: float) -> Moments:
-        sums = self._sums.reshape(-1, LEVELS)
-        moments = np.array([_moments(sums, c) for c in range(len(self._tally))]).reshape(-1, 3)
-        return Moments(moments[:, 0] * scale, moments[:, 1], moments[:, 2] * scale)
+        weights, means, m2 = moments_of_all(self._tables.sums).T
+        return Moments(weights * scale, means, m2 * scale)
 
     def state(self) -> State:
-        return {"sums": self._sums.copy(), "tally": self._tally.copy()}
+        return {
+            "sums": self._sums.copy(),
+            "tally": self._tally.copy(),
+            "extremes": self._extremes.copy(),
+        }
 
 
 @inlined
-def _count(sums: Floats, c: int, x: float, weight: float) -> None:
-    first, first_rest = two_product(weight, x)
-    second, second_rest = two_product(first, x)
-    add(sums, 3 * c, weight)
-    add(sums, 3 * c + 1, first)
-    add(sums, 3 * c + 1, first_rest)
-    add(sums, 3 * c + 2, second)
-    add(sums, 3 * c + 2, second_rest + first_rest * x)
-
-
-@inlined
-def _moments(sums: Floats, c: int) -> tuple[float, float, float]:
-    """n, the mean, and M2 = Σwx² - (Σwx)²/n, with the subtraction done at 32 digits."""
-    n, n_rest = precisely(sums, 3 * c)
-    if n < _TINY:
-        return 0.0, 0.0, 0.0
-    first, first_rest = precisely(sums, 3 * c + 1)
-    second, second_rest = precisely(sums, 3 * c + 2)
-    guess = first / n
-    product, rest = two_product(guess, n)
-    miss = (first - product) - rest + first_rest - guess * n_rest
-    mean = guess + miss / n
-    product, rest = two_product(guess, first)
-    m2 = (second - product) - rest + (second_rest - guess * first_rest) - mean * miss
-    return n, mean, m2 if m2 > _NOISE * abs(second) + _TINY else 0.0
-
-
-@inlined
-def _overall(n: Floats, mean: Floats, m2: Floats) -> tuple[float, float, float]:
+def _overall(moments: Floats) -> tuple[float, float, float]:
     """The mean and variance over all classes, and the pooled variance within them."""
+    n, mean, m2 = moments[WEIGHT], moments[MEAN], moments[M2]
     total = within = shift = 0.0
     heaviest = 0
     for c in range(len(n)):
@@ -137,8 +140,9 @@ def _overall(n: Floats, mean: Floats, m2: Floats) -> tuple[float, float, float]:
 
 
 @inlined
-def _pooled_without_widest(n: Floats, m2: Floats) -> float:
-    """A young class has no strays, so one value in it can widen all the others."""
+def _pooled_without_widest(moments: Floats) -> float:
+    """A class of a few values cannot tell its outliers, so one of them can widen all the others."""
+    n, m2 = moments[WEIGHT], moments[M2]
     widest, total, within = 0, 0.0, 0.0
     for c in range(len(n)):
         if m2[c] > m2[widest]:
@@ -152,18 +156,19 @@ def _pooled_without_widest(n: Floats, m2: Floats) -> float:
 @inlined
 def _likelihoods(
     x: float,
-    overall: tuple[float, float],
-    v: float,
+    moments: Floats,
+    overall: tuple[float, float, float],
     shrinkage: float,
     scale: float,
-    scratch: Floats,
+    logs: Floats,
 ) -> None:
-    """Leaves ln p(x | class) in the first scratch row."""
-    logs, n, mean, m2 = scratch[0], scratch[1], scratch[2], scratch[3]
-    overall_mean, overall_variance = overall
+    """Leaves ln p(x | class) in `logs`. `moments` is (3, slots)."""
+    n, mean, m2 = moments[WEIGHT], moments[MEAN], moments[M2]
+    overall_mean, overall_variance, pooled = overall
+    v = pooled if pooled > TINY else overall_variance
     for c in range(len(logs)):
         variance = (m2[c] * scale + shrinkage * v) / (n[c] * scale + shrinkage)
-        variance = variance if variance > _TINY else v
+        variance = variance if variance > TINY else v
         variance = variance if n[c] else overall_variance
         centre = mean[c] if n[c] else overall_mean
         distance = min((x - centre) ** 2 / variance, _FARTHEST)
@@ -172,21 +177,30 @@ def _likelihoods(
 
 @inlined
 def _score(x: float, shrinkage: float, plan: Plan, block: Block, i: int, trace: Trace) -> None:
-    logs, n, mean, m2 = block.scratch[0], block.scratch[1], block.scratch[2], block.scratch[3]
-    row, (centre, spread, pooled) = i - block.start, _overall(n, mean, m2)
-    if spread <= _TINY:  # a constant
+    logs, whole, kept = block.scratch[0], block.scratch[_WHOLE:], block.scratch[_TRIMMED:]
+    row, (centre, spread, pooled) = i - block.start, _overall(whole)
+    if spread <= TINY:  # a constant
         return
-    v = pooled if pooled > _TINY else spread
-    _likelihoods(x, (centre, spread), v, shrinkage, plan.scales[i], block.scratch)
+    _likelihoods(x, whole, (centre, spread, pooled), shrinkage, plan.scales[i], logs)
     block.evidence[row] += 1
     add_to(block.scores[row], logs)
     for w in range(len(block.watched) * plan.explained[i]):
         trace.terms[row, 0, w] = logs[block.watched[w]]
-    if len(trace.views):
-        usual = _pooled_without_widest(n, m2)
-        if _TINY < usual < v / _INFLATED:
-            _likelihoods(x, (centre, spread), usual, shrinkage, plan.scales[i], block.scratch)
-        write_view(trace.views[0, row], logs, block.scores[row], 1.0)
+    if len(trace.views) == 0:
+        return
+    differs = False
+    for c in range(len(logs)):
+        differs |= kept[M2, c] != whole[M2, c]
+    if differs:
+        centre, spread, pooled = _overall(kept)
+    usual = _pooled_without_widest(kept)
+    if TINY < usual < pooled / _INFLATED:
+        differs, pooled = True, usual
+    if spread <= TINY:
+        return
+    if differs:
+        _likelihoods(x, kept, (centre, spread, pooled), shrinkage, plan.scales[i], logs)
+    write_view(trace.views[0, row], logs, block.scores[row], 1.0)
 
 
 @inlined
@@ -195,10 +209,32 @@ def _is_stray(tally: Ints, deviation: float, m2: float) -> bool:
     return bool(doubted and m2 > 0 and deviation**2 > _STRAY * m2)
 
 
+@inlined
+def _refresh(tables: _Tables, c: int, scratch: Floats) -> None:
+    whole = moments_of(tables.sums, c)
+    kept = trimmed(tables.extremes[c], tables.tally[c, _VALUES], whole)
+    for k in range(3):
+        scratch[_WHOLE + k, c], scratch[_TRIMMED + k, c] = whole[k], kept[k]
+
+
+@inlined
+def _count(tables: _Tables, c: int, x: float, gain: float, sign: int) -> None:
+    sums, tally, extremes, spare = tables
+    count(sums, c, x, gain)
+    tally[c, _VALUES] = max(tally[c, _VALUES] + sign, 0)
+    tally[c, _NONZERO] = max(tally[c, _NONZERO] + sign * (x != 0), 0)
+    if sign > 0:
+        hold(extremes[c], gain, x)
+        return
+    if tally[c, _NONZERO] == 0:  # leave no rounding behind
+        sums[3 * c + (tally[c, _VALUES] > 0) : 3 * c + 3, :] = 0.0
+    release(extremes[c], -gain, x)
+    recount(extremes[c], sums, c, spare)
+
+
 @in_place
 def _process(
-    sums: Floats,
-    tally: Ints,
+    tables: _Tables,
     rules: tuple[float, bool],
     values: Floats,
     plan: Plan,
@@ -206,9 +242,9 @@ def _process(
     trace: Trace,
 ) -> None:
     shrinkage, skip_strays = rules
-    n, mean, m2 = block.scratch[1], block.scratch[2], block.scratch[3]
-    for c in range(len(n)):
-        n[c], mean[c], m2[c] = _moments(sums, c)
+    tally, mean, m2 = tables.tally, block.scratch[_WHOLE + MEAN], block.scratch[_WHOLE + M2]
+    for c in range(len(mean)):
+        _refresh(tables, c, block.scratch)
     for i in range(block.start, block.stop):
         x, c, sign = values[i], plan.slots[i], plan.signs[i]
         if math.isnan(x):
@@ -222,9 +258,5 @@ def _process(
             left = max(tally[c, _ON_TRUST] - 1, 0)
             tally[c, _ON_TRUST] = left if trace.portions[i] else _TRUSTED
         if sign and trace.portions[plan.origins[i]] != 0:
-            _count(sums, c, x, plan.gains[i])
-            tally[c, _VALUES] = max(tally[c, _VALUES] + sign, 0)
-            tally[c, _NONZERO] = max(tally[c, _NONZERO] + sign * (x != 0), 0)
-            if sign < 0 and tally[c, _NONZERO] == 0:  # leave no rounding behind
-                sums[3 * c + (tally[c, _VALUES] > 0) : 3 * c + 3, :] = 0.0
-            n[c], mean[c], m2[c] = _moments(sums, c)
+            _count(tables, c, x, plan.gains[i], sign)
+            _refresh(tables, c, block.scratch)

@@ -22,6 +22,7 @@ from streamnb.model.vector_math import FEW_CLASSES, dot, softmax
 
 _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _BLEND_RATE, _PRIOR_RATE = 0.2, 0.1
+_STEEPEST = 8.0  # a record that every view gets utterly wrong moves the blend no more than this
 _LEAST_PRIOR = -30.0
 # A weight of the blend keeps this share of its recent mean, or a few wrong labels would zero it.
 _KEPT, _RECENT = 0.7, 200.0
@@ -150,9 +151,10 @@ def _to_residual(logits: Floats, label: int) -> None:
 
 
 @inlined
-def _step_blend(blend: Blend, k: int, gradient: float, rate: float) -> None:
-    blend.energies[k] = _DECAY * blend.energies[k] + gradient**2
-    step = rate * gradient / math.sqrt(1 + blend.energies[k])
+def _step_blend(blend: Blend, k: int, gradient: float, emphasis: float, rate: float) -> None:
+    blend.energies[k] = _DECAY * blend.energies[k] + (emphasis * gradient) ** 2
+    clipped = min(max(gradient, -_STEEPEST), _STEEPEST)
+    step = rate * emphasis * clipped / math.sqrt(1 + blend.energies[k])
     examples = blend.usual[1]
     floor = _KEPT * min(examples / _RECENT, 1.0) * blend.means[k]
     blend.weights[k] = max(blend.weights[k] - step, floor)
@@ -224,12 +226,12 @@ def _train_blend(
     priors: Floats,
     linear: Floats,
     residual: Floats,
-    by: float,
+    emphasis: float,
 ) -> None:
     for k in range(len(views)):
-        _step_blend(blend, k, by * dot(residual, views[k, row]), _BLEND_RATE)
-    _step_blend(blend, len(views), by * dot(residual, priors), _PRIOR_RATE)
-    _step_blend(blend, len(views) + 1, by * dot(residual, linear), _BLEND_RATE)
+        _step_blend(blend, k, dot(residual, views[k, row]), emphasis, _BLEND_RATE)
+    _step_blend(blend, len(views), dot(residual, priors), emphasis, _PRIOR_RATE)
+    _step_blend(blend, len(views) + 1, dot(residual, linear), emphasis, _BLEND_RATE)
 
 
 @in_place

@@ -3,8 +3,10 @@
 import numpy as np
 
 from streamnb.model.arrays import NONE, State, grown
+from streamnb.model.families.trimming import none_held
 from streamnb.model.forgetting import EPOCH
 from streamnb.model.stray_times import doubts_after
+from streamnb.model.tables.sums import LEVELS
 from streamnb.settings import Settings, half_life_of
 from streamnb.state.format_1.tokens import respell_table
 
@@ -58,7 +60,9 @@ def _model(old: State, settings: Settings) -> State:
 
 def _tables(old: State, definition: State) -> State:
     if definition["type"] == "number":
-        return {"sums": old["sums"], "tally": grown(old["support"], len(old["support"]), 3)}
+        tally = grown(old["support"], len(old["support"]), 3)
+        extremes = none_held(old["sums"].reshape(-1, LEVELS))
+        return {"sums": old["sums"], "tally": tally, "extremes": extremes}
     if definition["type"] == "bits":
         return old | {"lengths": np.zeros(2)}
     if definition["type"] == "text":
