@@ -18,7 +18,6 @@ from streamnb.events.frames import as_frame, rows_of
 from streamnb.events.objects import as_document
 from streamnb.events.parse import Value
 from streamnb.events.schema import Prediction
-from streamnb.model.arrays import NONE
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import BATCH_ROWS, Engine
 from streamnb.pipeline.shuffle import Shuffle
@@ -174,11 +173,7 @@ class Classifier:
 
     def _cannot_be_refused(self, example: Events) -> bool:
         """Once it has been read, only a new class could still be one too many."""
-        if example.faults:
-            return False
-        classes = self._learner.model.classes
-        slot = classes.find(classes.resolve(example.labels[0] or ""))
-        return slot != NONE and bool(classes.support[slot])
+        return not example.faults and self._learner.model.classes.holds(example.labels[0] or "")
 
     def _caught_up(self) -> Model:
         if self._backlog:

@@ -103,7 +103,7 @@ class Evaluation:
     def _spelled(self, label: str) -> str:
         """As the model's class is."""
         classes = self.model.classes
-        slot = classes.find(classes.resolve(scalar(label) or ""))
+        slot = classes.slot_for(scalar(label) or "")
         return label if slot == NONE else classes.labels[slot]
 
     def _score(self, outcomes: Iterable[Outcome], lines: Sequence[int], file: str) -> None:

@@ -46,6 +46,19 @@ class Classes:
             return self.labels[self._slots[key]]
         return self._listed.get(key, label) if self._listed else label
 
+    def key_for(self, label: str) -> str:
+        """Equal for labels that stand for one class."""
+        return self.key(self.resolve(label))
+
+    def slot_for(self, label: str) -> int:
+        """That of the class that a label stands for, or NONE."""
+        return self.slot_of(self.key_for(label))
+
+    def holds(self, label: str) -> bool:
+        """Whether its class has an example, so that no limit can refuse another."""
+        slot = self.slot_for(label)
+        return slot != NONE and bool(self.support[slot])
+
     def is_listed(self, label: str) -> bool:
         return not self._listed or self.key(label) in self._listed
 

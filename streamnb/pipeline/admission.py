@@ -1,6 +1,6 @@
 """Which labels may become classes."""
 
-from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,15 @@ from streamnb.model.classes import Classes
 _EMPTIED_CLASSES = 1000  # an emptied class keeps its slot, so their number needs a bound too
 
 
+class Resolved(NamedTuple):
+    """The class that a label stands for."""
+
+    key: str
+    spelled: str
+    aliased: bool
+    listed: bool
+
+
 class Admission:
     """Follows the examples of one batch, ahead of the model, which it leaves alone.
 
@@ -21,61 +30,62 @@ class Admission:
     """
 
     def __init__(self, config: Config, classes: Classes) -> None:
-        self._config, self._classes = config, classes
-        self._keys: dict[str, str] = {}
-        self._changes = Counter[str]()
+        self._config, self.classes = config, classes
+        self._resolved: dict[str, Resolved] = {}
+        self._counts: dict[str, int] = {}  # by key, for the classes that the batch has changed
         self._new_slots = 0
         self._in_use = int(np.count_nonzero(classes.support))
         if (default := scalar(config.labels.default)) is not None:
-            self._count(default, 1)
+            self._count(self.key(default), 1)
+
+    def resolve(self, label: str) -> Resolved:
+        if label not in self._resolved:
+            classes, spelled = self.classes, self.classes.resolve(label)
+            aliased, listed = classes.key(label) in classes.aliases, classes.is_listed(spelled)
+            self._resolved[label] = Resolved(classes.key(spelled), spelled, aliased, listed)
+        return self._resolved[label]
 
     def key(self, label: str) -> str:
-        """Equal for labels that stand for one class."""
-        if label not in self._keys:
-            self._keys[label] = self._classes.key(self._classes.resolve(label))
-        return self._keys[label]
+        return self.resolve(label).key
 
     def admit(self, label: str | None, instead_of: str | None = None) -> BadEvent | None:
         """Count an example for one class and no longer for another; or else change nothing."""
         if instead_of is not None:
-            self._count(instead_of, -1)
-        if label is not None and not self._has_room(label):
-            if instead_of is not None:
-                self._count(instead_of, 1)
-            limit = self._config.model.max_classes
-            problem = f"{shown(label)} is a new class past max_classes = {limit}"
-            return BadEvent(Reason.TOO_MANY_CLASSES, f"{self._config.events.label}: {problem}")
-        if label is not None:
-            self._count(label, 1)
-        return None
+            self._count(self.key(instead_of), -1)
+        if label is None:
+            return None
+        key = self.resolve(label).key
+        if self._counts.get(key, 0) > 0 or self._has_room(key):
+            self._count(key, 1)
+            return None
+        if instead_of is not None:
+            self._count(self.key(instead_of), 1)
+        limit = self._config.model.max_classes
+        problem = f"{shown(label)} is a new class past max_classes = {limit}"
+        return BadEvent(Reason.TOO_MANY_CLASSES, f"{self._config.events.label}: {problem}")
 
     def unlisted(self, label: str) -> BadEvent | None:
         """The fault of a label that `model.classes` leaves out."""
-        if self._classes.is_listed(self._classes.resolve(label)):
+        if self.resolve(label).listed:
             return None
         message = f"{self._config.events.label}: {shown(label)} is not in model.classes"
         return BadEvent(Reason.UNKNOWN_CLASS, message)
 
-    def has_place(self, label: str) -> bool:
-        """Whether the label is sure to be admitted, as long as nothing is taken back."""
-        slot = self._classes.find(label)
-        return slot != NONE and bool(self._classes.support[slot])
-
-    def _has_room(self, label: str) -> bool:
-        key, limit = self.key(label), self._config.model.max_classes
-        if self._config.model.classes or self._examples(key) > 0:
+    def _has_room(self, key: str) -> bool:
+        if self._config.model.classes or self._counts.get(key, self._stored(key)) > 0:
             return True
-        has_slot = self._classes.slot_of(key) != NONE or key in self._changes
-        slots = len(self._classes) + self._new_slots
+        has_slot = self.classes.slot_of(key) != NONE or key in self._counts
+        limit, slots = self._config.model.max_classes, len(self.classes) + self._new_slots
         return self._in_use < limit and (has_slot or slots < limit + _EMPTIED_CLASSES)
 
-    def _examples(self, key: str) -> int:
-        slot = self._classes.slot_of(key)
-        return self._changes[key] + (0 if slot == NONE else int(self._classes.support[slot]))
+    def _stored(self, key: str) -> int:
+        slot = self.classes.slot_of(key)
+        return 0 if slot == NONE else int(self.classes.support[slot])
 
-    def _count(self, label: str, change: int) -> None:
-        key = self.key(label)
-        before = self._examples(key)
-        self._new_slots += key not in self._changes and self._classes.slot_of(key) == NONE
+    def _count(self, key: str, change: int) -> None:
+        before = self._counts.get(key)
+        if before is None:
+            before = self._stored(key)
+            self._new_slots += self.classes.slot_of(key) == NONE
         self._in_use += (before + change > 0) - (before > 0)
-        self._changes[key] += change
+        self._counts[key] = before + change

@@ -119,8 +119,9 @@ def _receipts(agenda: Agenda, left_out: Mapping[str, list[int]]) -> tuple[Receip
         if left_out[name]:
             receipts.portions[number, left_out[name]] = 0.0
     learned: dict[int, int] = {}
-    for row, (_, taught, sign) in agenda.steps.items():
-        if sign > 0:
+    for row, step in agenda.steps.items():
+        taught = step.taught
+        if step.sign > 0:
             learned[id(taught)] = row
         elif id(taught) in learned:
             origins[row] = learned[id(taught)]

@@ -51,7 +51,7 @@ def _by_thresholds(
     """The class that is furthest past its threshold, else the best of those that have none."""
     by_slot = np.full(len(classes) + 1, np.inf)
     for label, threshold in output.thresholds.items():
-        by_slot[classes.find(classes.resolve(scalar(label) or ""))] = threshold
+        by_slot[classes.slot_for(scalar(label) or "")] = threshold
     by_slot[NONE] = np.inf
     thresholds = by_slot[scores.top]
     excess = scores.probabilities / thresholds

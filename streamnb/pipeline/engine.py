@@ -136,7 +136,8 @@ class Engine:
     def teach(self, batch: Batch, verdicts: Verdicts, chosen: Sequence[str | None]) -> None:
         """Learn what another worker has learned. The verdicts' choices are indices in `chosen`."""
         _, slots, receipts = self.model.process(batch, Request(batch.scored, top_k=1))
-        known = np.array([NONE if label is None else self._slot_of(label) for label in chosen])
+        slot_for = self.model.classes.slot_for
+        known = np.array([NONE if label is None else slot_for(label) for label in chosen])
         verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
         self._track(verdicts, receipts.serials)
         self.model.record(verdicts)
@@ -148,9 +149,6 @@ class Engine:
     def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
         """A prediction for each published row."""
         return encode(self.config, self.model.classes, outcome.events, outcome.predictions, sources)
-
-    def _slot_of(self, label: str) -> int:
-        return self.model.classes.find(self.model.classes.resolve(label))
 
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)
@@ -240,7 +238,7 @@ class Engine:
 def _admit(admission: Admission, events: Events, taught: Bools) -> Faults:
     rows = taught.nonzero()[0]
     labels = filter(None, dict.fromkeys(pick(events.labels, rows)))
-    new = filterfalse(admission.has_place, labels)
+    new = filterfalse(admission.classes.holds, labels)
     faults = {label: fault for label in new if (fault := admission.admit(label))}
     return _by_row(faults, events, rows)
 

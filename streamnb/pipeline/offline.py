@@ -10,7 +10,7 @@ from streamnb.events.parse import Value
 from streamnb.events.sources import Sources
 from streamnb.model.arrays import NONE
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
-from streamnb.pipeline.join.arrivals import arrivals_from_file, with_ids
+from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
 from streamnb.pipeline.join.clock import FileClock
 from streamnb.pipeline.join.pending import Pending
 from streamnb.pipeline.join.records import Arrival, Original
@@ -60,8 +60,9 @@ class Offline:
             return
         self.changed = True
         events, ending = self.clock.read_events(events)
-        arrivals = arrivals_from_file(events, with_ids(events), file, lines)
-        self.join.pending.fetch(arrival.id for arrival in arrivals.values())
+        ids = ids_of(events)
+        arrivals = arrivals_from_file(events, ids, file, lines)
+        self.join.pending.fetch(ids.values())
         rows = range(len(events))
         moments = zip(
             repeat(self.join), ending.tolist(), rows, map(arrivals.get, rows), repeat(b"")

@@ -18,7 +18,7 @@ from streamnb.events.parse import Value
 from streamnb.events.values import scalar
 from streamnb.model.arrays import Floats
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
-from streamnb.pipeline.join.arrivals import arrivals_from_file, with_ids
+from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
 from streamnb.pipeline.join.clock import FileClock
 from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched
 from streamnb.pipeline.join.records import Arrival, Held
@@ -49,12 +49,12 @@ class Shuffle:
 
     @gc_paused()
     def add(self, values: Sequence[Value], lines: Sequence[int], file: str) -> list[DeadLetter]:
-        events, joined = self._engine.read(values), []
+        events, joined = self._engine.read(values), {}
         if self._config.labels.window is not None:
             events, _ = self._clock.read_events(events)
-            joined = with_ids(events)
+            joined = ids_of(events)
         rows = sorted({*joined, *np.flatnonzero(events.usable & events.labelled).tolist()})
-        found = arrivals_from_file(events, rows, file, lines)
+        found = arrivals_from_file(events, {row: joined.get(row, "") for row in rows}, file, lines)
         waiting = [(row, found.pop(row)) for row in joined]
         arrivals = [(each.id, each.at, self._read + row, _encode(each)) for row, each in waiting]
         examples = [(self._read + row, _encode(each)) for row, each in found.items()]
@@ -82,7 +82,7 @@ class Shuffle:
         )
         for _, group in groupby(rows, itemgetter(0)):
             records = [Held(_decode(stored), number) for _, number, stored in group]
-            examples, waiting = match(records, window, lambda x: classes.key(classes.resolve(x)))
+            examples, waiting = match(records, window, classes.key_for)
             for example in examples:
                 event, verdict = example.event.arrival, (example.verdict or example.event).arrival
                 label, weight = example.label, example.weight

@@ -18,7 +18,7 @@ from streamnb.events.sources import Sources
 from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.model.arrays import Floats, Ints
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
-from streamnb.pipeline.join.arrivals import arrivals_of, with_ids
+from streamnb.pipeline.join.arrivals import arrivals_of, ids_of
 from streamnb.pipeline.join.records import Arrival, Original
 from streamnb.service import oversize
 from streamnb.service.join import records as join_records
@@ -193,7 +193,7 @@ def _arrivals(
         fits = row in doubtful and 2 * len(inputs.values[row] or b"") < room // 2
         return inputs.original(row, whole=fits or not featured[row])
 
-    return arrivals_of(events, with_ids(events), clock, original)
+    return arrivals_of(events, ids_of(events), clock, original)
 
 
 def _credible(times: Floats, watermark: Watermark) -> Floats:

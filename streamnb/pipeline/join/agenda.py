@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streamnb.errors import BadEvent
 from streamnb.model.arrays import NONE
@@ -17,7 +18,7 @@ _MOST_ROWS = 4096
 _MOST_BYTES = 16 << 20
 
 
-class Step(NamedTuple):
+class Step(Struct, gc=False):
     """Learn an event (sign 1), or take it back (sign -1)."""
 
     event: Held

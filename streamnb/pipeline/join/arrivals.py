@@ -1,49 +1,59 @@
 """From checked events to the join's arrivals."""
 
-import math
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
 import msgspec
 import numpy as np
 
 from streamnb.events.decode import Events
+from streamnb.events.fields import pick
 from streamnb.events.values import identifier
-from streamnb.model.arrays import Floats
+from streamnb.model.arrays import Floats, Ints
 from streamnb.pipeline.join.records import Arrival, Original
 
 _encode = msgspec.json.Encoder().encode
 
 
+def ids_of(events: Events) -> dict[int, str]:
+    """By row, for the usable rows that have one."""
+    rows = events.usable.nonzero()[0]
+    given = pick(events.ids, rows)
+    ids = map(str if set(map(type, given)) <= {int, str} else identifier, given)
+    return {row: id for row, id in zip(rows.tolist(), ids, strict=True) if id}
+
+
 def arrivals_of(
-    events: Events, rows: list[int], clock: Floats, original: Callable[[int], Original]
+    events: Events, ids: dict[int, str], clock: Floats, original: Callable[[int], Original]
 ) -> dict[int, Arrival]:
-    """An arrival for each of these rows. `original` is asked for each that labels."""
-    names, values = list(events.values), list(zip(*events.values.values(), strict=True))
-    ats, times, weights = clock.tolist(), events.times.tolist(), events.weights.tolist()
-    featured, labelling = events.featured.tolist(), (events.labelled | events.retracts).tolist()
-    return {
-        row: Arrival(
-            id=identifier(events.ids[row]) or "",
-            at=ats[row],
-            time=times[row],
-            features=_encode(dict(zip(names, values[row], strict=True))) if featured[row] else None,
-            labels=labelling[row],
-            label=events.labels[row],
-            weight=None if math.isnan(weights[row]) else weights[row],
-            original=original(row) if labelling[row] else None,
-        )
-        for row in rows
-    }
+    """An arrival for each row in `ids`, which ascend. `original` is asked for each that labels."""
+    rows = np.fromiter(ids, np.int64, len(ids))
+    labelling = (events.labelled | events.retracts)[rows].tolist()
+    weights = events.weights[rows]
+    arrivals = map(
+        Arrival,
+        ids.values(),
+        clock[rows].tolist(),
+        events.times[rows].tolist(),
+        _features(events, rows),
+        labelling,
+        pick(events.labels, rows),
+        np.where(np.isnan(weights), np.array(None), weights).tolist(),
+        [original(row) if labels else None for row, labels in zip(ids, labelling, strict=True)],
+    )
+    return dict(zip(ids, arrivals, strict=True))
 
 
-def with_ids(events: Events) -> list[int]:
-    """The usable rows that have one."""
-    return [row for row in events.usable.nonzero()[0].tolist() if identifier(events.ids[row])]
+def _features(events: Events, rows: Ints) -> list[bytes | None]:
+    values = zip(*(pick(column, rows) for column in events.values.values()), strict=True)
+    objects = map(dict, map(zip, repeat(list(events.values)), values))
+    featured = events.featured[rows].tolist()
+    return [_encode(each) if own else None for each, own in zip(objects, featured, strict=True)]
 
 
 def arrivals_from_file(
-    events: Events, rows: list[int], file: str, lines: Sequence[int]
+    events: Events, ids: dict[int, str], file: str, lines: Sequence[int]
 ) -> dict[int, Arrival]:
     """In a file, the events' own times are the windows' clock."""
     clock = np.nan_to_num(events.times)
-    return arrivals_of(events, rows, clock, lambda row: Original(file, 0, lines[row]))
+    return arrivals_of(events, ids, clock, lambda row: Original(file, 0, lines[row]))

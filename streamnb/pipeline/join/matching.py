@@ -1,8 +1,9 @@
 """Which of an id's records belong together. Their times alone decide, not the order of reading."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from pydantic_core import from_json
 
 from streamnb.config import Config
@@ -11,8 +12,7 @@ from streamnb.events.values import shown
 from streamnb.pipeline.join.records import Arrival, Held
 
 
-@dataclass(slots=True)
-class Example:
+class Example(Struct, gc=False):
     """One use of an id."""
 
     event: Held
@@ -41,7 +41,7 @@ def match(
     """The examples that records in order of time make, and the labels that have no event."""
     examples: list[Example] = []
     waiting: list[Held] = []
-    reach = float("-inf")  # of the latest event's window
+    reach = -math.inf  # of the latest event's window
     for held in records:
         arrival = held.arrival
         if arrival.features is not None:
@@ -84,7 +84,8 @@ def _begins_anew(example: Example, arrival: Arrival, window: float) -> bool:
 
 def _attach(example: Example, verdict: Held, key: Callable[[str], str]) -> None:
     """The same label again changes nothing."""
-    before, earlier = example.label, example.verdict
+    earlier = example.verdict
+    before = None if earlier is None else example.label
     example.verdict = verdict
     if before is not None and example.label is not None and key(before) == key(example.label):
         example.verdict = earlier

@@ -8,13 +8,15 @@ import zlib
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from streamnb.pipeline.join.records import Entry
 
 _PAGE = 1000
+_ROWS_A_STATEMENT = 64
+_ROW = "(?, ?, ?, ?, ?, ?, ?, ?)"
 _SETUP = """
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
@@ -34,7 +36,7 @@ _CHECKED = "id, entry, since, origin, checksum"
 _DAMAGED = "the index of pending events is damaged"
 
 
-class Change(NamedTuple):
+class Change(msgspec.Struct, array_like=True, gc=False):
     """An id's entry, encoded, beside what it is looked up by. `entry` is None if it is gone."""
 
     id: str
@@ -136,17 +138,29 @@ class Pending:
 
     def write(self, changes: Iterable[Change], origin: int) -> None:
         """Put changes in the stead of those in memory. They last once `commit` has been called."""
-        gone, kept = [], []
-        for change in changes:
-            if change.entry is None:
-                gone.append((change.id,))
-            else:
-                checksum = _checksum(change.id, change.entry, change.since, origin)
-                kept.append((*change, checksum, origin))
+        gone, cells = [], list[object]()
+        for id, owed, open, last, since, entry in map(msgspec.structs.astuple, changes):
+            if entry is None:
+                gone.append((id,))
+                continue
+            # SQLite stores NaN as NULL. None and bytes take three times as long to bind.
+            owed = math.nan if owed is None else owed
+            open = math.nan if open is None else open
+            checksum = _checksum(id, entry, since, origin)
+            cells += id, owed, open, last, since, bytearray(entry), checksum, origin
         self.database.executemany("DELETE FROM ids WHERE id = ?", gone)
-        self.database.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?, ?)", kept)
+        self._replace(cells)
         self._changed.clear()
         self._forget()
+
+    def _replace(self, cells: list[object]) -> None:
+        """A statement costs as much as a row does, so most rows go many to a statement."""
+        start = 0
+        for rows in _ROWS_A_STATEMENT, 1:
+            size = rows * _ROW.count("?")
+            groups = [cells[at : at + size] for at in range(start, len(cells) - size + 1, size)]
+            self.database.executemany(f"REPLACE INTO ids VALUES {','.join([_ROW] * rows)}", groups)
+            start += size * len(groups)
 
     def spent(self, began: float, since: float, most: int = -1) -> list[int]:
         """The rows whose windows all began before the first time, and `since` before the second."""

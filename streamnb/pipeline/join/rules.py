@@ -130,9 +130,8 @@ class Join:
             example, label = Example(event), self._silence(event, agenda)
         if label is None and not event.history:
             return True
-        fault = self._teach(
-            event, label if example.weight else None, example.weight, agenda, insist
-        )
+        weight = example.weight
+        fault = self._teach(event, label if weight else None, weight, agenda, insist)
         if fault is None or example.verdict is None:
             return True
         given_up = example.verdict.ended and example.verdict.arrival.features is None
@@ -158,16 +157,15 @@ class Join:
                 return None
             if not insist and _was_told(event.history[-1], label, weight, agenda):
                 return None
-        before = agenda.learned_as(kept)
-        admission, classes = agenda.admission, agenda.model.classes
-        if label and (fault := admission.unlisted(label)):  # the list has changed while it waited
+        before, admission = agenda.learned_as(kept), agenda.admission
+        taught = Taught(self.commit, None, weight, generation=agenda.model.history.generation)
+        if label is not None:
+            _, taught.label, aliased, listed = admission.resolve(label)
+            taught.alias = label if aliased else None
+            if not listed:  # the list has changed while it waited
+                return admission.unlisted(label)
+        if fault := admission.admit(label, before):
             return fault
-        if fault := admission.admit(label, instead_of=before):
-            return fault
-        spelled = label and classes.resolve(label)
-        taught = Taught(self.commit, spelled, weight, generation=agenda.model.history.generation)
-        if label and classes.key(label) in classes.aliases:
-            taught.alias = label
         event.history = [*event.history[1 - _REMEMBERED :], taught]
         if kept is not None and before is not None:
             agenda.add(Step(event, kept, -1))
@@ -186,7 +184,7 @@ class Join:
     def _entry(
         self, records: list[Held], examples: list[Example], waiting: list[Held], read: float
     ) -> Entry:
-        entry = Entry(records, last=-math.inf, read=read)
+        entry = Entry(records, None, None, -math.inf, read)
         for example in reversed(examples):
             if not example.event.ended:
                 entry.open = example.event.arrival.at
