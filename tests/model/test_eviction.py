@@ -23,6 +23,7 @@ def test_max_values_bounds_the_table_and_its_totals_stay_true(half_life):
     table = family(stream.model, "t").table
     assert 80 <= stream.model.sizes()["t"].values <= 100 and len(table.keys) <= 120
     assert table.totals.sum() == pytest.approx(table.weights().sum(), rel=1e-12)
+    assert table.totals.sum(axis=1) == pytest.approx(table.counts.sum(axis=0), rel=1e-12)
     assert stream.predict({"t": "common0 common1 a0"})["evidence"] == 2
 
 

@@ -8,7 +8,7 @@ from streamnb.jit import in_place, inlined
 from streamnb.machine import prefetch
 from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.model.refine.cues import KEY_BITS
-from streamnb.model.tables.eviction import compact, heaviest
+from streamnb.model.tables.eviction import compact, compaction, heaviest
 from streamnb.model.tables.vocabulary import SEED
 
 _ROW_BITS = np.uint64(64 - KEY_BITS)
@@ -63,7 +63,9 @@ class CueTable(NamedTuple):
         """Drop all but the cues that have learned most."""
         if self.used[0] > most:
             rows = self.rows()
-            self.used[0] = compact(heaviest(rows["energies"], most), *rows.values())
+            moves = compaction(heaviest(rows["energies"], most))
+            compact(moves, *rows.values())
+            self.used[0] = moves.remaining
             self.lookup[:] = _VACANT
             _index(self)
 

@@ -1,6 +1,6 @@
 """Dropping a table's lightest rows, at a cost that follows the rows dropped and not those kept."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,15 +22,25 @@ def heaviest(weights: Floats | Singles, count: int, seniority: Ints | None = Non
     return marked
 
 
-def compact(kept: Bools, *tables: NDArray[Any]) -> int:
-    """Move the last rows that are kept into the gaps, and zero the rest. Returns how many stay."""
-    count = int(kept.sum())
-    gaps, movers = np.flatnonzero(~kept[:count]), count + np.flatnonzero(kept[count:])
+class Moves(NamedTuple):
+    """The last rows that are kept go into the gaps."""
+
+    remaining: int
+    sources: Ints
+    targets: Ints
+
+
+def compaction(kept: Bools) -> Moves:
+    remaining = int(kept.sum())
+    sources = remaining + np.flatnonzero(kept[remaining:])
+    return Moves(remaining, sources, np.flatnonzero(~kept[:remaining]))
+
+
+def compact(moves: Moves, *tables: NDArray[Any]) -> None:
+    """Make the moves, and zero the rows beyond those that remain."""
     for table in tables:
-        rows = table[: len(kept)].reshape(len(kept), -1).view(np.uint8)
-        _move(rows, movers, gaps)
-        rows[count:] = 0
-    return count
+        _move(table.reshape(len(table), -1).view(np.uint8), moves.sources, moves.targets)
+        table[moves.remaining :] = 0
 
 
 @in_place

@@ -1,6 +1,6 @@
 """The counts of tokens by class, in bounded memory."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from streamnb.jit import in_place, inlined
 from streamnb.model.arrays import Floats, Ints, State, grown
 from streamnb.model.columns import Tokens
 from streamnb.model.forgetting import shrink
-from streamnb.model.tables.eviction import compact, heaviest
+from streamnb.model.tables.eviction import compact, compaction, heaviest
 from streamnb.model.tables.sums import add, new_sums, two_sum
 from streamnb.model.tables.vocabulary import (
     EMPTY,
@@ -46,6 +46,8 @@ class TokenTable(NamedTuple):
     """(capacity,) The least serial among each row's examples. An earlier one has been evicted."""
     masses: Floats
     """(capacity,) About the sum of each row, by which it is evicted."""
+    hints: Ints
+    """(capacity,) 1 + the class that began each row; 0 after a retraction, a merge or a restart."""
     totals: Floats
     """(width, 4) T: the sum of each class's counts."""
     tally: Ints
@@ -57,7 +59,7 @@ class TokenTable(NamedTuple):
         tally = np.zeros(4, np.int64)
         lookup = new_index(keys, 0)
         return TokenTable(
-            keys, lookup, cells, cells, rows, rows, rows, np.zeros(0), new_sums(0), tally
+            keys, lookup, cells, cells, rows, rows, rows, np.zeros(0), rows, new_sums(0), tally
         )
 
     @staticmethod
@@ -80,6 +82,7 @@ class TokenTable(NamedTuple):
             grown(self.epochs[:used], capacity),
             grown(self.births[:used], capacity),
             grown(self.masses[:used], capacity),
+            grown(self.hints[:used], capacity),
             grown(self.totals, width),
             self.tally,
         )
@@ -107,17 +110,11 @@ class TokenTable(NamedTuple):
         if kept.sum() > keep:
             kept = heaviest(np.where(kept, self.weights(), -1.0), keep, self.births[:used])
         _empty_rows(self, np.flatnonzero(~kept))
-        parts: list[Any] = [
-            self.keys,
-            self.counts,
-            self.support,
-            self.epochs,
-            self.births,
-            self.masses,
-        ]
-        parts += [self.residues] if self.tally[ROUNDED] else []
-        self.tally[USED] = self.tally[LIVE] = compact(kept, *parts)
-        return self._replace(lookup=new_index(self.keys, int(self.tally[USED])))
+        moves = compaction(kept)
+        _move_cells(self, moves.sources, moves.targets)
+        compact(moves, self.keys, self.support, self.epochs, self.births, self.masses, self.hints)
+        self.tally[USED] = self.tally[LIVE] = moves.remaining
+        return self._replace(lookup=new_index(self.keys, moves.remaining))
 
     def state(self) -> State:
         used = int(self.tally[USED])
@@ -137,7 +134,8 @@ class TokenTable(NamedTuple):
     def of(state: State) -> "TokenTable":
         index = new_index(state["keys"], len(state["keys"]))
         residues = grown(state["residues"], *state["counts"].shape)
-        return TokenTable(**(state | {"lookup": index, "residues": residues}))
+        hints = np.zeros_like(state["support"])
+        return TokenTable(**(state | {"lookup": index, "residues": residues, "hints": hints}))
 
 
 @inlined
@@ -161,7 +159,7 @@ def learn(
             if row == EMPTY:
                 continue
         if table.support[row] == 0 or serial < table.births[row]:
-            table.births[row] = serial
+            table.births[row], table.hints[row] = serial, c + 1
         tally[LIVE] += table.support[row] == 0
         table.support[row] += 1
         _add_to_cell(table, row, c, gain * column.counts[j])
@@ -183,6 +181,7 @@ def take_back(
             continue
         _count(table, row, c, gain * counts[j])
         table.support[row] -= 1
+        table.hints[row] = 0
         if table.support[row] == 0:
             table.tally[LIVE] -= 1
             _empty_row(table, row)
@@ -226,9 +225,18 @@ def _empty_cell(table: TokenTable, row: int, c: int) -> None:
 
 
 @inlined
+def _filled(table: TokenTable, row: int) -> tuple[int, int]:
+    """The range of classes that may hold something. Most tokens that are evicted came only once."""
+    if table.support[row] == 1 and table.hints[row]:
+        return int(table.hints[row] - 1), int(table.hints[row])
+    return 0, table.counts.shape[1]
+
+
+@inlined
 def _empty_row(table: TokenTable, row: int) -> None:
     cells, rounded = table.counts[row], table.tally[ROUNDED]
-    for c in range(len(cells)):
+    first, stop = _filled(table, row)
+    for c in range(first, stop):
         if cells[c] or rounded:
             _empty_cell(table, row, c)
 
@@ -255,10 +263,24 @@ def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
 def _merge(table: TokenTable, source: int, target: int) -> None:
     for row in range(table.tally[USED]):
         _catch_up(table, row)
+        table.hints[row] = 0
         count, residue = table.counts[row, source], table.residues[row, source]
         _empty_cell(table, row, source)
         _count(table, row, target, count)
         _count(table, row, target, residue)
+
+
+@in_place
+def _move_cells(table: TokenTable, sources: Ints, targets: Ints) -> None:
+    """The targets are empty, and the sources will be."""
+    counts, residues = table.counts, table.residues
+    for k in range(len(sources)):
+        source, target = sources[k], targets[k]
+        first, stop = _filled(table, source)
+        for c in range(first, stop):
+            counts[target, c], counts[source, c] = counts[source, c], 0.0
+        for c in range(first, stop if table.tally[ROUNDED] else first):
+            residues[target, c], residues[source, c] = residues[source, c], 0.0
 
 
 @in_place
