@@ -23,16 +23,19 @@ class _Batches:
 
     def next_batch(self) -> Any:
         batch = self._records.next_batch()
-        if type(batch) is DefaultRecordBatch:
-            batch.__class__ = _Batch
-        return batch
+        return _Batch(batch) if type(batch) is DefaultRecordBatch else batch
 
 
 class _Batch(DefaultRecordBatch):  # type: ignore[misc]
     """Brokers do not check that a header's name is UTF-8. One that is not must stop nothing."""
 
-    __slots__ = ()
+    # The library would work these out again for each record, which takes a sixth of its time.
+    __slots__ = ("base_offset", "first_timestamp", "is_control_batch", "timestamp_type")
     _buffer: bytearray
+
+    def __init__(self, batch: DefaultRecordBatch) -> None:
+        for name in *DefaultRecordBatch.__slots__, *self.__slots__:
+            setattr(self, name, getattr(batch, name))
 
     def _read_msg(self) -> Any:
         try:
