@@ -1,6 +1,7 @@
 """Terminal output that several commands share. Users' text in it stays text."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from rich import box
@@ -9,6 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from streamnb.display import class_columns, headlines, visible
+
+_MOST_CLASSES = 100
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -43,6 +46,8 @@ def main_figures(section: Mapping[str, Any]) -> Table:
 def class_figures(section: Mapping[str, Any]) -> Table:
     headings, rows = class_columns(section)
     classes = table("Class", *headings)
-    for label, figures in rows.items():
+    for label, figures in islice(rows.items(), _MOST_CLASSES):
         classes.add_row(plain(label), *figures)
+    if len(rows) > _MOST_CLASSES:
+        classes.caption = f"The {_MOST_CLASSES} largest of {len(rows):,}; --json has them all."
     return classes

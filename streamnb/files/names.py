@@ -17,7 +17,7 @@ def folded(name: str) -> str:
 
 
 def squashed(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", folded(name))
+    return "".join(folded(name).replace("_", "").replace("-", "").split())
 
 
 def fields_by_kind(config: Config | None) -> defaultdict[str, set[str]]:

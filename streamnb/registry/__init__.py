@@ -1,6 +1,6 @@
 """Avro and Protobuf records to the JSON that their producers might have sent instead.
 
-Only `open_registry` works without the `registry` extra.
+Only this module loads without the `registry` extra.
 """
 
 from importlib.util import find_spec
@@ -15,15 +15,19 @@ if TYPE_CHECKING:
 _NEEDED = "confluent_kafka", "fastavro", "grpc_tools", "authlib"
 
 
-def open_registry(config: Config) -> "Transcoder | None":
-    """None without `registry.url`. Raises `Transient` unless the registry answers."""
-    if config.registry.url is None:
-        return None
-    if not all(map(find_spec, _NEEDED)):
+def require_extra(config: Config) -> None:
+    if config.registry.url is not None and not all(map(find_spec, _NEEDED)):
         raise Fatal(
             "[registry] needs the packages for Avro and Protobuf. In your clone of streamnb, "
             'run: pip install ".[registry]"'
         )
+
+
+def open_registry(config: Config) -> "Transcoder | None":
+    """None without `registry.url`. Raises `Transient` unless the registry answers."""
+    if config.registry.url is None:
+        return None
+    require_extra(config)
     from streamnb.registry.schemas import Schemas
     from streamnb.registry.transcoder import Transcoder
 

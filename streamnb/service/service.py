@@ -13,6 +13,7 @@ from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import Client
 from streamnb.kafka.connect import connect
+from streamnb.registry import require_extra
 from streamnb.service import topics, watchdog
 from streamnb.service.backups import Backups
 from streamnb.service.connection import Connection
@@ -45,6 +46,7 @@ class Service:
 
     def run(self) -> None:
         """Returns once `stop` is set. Raises `Fatal` where trying again cannot help."""
+        require_extra(self._config)
         with self._store.locked(), suppress(Stopped):
             log.info("Loading the kernel, which the very first start has to compile")
             warm_up(self._pulse)

@@ -33,6 +33,14 @@ def test_json_over_a_file_and_a_pipe_touches_no_state(events, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"streamnb.toml", "events.jsonl"}
 
 
+def test_the_terminal_lists_the_largest_classes_and_says_how_many_there_are(capsys):
+    rows = [{"text": "hello", "label": f"team-{n % 120:03}"} for n in range(220)]
+    print_result(evaluate(rows))
+    out = " ".join(capsys.readouterr().out.split())
+    assert re.findall(r"team-(\d+) 2 ", out) == [f"{n:03}" for n in range(100)]
+    assert "team-100 1 " not in out and "The 100 largest of 120" in out
+
+
 def test_the_terminal_shows_labels_as_text(events, tmp_path, capsys):
     command.evaluate([events], [tmp_path / "streamnb.toml"], report=tmp_path / "report.html")
     out = capsys.readouterr().out
