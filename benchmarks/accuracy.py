@@ -117,8 +117,13 @@ def _spoiling_loss(name: str, position: int | None) -> float:
 
 
 def _workers_loss(name: str) -> float:
-    alone, together = (mean(protocols.with_workers(name, n, WORKER_BATCH)) for n in (1, 4))
-    return float(alone - together)
+    """The mean of several splits, since the figure for one is mostly noise."""
+    return _with_workers(name, 1) - _with_workers(name, 4)
+
+
+def _with_workers(name: str, workers: int) -> float:
+    splits = [protocols.with_workers(name, workers, WORKER_BATCH, seed) for seed in range(SEEDS)]
+    return float(np.mean(splits))
 
 
 def _routing() -> None:

@@ -121,10 +121,10 @@ def swapped_classes(seed, **model):
     return _recall_on_the_test_set(engine, now)
 
 
-def held_out(name):
+def held_out(name, seed=1):
     """Four fifths to learn from, and one to test on."""
     events = list(events_of(name))
-    random.Random(1).shuffle(events)
+    random.Random(seed).shuffle(events)
     return events[len(events) // 5 :], events[: len(events) // 5]
 
 
@@ -166,10 +166,10 @@ def cost_of(name, record, position, **model):
     return prequential(name, **model).right[cut:].mean() - spoilt
 
 
-def with_workers(name, workers, batch):
+def with_workers(name, workers, batch, seed=1):
     """Each worker scores and learns its own batches, and then learns the others' lessons."""
     engines = [Engine(config_of(FEATURES[name])) for _ in range(workers)]
-    learned, tests = held_out(name)
+    learned, tests = held_out(name, seed)
     for start in range(0, len(learned), workers * batch):
         values, lessons = list(map(encoded, learned[start : start + workers * batch])), []
         for number, engine in enumerate(engines):

@@ -61,7 +61,7 @@ def total(values: Floats) -> float:
 
 
 @reduction
-def dot(first: Floats, second: Floats | Singles) -> float:
+def dot(first: Floats | Singles, second: Floats | Singles) -> float:
     result = 0.0
     for k in range(len(first)):
         result += first[k] * second[k]

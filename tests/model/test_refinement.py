@@ -3,10 +3,12 @@
 import math
 import random
 
+import numpy as np
 import pytest
 
 from streamnb.state.snapshot import Snapshot
 from tests.model.streams import plain, published
+from tests.protocols import engine_for, marks
 from tests.support import Stream
 
 EVERYTHING = {"predict_labelled": True, "top_k": 0}
@@ -49,6 +51,21 @@ def mixed(n, seed=0):
 
 def sections_of(**model):
     return {"events": {"weight": "weight", "time": "at"}, "output": EVERYTHING, "model": model}
+
+
+def test_the_steps_of_a_hundred_features_do_not_overshoot():
+    """Synthetic: mostly zeros, from five hidden causes. Steps fit for one text lose 0.45."""
+    draw = np.random.default_rng(0)
+    causes = draw.normal(size=(1500, 5))
+    levels = causes @ draw.normal(size=(5, 100)) + draw.normal(size=(1500, 100))
+    rows = np.maximum(levels - 2, 0).round(2).tolist()
+    labels = (causes[:, 0] + causes[:, 1] / 2 + 0.3 * draw.normal(size=1500) > 0).tolist()
+    names = [f"x{n}" for n in range(100)]
+    events = [
+        dict(zip(names, row, strict=True), label=label)
+        for row, label in zip(rows, labels, strict=True)
+    ]
+    assert marks(engine_for("wide", dict.fromkeys(names, "number")), events).log_loss < 0.41
 
 
 def test_it_decides_only_after_100_examples_and_leaves_log_scores_alone():

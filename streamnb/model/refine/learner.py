@@ -16,7 +16,7 @@ from streamnb.machine import prefetch
 from streamnb.model.arrays import NONE, Floats, Hashes, Ints, Singles
 from streamnb.model.plan import Block, Plan
 from streamnb.model.refine.cue_table import CueTable, find_all, insert
-from streamnb.model.refine.cues import Cues
+from streamnb.model.refine.cues import NORM, Cues
 from streamnb.model.refine.label_order import Order
 from streamnb.model.vector_math import FEW_CLASSES, dot, softmax
 
@@ -27,6 +27,9 @@ _LEAST_PRIOR = -30.0
 # A weight of the blend keeps this share of its recent mean, or a few wrong labels would zero it.
 _KEPT, _RECENT = 0.7, 200.0
 _RATE_PER_CLASS, _FASTEST = 0.35, 1.5
+# The rates suit one text. The steps of many cues or views add up, so each is made shorter.
+_TEXT_SQUARE, _TEXT_VIEWS = NORM**2 + 1, 2  # the squared length of its cues, with the bias
+_MOST_GAIN = 2.0  # for a row with few cues
 _LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
 _HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
 _USUAL_SPAN = 1000.0
@@ -196,11 +199,12 @@ def _step_linear(
 
 
 @inlined
-def _rate(logits: Floats) -> float:
+def _rate(logits: Floats, values: Singles) -> float:
     classes = 0
     for c in range(len(logits)):
         classes += logits[c] > -np.inf
-    return min(_RATE_PER_CLASS * classes, _FASTEST)
+    root = math.sqrt(min(_TEXT_SQUARE / dot(values, values), _MOST_GAIN))
+    return min(_RATE_PER_CLASS * classes, _FASTEST) * root * math.sqrt(root)
 
 
 @inlined
@@ -228,8 +232,9 @@ def _train_blend(
     residual: Floats,
     emphasis: float,
 ) -> None:
+    rate = _BLEND_RATE * math.sqrt(math.sqrt(min(_TEXT_VIEWS / len(views), 1.0)))
     for k in range(len(views)):
-        _step_blend(blend, k, dot(residual, views[k, row]), emphasis, _BLEND_RATE)
+        _step_blend(blend, k, dot(residual, views[k, row]), emphasis, rate)
     _step_blend(blend, len(views), dot(residual, priors), emphasis, _PRIOR_RATE)
     _step_blend(blend, len(views) + 1, dot(residual, linear), emphasis, _BLEND_RATE)
 
@@ -289,6 +294,6 @@ def process(
         _to_residual(own, label)
         for c in range(len(linear)):
             residual[c] = (residual[c] + own[c]) / 2
-        rate, after = _rate(logits), inputs.positions[i + 1]
+        rate, after = _rate(logits, values), inputs.positions[i + 1]
         _step_linear(table, keys, values, rows, residual, moved, rate, emphasis, after)
     return block.stop

@@ -38,7 +38,8 @@ class Refinement:
         names = {name: f"{name} {begun[name]}" for name in families}
         self._salts = {name: zlib.crc32(own.encode()) << 16 for name, own in names.items()}
         views = [f"{names[n]} {k}" for n, family in families.items() for k in range(family.views)]
-        first = dict.fromkeys(views, min(_FIRST_VIEW_WEIGHT, len(views) ** -0.5)) | _FIRST_WEIGHTS
+        view_weight = _FIRST_VIEW_WEIGHT * min(2 / len(views), 1) ** 0.75
+        first = dict.fromkeys(views, view_weight) | _FIRST_WEIGHTS
         self._parts, stored = list(first), state["blend"] if state else {}
         blend = np.array([stored.get(part, (w, 0.0, 0.0)) for part, w in first.items()])
         weights, energies, means = blend.T.copy()
