@@ -22,14 +22,13 @@ from streamnb.model.vector_math import FEW_CLASSES, dot, softmax
 
 _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _BLEND_RATE, _PRIOR_RATE = 0.2, 0.1
-_STEEPEST = 8.0  # a record that every view gets utterly wrong moves the blend no more than this
+_STEEPEST = 16.0  # a record that every view gets utterly wrong moves the blend no more than this
 _LEAST_PRIOR = -30.0
 # A weight of the blend keeps this share of its recent mean, or a few wrong labels would zero it.
 _KEPT, _RECENT = 0.7, 200.0
 _RATE_PER_CLASS, _FASTEST = 0.35, 1.5
 # The rates suit one text. The steps of many cues or views add up, so each is made shorter.
 _TEXT_SQUARE, _TEXT_VIEWS = NORM**2 + 1, 2  # the squared length of its cues, with the bias
-_MOST_GAIN = 2.0  # for a row with few cues
 _LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
 _HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
 _USUAL_SPAN = 1000.0
@@ -203,7 +202,7 @@ def _rate(logits: Floats, values: Singles) -> float:
     classes = 0
     for c in range(len(logits)):
         classes += logits[c] > -np.inf
-    root = math.sqrt(min(_TEXT_SQUARE / dot(values, values), _MOST_GAIN))
+    root = math.sqrt(min(_TEXT_SQUARE / dot(values, values), 1.0))
     return min(_RATE_PER_CLASS * classes, _FASTEST) * root * math.sqrt(root)
 
 
