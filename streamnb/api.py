@@ -19,7 +19,7 @@ from streamnb.events.objects import as_document
 from streamnb.events.parse import Value
 from streamnb.events.schema import Prediction
 from streamnb.model.model import Model
-from streamnb.pipeline.engine import BATCH_ROWS, Engine
+from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
 from streamnb.pipeline.shuffle import Shuffle
 from streamnb.settings import Settings
 from streamnb.state.find import find_snapshot
@@ -123,14 +123,9 @@ class Classifier:
     def predict(self, events: Event | Many) -> Prediction | list[Prediction]:
         """Score one event or many, and change nothing. A bad one raises `BadEvent`."""
         predictions: list[Prediction] = []
-        for number, batch in enumerate(self._batches(events)):
-            waiting = len(self._backlog)
-            part = self._scorer.read(self._backlog + batch)
-            _refuse_faults(events, number, part.faults, waiting)
-            part.labelled[waiting:] = False
-            self._forget_backlog()
-            messages = self._learner.encode(self._learner.process(part))
-            predictions += map(Prediction.model_validate_json, messages)
+        for outcome in self._scored(events):
+            with gc_paused():
+                predictions += map(Prediction.model_validate_json, self._learner.encode(outcome))
         return predictions[0] if isinstance(events, Mapping) else predictions
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -154,6 +149,16 @@ class Classifier:
     def _snapshot(self) -> Snapshot:
         model = self._caught_up()
         return Snapshot.of(model, Settings.of(self._config), self._ledger)
+
+    def _scored(self, events: Event | Many) -> Iterator[Outcome]:
+        """The backlog is learned along with the first batch."""
+        for number, batch in enumerate(self._batches(events)):
+            waiting = len(self._backlog)
+            part = self._scorer.read(self._backlog + batch)
+            _refuse_faults(events, number, part.faults, waiting)
+            part.labelled[waiting:] = False
+            self._forget_backlog()
+            yield self._learner.process(part)
 
     def _batches(self, events: Any) -> Iterator[list[Value]]:
         if isinstance(events, Mapping):

@@ -40,7 +40,8 @@ class StreamNB(base.Classifier):
         self.classifier.learn(self.classifier.example(self._event(x), y, w))
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        return self.classifier.distributions([self._event(x)])[0]
+        distributions = self.classifier.distributions([self._event(x)])
+        return {label: shares.item() for label, shares in distributions.items()}
 
     def _event(self, x: Event) -> Event:
         named = {str(name): value for name, value in x.items()}

@@ -27,7 +27,7 @@ except ImportError as error:
 
 from streamnb.api import Event, Section
 from streamnb.errors import BadEvent
-from streamnb.events.frames import as_frame, require_columns
+from streamnb.events.frames import as_frame, require_columns, tuples_of
 from streamnb.model.arrays import Floats
 from streamnb.supervised import COUNTS, Supervised
 
@@ -78,9 +78,8 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with _as_value_errors():
             events = self._events(self._checked(X, anew=False), self.classifier_)
             distributions = self.classifier_.distributions(events)
-        labels = self.classes_.tolist()
-        shares = [[each.get(label, 0.0) for label in labels] for each in distributions]
-        return np.array(shares).reshape(-1, len(labels))
+        never = np.zeros(len(events))
+        return np.column_stack([distributions.get(each, never) for each in self.classes_.tolist()])
 
     def predict(self, X: Any) -> Any:
         best = self.predict_proba(X).argmax(axis=1)
@@ -144,7 +143,7 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.features, str):
             return [{COUNTS: bag} for bag in _bags(csr_array(X))]
         names = self._columns()
-        rows = X.iter_rows() if isinstance(X, nw.DataFrame) else X.tolist()
+        rows = tuples_of(X) if isinstance(X, nw.DataFrame) else X.tolist()
         require_columns(names, classifier.feature_fields)
         return [dict(zip(names, row, strict=True)) for row in rows]
 

@@ -4,13 +4,16 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from streamnb.api import Classifier, Event, Section
 from streamnb.errors import Reason
 from streamnb.events.decode import Events
 from streamnb.events.objects import plain
 from streamnb.events.values import scalar
+from streamnb.model.arrays import Floats
 from streamnb.normal_form import normalised
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.engine import Engine, Outcome
 
 COUNTS = "counts"
 """In place of a table of features: the whole of each input is one bag of counts."""
@@ -50,12 +53,19 @@ class Supervised(Classifier):
             self._register(label)
         return {**event, _NAMES["label"]: self._texts[label], _NAMES["weight"]: weight}
 
-    def distributions(self, events: Sequence[Event]) -> list[dict[Any, float]]:
-        """For each event, the probability of every label that has been learned."""
-        made = [self.predict(events[0])] if len(events) == 1 else self.predict(events)
-        names = made[0].probabilities if made else {}
-        labels = {name: self._labels[self._key(name)] for name in names}
-        return [{labels[name]: p for name, p in each.probabilities.items()} for each in made]
+    def distributions(self, events: Sequence[Event]) -> dict[Any, Floats]:
+        """For every label that has been learned, its probability for each event."""
+        outcomes = self._scored(events[0] if len(events) == 1 else events)
+        parts = [self._by_slot(outcome) for outcome in outcomes]
+        labels = [self._labels[self._key(name)] for name in self._learner.model.classes.labels]
+        return dict(zip(labels, np.hstack(parts), strict=False)) if parts else {}
+
+    def _by_slot(self, outcome: Outcome) -> Floats:
+        """(slots + 1, events) The last row takes the padding."""
+        rows, scores = outcome.predictions.scored, outcome.predictions.scores
+        shares = np.zeros((len(self._learner.model.classes) + 1, len(rows)))
+        shares[scores.top[rows].T, np.arange(len(rows))] = scores.probabilities[rows].T
+        return shares
 
     def _register(self, label: Hashable) -> None:
         text = scalar(plain(label))

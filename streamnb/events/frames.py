@@ -24,7 +24,12 @@ def rows_of(
     require_columns(names, required)
     used = [at for at, name in enumerate(names) if any(_holds(name, field) for field in fields)]
     keys = [names[at] for at in used]
-    return (dict(zip(keys, row, strict=True)) for row in frame[:, used].iter_rows())
+    return (dict(zip(keys, row, strict=True)) for row in tuples_of(frame[:, used]))
+
+
+def tuples_of(frame: nw.DataFrame[Any]) -> Iterator[tuple[Any, ...]]:
+    """pandas hands out a column of text ten times as fast whole as row by row."""
+    return zip(*(column.to_list() for column in frame.iter_columns()), strict=True)
 
 
 def require_columns(names: Sequence[str], fields: Sequence[str]) -> None:
