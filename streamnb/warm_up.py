@@ -14,14 +14,18 @@ _FEATURES: dict[str, tuple[dict[str, Any], Any]] = {
     "category": ({"type": "category"}, "one"),
     "number": ({"type": "number"}, 1.0),
     "binary": ({"type": "binary"}, True),
+    "bits": ({"type": "bits"}, "01"),
 }
-_SECTIONS = {"model": {"half_life": 1}, "labels": {"window": "1h"}, "output": {"explain": 1}}
+_SECTIONS = {"model": {"half_life": 1}, "labels": {"window": "1h"}}
 
 
 def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
-    for name, (feature, value) in _FEATURES.items():
+    """Scores with explanations and without are two types, so a last round has none."""
+    for name, explain in [*dict.fromkeys(_FEATURES, 1).items(), ("category", 0)]:
         pulse()
-        config = Config.model_validate({"name": "warm-up", "features": {name: feature}} | _SECTIONS)
+        feature, value = _FEATURES[name]
+        own = {"name": "warm-up", "features": {name: feature}, "output": {"explain": explain}}
+        config = Config.model_validate(own | _SECTIONS)
         events = [{name: value, "label": label} for label in "ab" * 65]  # enough for a new epoch
         engine = Engine(config)
         engine.read([b"{}".ljust(1000)])  # long enough to have its depth checked

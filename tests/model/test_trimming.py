@@ -63,6 +63,22 @@ def test_what_is_taken_back_leaves_nothing_behind(wild):
     assert in_view(stream) == moments(usual(100))
 
 
+@pytest.mark.parametrize("wild", [[1e100, 1e50, 1e9], [3.4e38, 9.2e18, 2147483647]], ids=str)
+def test_a_retraction_beside_wild_values_of_many_sizes_keeps_the_digits(wild):
+    values, stream = usual(100), Stream(FEATURES, **LATE)
+    stream.feed(examples([*values[:10], *wild, *values[10:]]))
+    stream.feed([{"id": "a0", "undo": True}, {"id": "a10", "undo": True}])
+    assert in_view(stream) == moments(values[1:])
+
+
+def test_a_class_that_comes_back_after_it_has_faded_is_young_again():
+    stream = Stream(FEATURES, model={"half_life": 100})
+    stream.feed(examples(usual(300)) + examples(usual(3000), "b"))
+    for event in examples(usual(12, seed=1)):
+        stream.feed([event])
+        assert in_view(stream) == moments_of(family(stream.model, "x")._tables.sums, 0)
+
+
 def test_merged_classes_keep_both_their_outliers_out():
     stream = Stream(FEATURES)
     stream.feed(examples([1e9, *usual(50)]) + examples([*usual(50, seed=1), -9999], "b"))

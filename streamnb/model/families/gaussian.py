@@ -14,7 +14,7 @@ from streamnb.model.families.trimming import (
     merge_extremes,
     none_held,
     recount,
-    release,
+    take_back,
     trimmed,
 )
 from streamnb.model.forgetting import shrink
@@ -102,7 +102,7 @@ class Gaussian:
             move(self._tables.sums, 3 * source + power, 3 * target + power)
         self._tally[target, :_ON_TRUST] += self._tally[source, :_ON_TRUST]
         self._tally[source] = 0
-        merge_extremes(self._extremes, self._tables.sums, source, target)
+        merge_extremes(self._extremes[source], self._extremes[target])
 
     def summary(self, scale: float) -> Moments:
         weights, means, m2 = moments_of_all(self._tables.sums).T
@@ -228,8 +228,8 @@ def _count(tables: _Tables, c: int, x: float, gain: float, sign: int) -> None:
         return
     if tally[c, _NONZERO] == 0:  # leave no rounding behind
         sums[3 * c + (tally[c, _VALUES] > 0) : 3 * c + 3, :] = 0.0
-    release(extremes[c], -gain, x)
-    recount(extremes[c], sums, c, spare)
+    if not take_back(extremes[c], -gain, x):
+        recount(extremes[c], sums, c, spare)
 
 
 @in_place
