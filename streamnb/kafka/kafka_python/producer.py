@@ -12,6 +12,7 @@ from typing import Any
 from kafka import KafkaProducer, TopicPartition, errors
 from kafka.partitioner import murmur2
 
+from streamnb.jit import kernel
 from streamnb.kafka.closing import quietly
 from streamnb.kafka.kafka_python.connections import Connections, result_of
 from streamnb.kafka.rotation import Rotation
@@ -21,10 +22,13 @@ LARGEST_BATCH = 1_000_000
 _ABORT_TIMEOUT_MS = 1000
 _NEVER_MS = 2**31 - 1
 _LOOK_EVERY = 0.1
+_murmur2 = kernel(
+    murmur2
+)  # interpreted, it takes as long for a UUID as the model does for an event
 
 
 def partition_of(key: bytes, count: int) -> int:
-    return int(murmur2(key) & 0x7FFFFFFF) % count
+    return int(_murmur2(key) & 0x7FFFFFFF) % count
 
 
 class Producer:
