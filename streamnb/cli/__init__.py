@@ -1,5 +1,6 @@
 """The `streamnb` command: one thin file for each subcommand."""
 
+import io
 import logging
 import os
 import sqlite3
@@ -76,6 +77,8 @@ def _about(
 def main() -> None:
     # Nothing here multiplies matrices, and a pool of idle threads costs start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a label
+        sys.stdout.reconfigure(errors="backslashreplace")
     logs.configure()
     try:
         app(prog_name="streamnb")

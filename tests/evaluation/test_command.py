@@ -33,6 +33,13 @@ def test_json_over_a_file_and_a_pipe_touches_no_state(events, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"streamnb.toml", "events.jsonl"}
 
 
+def test_a_terminal_that_has_only_ascii_gets_escapes(tmp_path):
+    write_config(tmp_path, FEATURES)
+    rows = "\n".join(map(json.dumps, synthetic(50, ["café", "tea"])))
+    done = streamnb("evaluate", "-", cwd=tmp_path, input=rows, env={"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and r"caf\xe9" in done.stdout
+
+
 def test_the_terminal_lists_the_largest_classes_and_says_how_many_there_are(capsys):
     rows = [{"text": "hello", "label": f"team-{n % 120:03}"} for n in range(220)]
     print_result(evaluate(rows))
