@@ -47,9 +47,11 @@ _WHOLE, _TRIMMED = 1, 4  # the rows of the scratch at which each class's three m
 
 class _Tables(NamedTuple):
     sums: Floats
+    """(3 · classes, LEVELS)"""
     tally: Ints
     extremes: Floats
     spare: Floats
+    """Room for one class's sums."""
 
 
 class Gaussian:
@@ -60,19 +62,18 @@ class Gaussian:
 
     def __init__(self, shrinkage: float, skip_strays: bool) -> None:
         self._rules = shrinkage, skip_strays
-        self._sums = new_sums(0, 3)  # (class, power)
-        self._tally = np.zeros((0, 3), np.int64)
-        self._extremes = none_held(new_sums(0))
+        sums, tally = new_sums(0), np.zeros((0, 3), np.int64)
+        self._tables = _Tables(sums, tally, none_held(sums), new_sums(3))
 
     def start(self, budget: int, width: int, state: State | None) -> None:
         if state is not None:
-            self._sums, self._tally = state["sums"], state["tally"]
-            self._extremes = state["extremes"]
+            sums = state["sums"].reshape(-1, LEVELS)
+            self._tables = _Tables(sums, state["tally"], state["extremes"], self._tables.spare)
         self.widen(width)
 
     @property
     def nbytes(self) -> int:
-        return self._sums.nbytes + self._extremes.nbytes
+        return self._tables.sums.nbytes + self._tables.extremes.nbytes
 
     def process(self, column: Numbers, plan: Plan, block: Block, trace: Trace) -> None:
         _process(self._tables, self._rules, column.values, plan, block, trace)
@@ -87,22 +88,21 @@ class Gaussian:
         return np.zeros(last - first, np.uint64)
 
     def widen(self, width: int) -> None:
-        self._sums = grown(self._sums, width)
-        self._tally = grown(self._tally, width)
-        self._extremes = grown(self._extremes, width)
-        sums = self._sums.reshape(-1, LEVELS)
-        self._tables = _Tables(sums, self._tally, self._extremes, new_sums(3))
+        sums, tally, extremes, spare = self._tables
+        wider = grown(sums, 3 * width), grown(tally, width), grown(extremes, width)
+        self._tables = _Tables(*wider, spare)
 
     def age(self, epochs: int) -> None:
-        self._sums *= shrink(epochs)
-        self._extremes[..., [WEIGHT, M2]] *= shrink(epochs)
+        self._tables.sums[:] *= shrink(epochs)
+        self._tables.extremes[..., [WEIGHT, M2]] *= shrink(epochs)
 
     def merge(self, source: int, target: int) -> None:
+        sums, tally, extremes, _ = self._tables
         for power in range(3):
-            move(self._tables.sums, 3 * source + power, 3 * target + power)
-        self._tally[target, :_ON_TRUST] += self._tally[source, :_ON_TRUST]
-        self._tally[source] = 0
-        merge_extremes(self._extremes[source], self._extremes[target])
+            move(sums, 3 * source + power, 3 * target + power)
+        tally[target, :_ON_TRUST] += tally[source, :_ON_TRUST]
+        tally[source] = 0
+        merge_extremes(extremes[source], extremes[target])
 
     def summary(self, scale: float) -> Moments:
         weights, means, m2 = moments_of_all(self._tables.sums).T
@@ -110,9 +110,9 @@ class Gaussian:
 
     def state(self) -> State:
         return {
-            "sums": self._sums.copy(),
-            "tally": self._tally.copy(),
-            "extremes": self._extremes.copy(),
+            "sums": self._tables.sums.reshape(-1, 3, LEVELS).copy(),
+            "tally": self._tables.tally.copy(),
+            "extremes": self._tables.extremes.copy(),
         }
 
 
@@ -210,9 +210,9 @@ def _is_stray(tally: Ints, deviation: float, m2: float) -> bool:
 
 
 @inlined
-def _refresh(tables: _Tables, c: int, scratch: Floats) -> None:
+def _refresh(tables: _Tables, c: int, scratch: Floats, viewed: bool) -> None:
     whole = moments_of(tables.sums, c)
-    kept = trimmed(tables.extremes[c], tables.tally[c, _VALUES], whole)
+    kept = trimmed(tables.extremes[c], tables.tally[c, _VALUES], whole) if viewed else whole
     for k in range(3):
         scratch[_WHOLE + k, c], scratch[_TRIMMED + k, c] = whole[k], kept[k]
 
@@ -243,8 +243,9 @@ def _process(
 ) -> None:
     shrinkage, skip_strays = rules
     tally, mean, m2 = tables.tally, block.scratch[_WHOLE + MEAN], block.scratch[_WHOLE + M2]
+    viewed = len(trace.views) > 0
     for c in range(len(mean)):
-        _refresh(tables, c, block.scratch)
+        _refresh(tables, c, block.scratch, viewed)
     for i in range(block.start, block.stop):
         x, c, sign = values[i], plan.slots[i], plan.signs[i]
         if math.isnan(x):
@@ -259,4 +260,4 @@ def _process(
             tally[c, _ON_TRUST] = left if trace.portions[i] else _TRUSTED
         if sign and trace.portions[plan.origins[i]] != 0:
             _count(tables, c, x, plan.gains[i], sign)
-            _refresh(tables, c, block.scratch)
+            _refresh(tables, c, block.scratch, viewed)
