@@ -28,7 +28,8 @@ _LEAST_PRIOR = -30.0
 _KEPT, _RECENT = 0.7, 200.0
 _RATE_PER_CLASS, _FASTEST = 0.35, 1.5
 # The rates suit one text. The steps of many cues or views add up, so each is made shorter.
-_TEXT_SQUARE, _TEXT_VIEWS = NORM**2 + 1, 2  # the squared length of its cues, with the bias
+TEXT_VIEWS = 2
+_TEXT_SQUARE = NORM**2 + 1  # the squared length of its cues, with the bias
 _LEAST_RESIDUAL = 0.02  # a class that is nearer than this to its target is not written
 _HEAVIEST = 32.0  # an example counts as at most this many of the usual weight
 _USUAL_SPAN = 1000.0
@@ -231,7 +232,7 @@ def _train_blend(
     residual: Floats,
     emphasis: float,
 ) -> None:
-    rate = _BLEND_RATE * math.sqrt(math.sqrt(min(_TEXT_VIEWS / len(views), 1.0)))
+    rate = _BLEND_RATE * math.sqrt(math.sqrt(min(TEXT_VIEWS / len(views), 1.0)))
     for k in range(len(views)):
         _step_blend(blend, k, dot(residual, views[k, row]), emphasis, rate)
     _step_blend(blend, len(views), dot(residual, priors), emphasis, _PRIOR_RATE)

@@ -13,7 +13,7 @@ from streamnb.model.refine import learner, pair_cues
 from streamnb.model.refine.cue_table import CueTable
 from streamnb.model.refine.cues import Cues, Source
 from streamnb.model.refine.label_order import Order
-from streamnb.model.refine.learner import Blend, Inputs, Refined, Spare
+from streamnb.model.refine.learner import TEXT_VIEWS, Blend, Inputs, Refined, Spare
 from streamnb.model.refine.pair_cues import Offers
 
 _MOST_CUES = 1 << 21
@@ -38,7 +38,7 @@ class Refinement:
         names = {name: f"{name} {begun[name]}" for name in families}
         self._salts = {name: zlib.crc32(own.encode()) << 16 for name, own in names.items()}
         views = [f"{names[n]} {k}" for n, family in families.items() for k in range(family.views)]
-        view_weight = _FIRST_VIEW_WEIGHT * min(2 / len(views), 1) ** 0.75
+        view_weight = _FIRST_VIEW_WEIGHT * min(TEXT_VIEWS / len(views), 1) ** 0.75
         first = dict.fromkeys(views, view_weight) | _FIRST_WEIGHTS
         self._parts, stored = list(first), state["blend"] if state else {}
         blend = np.array([stored.get(part, (w, 0.0, 0.0)) for part, w in first.items()])
