@@ -56,8 +56,11 @@ class Classes:
 
     def holds(self, label: str) -> bool:
         """Whether its class has an example, so that no limit can refuse another."""
-        slot = self.slot_for(label)
-        return slot != NONE and bool(self.support[slot])
+        return self.support_of(self.key_for(label)) > 0
+
+    def support_of(self, key: str) -> int:
+        slot = self.slot_of(key)
+        return 0 if slot == NONE else int(self.support[slot])
 
     def is_listed(self, label: str) -> bool:
         return not self._listed or self.key(label) in self._listed

@@ -54,8 +54,8 @@ class Admission:
             self._count(self.key(instead_of), -1)
         if label is None:
             return None
-        key = self.resolve(label).key
-        if self._counts.get(key, 0) > 0 or self._has_room(key):
+        key = self.key(label)
+        if self._has_room(key):
             self._count(key, 1)
             return None
         if instead_of is not None:
@@ -72,20 +72,17 @@ class Admission:
         return BadEvent(Reason.UNKNOWN_CLASS, message)
 
     def _has_room(self, key: str) -> bool:
-        if self._config.model.classes or self._counts.get(key, self._stored(key)) > 0:
+        if self._config.model.classes or self._examples(key) > 0:
             return True
         has_slot = self.classes.slot_of(key) != NONE or key in self._counts
         limit, slots = self._config.model.max_classes, len(self.classes) + self._new_slots
         return self._in_use < limit and (has_slot or slots < limit + _EMPTIED_CLASSES)
 
-    def _stored(self, key: str) -> int:
-        slot = self.classes.slot_of(key)
-        return 0 if slot == NONE else int(self.classes.support[slot])
+    def _examples(self, key: str) -> int:
+        return self._counts[key] if key in self._counts else self.classes.support_of(key)
 
     def _count(self, key: str, change: int) -> None:
-        before = self._counts.get(key)
-        if before is None:
-            before = self._stored(key)
-            self._new_slots += self.classes.slot_of(key) == NONE
+        before = self._examples(key)
+        self._new_slots += key not in self._counts and self.classes.slot_of(key) == NONE
         self._in_use += (before + change > 0) - (before > 0)
         self._counts[key] = before + change

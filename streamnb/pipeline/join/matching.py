@@ -84,8 +84,7 @@ def _begins_anew(example: Example, arrival: Arrival, window: float) -> bool:
 
 def _attach(example: Example, verdict: Held, key: Callable[[str], str]) -> None:
     """The same label again changes nothing."""
-    earlier = example.verdict
-    before = None if earlier is None else example.label
+    before, earlier = example.label, example.verdict
     example.verdict = verdict
     if before is not None and example.label is not None and key(before) == key(example.label):
         example.verdict = earlier

@@ -158,14 +158,15 @@ class Join:
             if not insist and _was_told(event.history[-1], label, weight, agenda):
                 return None
         before, admission = agenda.learned_as(kept), agenda.admission
+        if label and (fault := admission.unlisted(label)):  # the list has changed while it waited
+            return fault
+        if fault := admission.admit(label, instead_of=before):
+            return fault
         taught = Taught(self.commit, None, weight, generation=agenda.model.history.generation)
         if label is not None:
-            _, taught.label, aliased, listed = admission.resolve(label)
-            taught.alias = label if aliased else None
-            if not listed:  # the list has changed while it waited
-                return admission.unlisted(label)
-        if fault := admission.admit(label, before):
-            return fault
+            resolved = admission.resolve(label)
+            taught.label = resolved.spelled
+            taught.alias = label if resolved.aliased else None
         event.history = [*event.history[1 - _REMEMBERED :], taught]
         if kept is not None and before is not None:
             agenda.add(Step(event, kept, -1))
@@ -184,7 +185,7 @@ class Join:
     def _entry(
         self, records: list[Held], examples: list[Example], waiting: list[Held], read: float
     ) -> Entry:
-        entry = Entry(records, None, None, -math.inf, read)
+        entry = Entry(records, last=-math.inf, read=read)
         for example in reversed(examples):
             if not example.event.ended:
                 entry.open = example.event.arrival.at
