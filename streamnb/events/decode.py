@@ -12,7 +12,7 @@ from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events import values as read
 from streamnb.events.debezium import Changes, Meaning, paths_for
-from streamnb.events.fields import Faults, Field, Table, pick, table_of, truths
+from streamnb.events.fields import Faults, Field, Table, documents_of, table_of, truths
 from streamnb.events.parse import Value
 from streamnb.events.parser import Parser
 from streamnb.model.arrays import Bools, Floats, Ints
@@ -48,8 +48,7 @@ class Events:
 
     def included_in(self, rows: Ints) -> list[dict[str, Any]]:
         """An object for each of these rows; none at all without `output.include`."""
-        columns = (pick(values, rows) for values in self.included.values())
-        return [dict(zip(self.included, row, strict=True)) for row in zip(*columns, strict=True)]
+        return documents_of(self.included, rows)
 
     def refusing(self, faults: Faults) -> "Events":
         """The same events with further faults. A row keeps the first that it was given."""

@@ -49,6 +49,12 @@ def table_of(documents: list[Document], paths: Iterable[str]) -> Table:
     return {path: values_of(documents, path) for path in paths}
 
 
+def documents_of(table: Table, rows: Ints) -> list[Document]:
+    """An object for each of these rows, which ascend; none at all if the table has no fields."""
+    values = zip(*(pick(column, rows) for column in table.values()), strict=True)
+    return list(map(dict, map(zip, repeat(list(table)), values)))
+
+
 def values_of(documents: list[Document], path: str) -> list[Any]:
     """`lookup` in each document."""
     if "." not in path:

@@ -1,13 +1,12 @@
 """From checked events to the join's arrivals."""
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
 
 import msgspec
 import numpy as np
 
 from streamnb.events.decode import Events
-from streamnb.events.fields import pick
+from streamnb.events.fields import documents_of, pick
 from streamnb.events.values import identifier
 from streamnb.model.arrays import Floats, Ints
 from streamnb.pipeline.join.records import Arrival, Original
@@ -45,8 +44,7 @@ def arrivals_of(
 
 
 def _features(events: Events, rows: Ints) -> list[bytes | None]:
-    values = zip(*(pick(column, rows) for column in events.values.values()), strict=True)
-    objects = map(dict, map(zip, repeat(list(events.values)), values))
+    objects = documents_of(events.values, rows)
     featured = events.featured[rows].tolist()
     return [_encode(each) if own else None for each, own in zip(objects, featured, strict=True)]
 
