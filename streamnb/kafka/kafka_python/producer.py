@@ -22,9 +22,8 @@ LARGEST_BATCH = 1_000_000
 _ABORT_TIMEOUT_MS = 1000
 _NEVER_MS = 2**31 - 1
 _LOOK_EVERY = 0.1
-_murmur2 = kernel(
-    murmur2
-)  # interpreted, it takes as long for a UUID as the model does for an event
+# Interpreted, it takes as long for a UUID as the model does for an event.
+_murmur2 = kernel(murmur2)
 
 
 def partition_of(key: bytes, count: int) -> int:
