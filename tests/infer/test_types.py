@@ -141,7 +141,7 @@ def test_a_flag_is_ready_for_values_that_the_sample_missed(tmp_path, monkeypatch
 
 
 def test_a_slip_among_measurements_does_not_change_their_type(tmp_path):
-    rows = rows_of(amount=lambda r, *_: round(r.gauss(80, 9), 2))
+    rows = rows_of(amount=TYPED["amount"][1])
     rows[3]["amount"] = "twelve"
     inferred = Inferred(save(tmp_path, rows, "csv"))
     assert inferred.features["amount"] == NUMBER
