@@ -17,7 +17,7 @@ from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
 from benchmarks.processes import cpu_seconds
 from benchmarks.report import row, table
-from streamnb.settings import Settings
+from streamnb.config.settings import Settings
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store

@@ -8,11 +8,14 @@ from streamnb.errors import BadEvent, Fatal
 __all__ = ["BadEvent", "Classifier", "Fatal", "Prediction"]
 
 if TYPE_CHECKING:
-    from streamnb.api import Classifier
-    from streamnb.events.schema import Prediction
+    from streamnb.classifier.classifier import Classifier
+    from streamnb.output.schema import Prediction
 else:
     # Every command imports this package, and most of them need neither numpy nor numba.
-    _HOMES = {"Classifier": "streamnb.api", "Prediction": "streamnb.events.schema"}
+    _HOMES = {
+        "Classifier": "streamnb.classifier.classifier",
+        "Prediction": "streamnb.output.schema",
+    }
 
     def __getattr__(name: str) -> type:
         if name not in _HOMES:

@@ -9,8 +9,8 @@ except ImportError as error:
     error.add_note('In your clone of streamnb, run: pip install ".[river]"')
     raise
 
-from streamnb.api import Event, Section
-from streamnb.supervised import COUNTS, Supervised
+from streamnb.classifier.classifier import Event, Section
+from streamnb.classifier.supervised import COUNTS, Supervised
 
 
 class StreamNB(base.Classifier):

@@ -25,11 +25,11 @@ except ImportError as error:
     error.add_note('In your clone of streamnb, run: pip install ".[sklearn]"')
     raise
 
-from streamnb.api import Event, Section
+from streamnb.classifier.classifier import Event, Section
+from streamnb.classifier.frames import as_frame, require_columns, tuples_of
+from streamnb.classifier.supervised import COUNTS, Supervised
+from streamnb.compiled.arrays import Floats
 from streamnb.errors import BadEvent
-from streamnb.events.frames import as_frame, require_columns, tuples_of
-from streamnb.model.arrays import Floats
-from streamnb.supervised import COUNTS, Supervised
 
 _TYPES = {
     nw.Boolean: "binary",

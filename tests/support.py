@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.join.rules import Join
 from streamnb.pipeline.offline import Offline
-from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 
 

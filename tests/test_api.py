@@ -14,9 +14,9 @@ import polars as pl
 import pytest
 
 from streamnb import BadEvent, Classifier, Fatal, Prediction
+from streamnb.config.settings import Settings
 from streamnb.demo.tickets import Tickets, unlabelled
 from streamnb.pipeline.engine import BATCH_ROWS
-from streamnb.settings import Settings
 from streamnb.state.find import find_snapshot
 from streamnb.state.ledger import Ledger, LogPosition
 from streamnb.state.snapshot import Snapshot

@@ -9,7 +9,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 def check(config_path: ConfigPath = DEFAULT_CONFIG) -> None:
     """Try the config, the state folder, the connection and the topics, writing no record."""
     config, failed = read_config(config_path), False
-    from streamnb.tools.checks import Checks
+    from streamnb.operations.checks import Checks
 
     for subject, verdict, text in Checks(config).findings():
         mark = typer.style(f"{verdict:<6}", fg=_COLOURS[verdict])

@@ -31,10 +31,10 @@ def inspect(
     from rich.text import Text
 
     from streamnb.cli.summary import rendered
+    from streamnb.operations.group import group_snapshot
+    from streamnb.operations.summary import summarise
     from streamnb.state.find import find_snapshot, newest_in
     from streamnb.state.store import save_as
-    from streamnb.tools.group import group_snapshot
-    from streamnb.tools.summary import summarise
 
     if group and snapshot:
         raise Fatal("Name a snapshot or give --group, but not both.")

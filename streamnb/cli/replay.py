@@ -18,7 +18,7 @@ Reasons = Annotated[
 def replay(config_path: ConfigPath = DEFAULT_CONFIG, reasons: Reasons = None) -> None:
     """Send dead letters back to their input topic, whole. None is sent twice."""
     from streamnb.kafka.connect import connect
-    from streamnb.tools import replaying
+    from streamnb.operations import replaying
 
     config = read_config(config_path)
     with closing(connect(config)) as client:

@@ -12,8 +12,8 @@ def restore(
     config_path: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Make a snapshot the model of the whole group, running or not."""
+    from streamnb.config.settings import Settings
     from streamnb.service.log import rollback
-    from streamnb.settings import Settings
     from streamnb.state.snapshot import Snapshot
 
     config, chosen = read_config(config_path), Snapshot.read(snapshot)

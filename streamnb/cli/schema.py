@@ -19,7 +19,7 @@ def schema(
     config_path: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Print the JSON Schema of this config's events, and of predictions."""
-    from streamnb.events.schema import Prediction, event_model, json_schema
+    from streamnb.output.schema import Prediction, event_model, json_schema
 
     schemas = {Message.PREDICTION: json_schema(Prediction)}
     if message is not Message.PREDICTION:

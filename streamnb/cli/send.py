@@ -42,7 +42,7 @@ def send(
     """Publish the rows of files to the input topic."""
     from streamnb.files import read_file
     from streamnb.kafka.connect import connect
-    from streamnb.tools.sending import Sender
+    from streamnb.operations.sending import Sender
 
     config, names, refused = read_config(config_path), column_names(columns), 0
     topic = _chosen(topic, config.kafka.input_topics)

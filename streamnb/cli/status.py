@@ -11,8 +11,8 @@ def status(config_path: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) ->
     """Show the running group as Kafka sees it: workers, lag, the model and dead letters."""
     from rich.console import Console
 
-    from streamnb.cli.tables import main_figures, plain
-    from streamnb.tools.group import group_status
+    from streamnb.operations.group import group_status
+    from streamnb.terminal import main_figures, plain
 
     found = group_status(read_config(config_path))
     if as_json:

@@ -6,8 +6,8 @@ from typing import Any
 from rich.console import RenderableType
 from rich.filesize import decimal as size
 
-from streamnb.cli.tables import plain, quality, table
 from streamnb.display import percent
+from streamnb.terminal import plain, quality, table
 
 
 def rendered(summary: dict[str, Any]) -> Iterator[RenderableType]:

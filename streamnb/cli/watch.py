@@ -20,8 +20,8 @@ def watch(
     ] = False,
 ) -> None:
     """Follow the predictions, from the beginning of their topic."""
-    from streamnb.tools.following import Follower
-    from streamnb.tools.lines import lines_of
+    from streamnb.operations.following import Follower
+    from streamnb.operations.lines import lines_of
 
     config, as_json = read_config(config_path), as_json or not sys.stdout.isatty()
     topic = config.kafka.dead_letter_topic if dead_letters else config.kafka.output_topic

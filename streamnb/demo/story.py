@@ -9,7 +9,7 @@ from rich.filesize import decimal as size
 
 from streamnb.config import Config
 from streamnb.demo.tickets import Ticket, Tickets, unlabelled
-from streamnb.events.schema import Prediction
+from streamnb.output.schema import Prediction
 from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
 from streamnb.state.session import learning

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats
 from streamnb.features import Feature
 from streamnb.features.number import NumberFeature
-from streamnb.model.arrays import Floats
-from streamnb.model.families.family import Counts, Moments
+from streamnb.model.bayes.families.family import Counts, Moments
 from streamnb.model.model import Model
 
 MOST = 8

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamnb.model.arrays import Ints, grown
+from streamnb.compiled.arrays import Ints, grown
 
 _STRETCHES = 128
 

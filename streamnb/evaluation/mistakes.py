@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.events.values import identifier
-from streamnb.model.arrays import NONE
+from streamnb.compiled.arrays import NONE
+from streamnb.fields.values import identifier
 from streamnb.pipeline.engine import Outcome
 
 SHOWN = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, Ints
+from streamnb.compiled.arrays import NONE, Ints
 
 _ENOUGH_CHANGES = 20
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.jit import in_place, inlined
-from streamnb.model.arrays import NONE, Bools, Floats, Ints, Singles, grown
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, grown
+from streamnb.compiled.jit import in_place, inlined
 
 CONFIDENCE_BINS = 15
 PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)

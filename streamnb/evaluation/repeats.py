@@ -5,9 +5,9 @@ import sqlite3
 
 import numpy as np
 
+from streamnb.compiled.arrays import Bools
 from streamnb.events.decode import Events
-from streamnb.events.values import identifier
-from streamnb.model.arrays import Bools
+from streamnb.fields.values import identifier
 
 _SCHEMA = """
     PRAGMA cache_size = -16384;

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from streamnb.compiled.arrays import NONE
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.tester import Tester
 from streamnb.evaluation.wording import dead_letter_line, listed
-from streamnb.events.values import scalar
+from streamnb.fields.values import scalar
 from streamnb.files import Rows
-from streamnb.model.arrays import NONE
 from streamnb.pipeline.engine import Outcome, gc_paused
 from streamnb.pipeline.offline import DeadLetter, Offline, dead_letters
 from streamnb.pipeline.shuffle import Shuffle
-from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 
 _SHOWN = 5

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from streamnb.compiled.arrays import NONE, Singles
 from streamnb.errors import Fatal
 from streamnb.evaluation.curve import LearningCurve
 from streamnb.evaluation.order import Runs
 from streamnb.evaluation.probabilities import Coverage, PrecisionRecall, Reliability
-from streamnb.events.values import shown
-from streamnb.model.arrays import NONE, Singles
+from streamnb.fields.values import shown
 from streamnb.model.quality import Quality, Verdicts
 
 _ENOUGH = 10  # examples, for a class's average precision to mean something

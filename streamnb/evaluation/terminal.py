@@ -6,13 +6,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from streamnb.cli.tables import class_figures, main_figures, plain, table
 from streamnb.config import Config
 from streamnb.display import percent
 from streamnb.evaluation import figures, wording
 from streamnb.evaluation.wording import dead_letter_line
 from streamnb.files import Rows, read_file
 from streamnb.pipeline.engine import BATCH_ROWS
+from streamnb.terminal import class_figures, main_figures, plain, table
 
 _MISTAKES = 3
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats
 from streamnb.config import Config
 from streamnb.evaluation.repeats import Repeats
 from streamnb.events.decode import Events
-from streamnb.events.parse import Value
-from streamnb.model.arrays import Floats
+from streamnb.fields.field import Value
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Engine
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from streamnb.display import counted, percent, twins
-from streamnb.events.values import shown
+from streamnb.fields.values import shown
 
 Result = dict[str, Any]
 

@@ -1,1 +1,1 @@
-"""Bytes to batches, and scores to bytes."""
+"""JSON to checked columns."""

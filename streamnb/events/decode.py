@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json
 
+from streamnb.columns import Column
+from streamnb.compiled.arrays import Bools, Floats, Ints
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
-from streamnb.events import values as read
-from streamnb.events.debezium import Changes, Meaning, paths_for
-from streamnb.events.fields import Faults, Field, Table, documents_of, table_of, truths
-from streamnb.events.parse import Value
 from streamnb.events.parser import Parser
-from streamnb.model.arrays import Bools, Floats, Ints
-from streamnb.model.columns import Column
+from streamnb.fields import values as read
+from streamnb.fields.field import Faults, Field, Table, Value, documents_of, table_of, truths
+from streamnb.formats.debezium import Changes, Meaning, paths_for
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ The loop takes eight bytes at a time. A *mask* is such a word with 1 or 0 in eac
 
 import numpy as np
 
-from streamnb.jit import inlined, kernel
-from streamnb.machine import load_word
-from streamnb.model.arrays import Bools, Bytes, Ints
+from streamnb.compiled.arrays import Bools, Bytes, Ints
+from streamnb.compiled.intrinsics import load_word
+from streamnb.compiled.jit import inlined, kernel
 
 _EACH = np.uint64(0x0101010101010101)
 _LOW_BITS = np.uint64(0x7F) * _EACH

@@ -6,17 +6,12 @@ from typing import Any
 from pydantic_core import from_json
 
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.fields import Document
-from streamnb.events.framing import hint_for, unframed
-from streamnb.events.values import wrong
+from streamnb.fields.field import DEEPEST, LARGEST_EVENT, Document, Value
+from streamnb.fields.values import wrong
+from streamnb.formats.framing import hint_for, unframed
 
-LARGEST_EVENT = 8 << 20
-DEEPEST = 200  # the parser's own limit
 # An escaped backslash, a whole surrogate pair, or half of one.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-
-Value = bytes | Document | BadEvent | None
-"""A record's value, a row of a table, the fault of an unreadable row, or a null value."""
 
 
 def parse(value: Value) -> Document:

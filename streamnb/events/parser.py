@@ -12,12 +12,21 @@ import numpy as np
 from msgspec.structs import astuple
 
 from streamnb.errors import BadEvent
-from streamnb.events.fields import Document, Faults, Table, pick, table_of
-from streamnb.events.framing import unframed
 from streamnb.events.nesting import may_reach
-from streamnb.events.parse import DEEPEST, LARGEST_EVENT, Value, parse
+from streamnb.events.parse import parse
 from streamnb.events.shape import flat_struct, object_with
-from streamnb.events.utf8 import pack
+from streamnb.fields.field import (
+    DEEPEST,
+    LARGEST_EVENT,
+    Document,
+    Faults,
+    Table,
+    Value,
+    pick,
+    table_of,
+)
+from streamnb.formats.framing import unframed
+from streamnb.text.utf8 import pack
 
 Decode = Callable[[bytes], Any]
 

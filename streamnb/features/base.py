@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 
-from streamnb.events.fields import Field, Table
-from streamnb.model.arrays import Bools, Ints
-from streamnb.model.columns import Column
-from streamnb.model.families.family import Family
+from streamnb.columns import Column
+from streamnb.compiled.arrays import Bools, Ints
+from streamnb.fields.field import Field, Table
+from streamnb.model.bayes.families.family import Family
 from streamnb.options import FieldName, Section
 
 Alpha = Annotated[float, pydantic.Field(ge=1e-12, le=1e12)]

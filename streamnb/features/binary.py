@@ -7,16 +7,16 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import pydantic
 
-from streamnb.events import values as read
-from streamnb.events.fields import Field
-from streamnb.events.json_types import Flag, Json
-from streamnb.events.utf8 import pack
-from streamnb.events.values import NO_FLAG
+from streamnb.columns import Flags
+from streamnb.compiled.arrays import Bools, Bytes, Floats, Ints
+from streamnb.compiled.jit import kernel
 from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled
-from streamnb.jit import kernel
-from streamnb.model.arrays import Bools, Bytes, Floats, Ints
-from streamnb.model.columns import Flags
-from streamnb.model.families.bernoulli import Bernoulli
+from streamnb.fields import values as read
+from streamnb.fields.field import Field
+from streamnb.fields.json_types import Flag, Json
+from streamnb.fields.values import NO_FLAG
+from streamnb.model.bayes.families.bernoulli import Bernoulli
+from streamnb.text.utf8 import pack
 
 
 class BinaryFeature(BaseFeature):

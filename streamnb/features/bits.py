@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from streamnb.events import json_types
-from streamnb.events import values as read
-from streamnb.events.fields import Field, truths
-from streamnb.events.json_types import Bit, Json
+from streamnb.columns import Flags
+from streamnb.compiled.arrays import Bools, Ints, bounds_of
 from streamnb.features.base import Alpha, BaseFeature, Spelled
-from streamnb.model.arrays import Bools, Ints, bounds_of
-from streamnb.model.columns import Flags
-from streamnb.model.families.bernoulli import PooledBernoulli
+from streamnb.fields import json_types
+from streamnb.fields import values as read
+from streamnb.fields.field import Field, truths
+from streamnb.fields.json_types import Bit, Json
+from streamnb.model.bayes.families.bernoulli import PooledBernoulli
 
 
 class BitsFeature(BaseFeature):

@@ -5,17 +5,17 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pydantic
 
-from streamnb.events import values as read
-from streamnb.events.fields import Field, Table
-from streamnb.events.json_types import Scalar
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import Bools, Bytes, Floats, Ints
+from streamnb.compiled.jit import kernel
 from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled
-from streamnb.jit import kernel
-from streamnb.model.arrays import Bools, Bytes, Floats, Ints
-from streamnb.model.columns import Tokens
-from streamnb.model.families.multinomial import Multinomial
-from streamnb.model.refine.token_cues import Shape
-from streamnb.normal_form import normalised
+from streamnb.fields import values as read
+from streamnb.fields.field import Field, Table
+from streamnb.fields.json_types import Scalar
+from streamnb.model.bayes.families.multinomial import Multinomial
+from streamnb.model.decision.token_cues import Shape
 from streamnb.options import FieldName
+from streamnb.text.normal_form import normalised
 
 _END = b"\xff"  # no UTF-8 has it
 _END_BYTE = _END[0]

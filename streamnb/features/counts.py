@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from streamnb.events import json_types
-from streamnb.events import values as read
-from streamnb.events.fields import Field, truths
-from streamnb.events.json_types import Json, Scalar
-from streamnb.events.utf8 import pack_many
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import Bools, Ints, bounds_of
 from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled
-from streamnb.model.arrays import Bools, Ints, bounds_of
-from streamnb.model.columns import Tokens
-from streamnb.model.families.multinomial import Multinomial
-from streamnb.model.refine.token_cues import Shape
-from streamnb.normal_form import normalised
+from streamnb.fields import json_types
+from streamnb.fields import values as read
+from streamnb.fields.field import Field, truths
+from streamnb.fields.json_types import Json, Scalar
+from streamnb.model.bayes.families.multinomial import Multinomial
+from streamnb.model.decision.token_cues import Shape
+from streamnb.text.normal_form import normalised
+from streamnb.text.utf8 import pack_many
 
 _REMEMBERED = 1 << 16  # tokens of a batch, with their keys
 

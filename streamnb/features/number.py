@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pydantic
 
-from streamnb.events import json_types
-from streamnb.events import values as read
-from streamnb.events.fields import Field
+from streamnb.columns import Numbers
+from streamnb.compiled.arrays import Bools, Floats, Ints
 from streamnb.features.base import BaseFeature, Spelled
-from streamnb.model.arrays import Bools, Floats, Ints
-from streamnb.model.columns import Numbers
-from streamnb.model.families.gaussian import Gaussian
+from streamnb.fields import json_types
+from streamnb.fields import values as read
+from streamnb.fields.field import Field
+from streamnb.model.bayes.families.gaussian import Gaussian
 
 
 class NumberFeature(BaseFeature):

@@ -4,15 +4,15 @@ from typing import Any, ClassVar, Literal
 
 import pydantic
 
-from streamnb.events import values as read
-from streamnb.events.fields import Field, truths
-from streamnb.events.tokens import tokenise
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import Bools, Ints
 from streamnb.features.base import Alpha, BaseFeature, MaxTokens, MaxValues, Spelled
-from streamnb.model.arrays import Bools, Ints
-from streamnb.model.columns import Tokens
-from streamnb.model.families.multinomial import Multinomial
-from streamnb.model.refine.token_cues import Shape
-from streamnb.state.format_1.tokens import tokenise_as_format_1
+from streamnb.fields import values as read
+from streamnb.fields.field import Field, truths
+from streamnb.model.bayes.families.multinomial import Multinomial
+from streamnb.model.decision.token_cues import Shape
+from streamnb.text.format_1 import tokenise_as_format_1
+from streamnb.text.tokens import tokenise
 
 
 class TextFeature(BaseFeature):

@@ -10,15 +10,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pydantic
 
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import Bools, Ints, bounds_of
 from streamnb.errors import Reason
-from streamnb.events import values as read
-from streamnb.events.fields import Field, truths
-from streamnb.events.utf8 import pack
 from streamnb.features.base import Alpha, BaseFeature, Spelled
-from streamnb.model.arrays import Bools, Ints, bounds_of
-from streamnb.model.columns import Tokens
-from streamnb.model.families.multinomial import Multinomial
-from streamnb.model.refine.token_cues import Shape
+from streamnb.fields import values as read
+from streamnb.fields.field import Field, truths
+from streamnb.model.bayes.families.multinomial import Multinomial
+from streamnb.model.decision.token_cues import Shape
+from streamnb.text.utf8 import pack
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()

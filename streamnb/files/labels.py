@@ -3,7 +3,7 @@
 import logging
 import re
 
-from streamnb.events.values import shown
+from streamnb.fields.values import shown
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import hmac
 from ipaddress import ip_address
 
 from streamnb.config import Config
+from streamnb.config.secret import read_secret
 from streamnb.errors import Fatal
-from streamnb.secret import read_secret
 
 
 def token_of(config: Config) -> str | None:

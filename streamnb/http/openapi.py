@@ -5,8 +5,8 @@ from typing import Any
 
 from streamnb.config import Config
 from streamnb.errors import Reason
-from streamnb.events.schema import Absent, Message, Prediction, event_model, json_schema
 from streamnb.http.predictor import MOST_EVENTS
+from streamnb.output.schema import Absent, Message, Prediction, event_model, json_schema
 
 _SCHEMAS = "#/components/schemas/"
 _FAILURES = {

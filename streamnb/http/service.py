@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.http.access import token_of
 from streamnb.http.follower import Follower
@@ -14,7 +15,6 @@ from streamnb.http.predictor import Predictor
 from streamnb.http.server import serving
 from streamnb.model.model import Model
 from streamnb.service.status import Status
-from streamnb.settings import Settings
 from streamnb.state.find import find_snapshot
 from streamnb.warm_up import warm_up
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from streamnb.errors import BadEvent
-from streamnb.events.debezium import Change, change_in
-from streamnb.events.fields import Document
+from streamnb.fields.field import Document
+from streamnb.formats.debezium import Change, change_in
 
 _PROBES = 100
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.model.arrays import Ints
+from streamnb.compiled.arrays import Ints
 
 Labels = dict[int, str]
 """By row."""

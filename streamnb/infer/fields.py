@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.errors import BadEvent, Fatal
-from streamnb.events import fields as engine_fields
-from streamnb.events import values as read
-from streamnb.events.fields import Document, lookup
-from streamnb.model.arrays import Floats, Ints
+from streamnb.fields import field as engine_fields
+from streamnb.fields import values as read
+from streamnb.fields.field import Document, lookup
 
 MOST_FIELDS = 2000
 _MANY_KEYS = 12

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from streamnb.events import values as read
+from streamnb.fields import values as read
 from streamnb.infer.choice import Choice
 from streamnb.infer.fields import Field
 

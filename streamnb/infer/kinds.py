@@ -4,7 +4,7 @@ import re
 from statistics import fmean
 from typing import Any
 
-from streamnb.events import values as read
+from streamnb.fields import values as read
 from streamnb.infer import refusals
 from streamnb.infer.choice import CATEGORY, TEXT, Choice, category
 from streamnb.infer.examples import Labels

@@ -4,13 +4,13 @@ import difflib
 from collections import Counter
 
 from streamnb.errors import Fatal
-from streamnb.events import values as read
+from streamnb.fields import values as read
 from streamnb.files.labels import LabelWatch
 from streamnb.files.names import squashed
 from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
 from streamnb.infer.refusals import is_dirt
-from streamnb.normal_form import normalised
+from streamnb.text.normal_form import normalised
 
 _LISTED = 3
 _RAREST = 50  # the classes that are checked for slips

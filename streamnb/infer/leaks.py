@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import Bools, Floats, Ints
 from streamnb.infer.choice import Options
 from streamnb.infer.examples import Examples
 from streamnb.infer.fields import Field, floats_in
-from streamnb.model.arrays import Bools, Floats, Ints
 
 _LEFT = 0.03  # the share of the majority baseline's mistakes that a leak may leave
 _ENOUGH = 10

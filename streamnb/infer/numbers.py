@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from streamnb.events import values as read
+from streamnb.compiled.arrays import Floats
+from streamnb.fields import values as read
 from streamnb.infer import refusals
 from streamnb.infer.choice import CATEGORY, NUMBER, Choice, category
 from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
 from streamnb.infer.identifiers import ID_WORDS, POSTAL_WORDS
-from streamnb.model.arrays import Floats
 
 _CODE_WORDS = ID_WORDS | {"code", "type", "status", "category", "sku", "mcc", "phone", "port"}
 _VERSION_WORDS = {"version", "ver", "release", "firmware"}

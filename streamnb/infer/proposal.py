@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from streamnb.display import visible
 from streamnb.errors import Fatal
-from streamnb.events import values as read
+from streamnb.fields import values as read
 from streamnb.infer.changes import column_of, open_changes
 from streamnb.infer.choice import TEXT, Choice
 from streamnb.infer.drift import find_half_life

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.infer.choice import Options
 from streamnb.infer.examples import Examples
 from streamnb.infer.fields import Field, floats_in
-from streamnb.model.arrays import Floats, Ints
 
 _BINS = 16
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from streamnb.events.values import shown
+from streamnb.fields.values import shown
 from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from streamnb.errors import BadEvent, Fatal
-from streamnb.events.fields import Document
-from streamnb.events.parse import Value, parse
+from streamnb.events.parse import parse
+from streamnb.fields.field import Document, Value
 from streamnb.files import Rows
 
 MOST_READ = 1_000_000

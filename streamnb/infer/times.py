@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from streamnb.events import values as read
+from streamnb.fields import values as read
 from streamnb.files import dates
 from streamnb.infer.choice import TIME, Choice
 from streamnb.infer.fields import Field

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamnb.columns import Column
+from streamnb.compiled.arrays import Floats
 from streamnb.config import Config
-from streamnb.events import fields as engine_fields
 from streamnb.events.decode import of_examples
+from streamnb.fields import field as engine_fields
 from streamnb.infer.choice import TEXT, Options
 from streamnb.infer.examples import Examples
 from streamnb.infer.fields import Field
 from streamnb.infer.times import seconds_of
-from streamnb.model.arrays import Floats
-from streamnb.model.columns import Column
 from streamnb.pipeline.engine import Engine
 
 _LABEL = "\0"  # a name that no field has

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, Bools, Floats, Ints, Singles
-from streamnb.model.columns import Column
+from streamnb.columns import Column
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles
 
 UNSTAMPED = np.inf
 

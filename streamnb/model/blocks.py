@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamnb.jit import in_place
-from streamnb.model.arrays import Floats, Ints
+from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.jit import in_place
 from streamnb.model.forgetting import EPOCH
 from streamnb.model.plan import Plan
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from streamnb.model.families.family import Family
+from streamnb.model.bayes.families.family import Family
 
 
 class Budget(NamedTuple):

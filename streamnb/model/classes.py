@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
-from streamnb.model.arrays import NONE, Floats, Hashes, Ints, State, grown
+from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, State, grown
+from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.vector_math import total
+from streamnb.model.bayes.tables.sums import add, move, new_sums, weight_of
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan
 from streamnb.model.spec import Spec
-from streamnb.model.tables.sums import add, move, new_sums, weight_of
-from streamnb.model.vector_math import total
-from streamnb.normal_form import normalised
+from streamnb.text.normal_form import normalised
 
 _KEYS_KEPT = 4096
 _LEAST_WEIGHT = 1e-300  # a class may fade, but its log score stays finite

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import inlined, kernel
-from streamnb.model.arrays import NONE, Bools, Floats, Hashes, Ints
+from streamnb.columns import Column
+from streamnb.compiled.arrays import NONE, Bools, Floats, Hashes, Ints
+from streamnb.compiled.jit import inlined, kernel
 from streamnb.model.batch import Explanations, Scores
-from streamnb.model.columns import Column
-from streamnb.model.families.family import Family
+from streamnb.model.bayes.families.family import Family
+from streamnb.model.bayes.tables.vocabulary import SEED, mix
+from streamnb.model.decision.learner import Refined
 from streamnb.model.plan import Block, Plan, Trace
-from streamnb.model.refine.learner import Refined
-from streamnb.model.tables.vocabulary import SEED, mix
 
 
 class _Rivals(NamedTuple):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
+from streamnb.compiled.arrays import Floats, Ints, State
+from streamnb.compiled.jit import in_place, inlined
 from streamnb.model import stray_times
-from streamnb.model.arrays import Floats, Ints, State
 from streamnb.model.batch import UNSTAMPED
 from streamnb.model.stray_times import note_move, stamp_for
 

@@ -5,7 +5,7 @@ Each such change begins a new *generation*. An example is taken back as its own 
 
 from collections.abc import Collection, Mapping
 
-from streamnb.model.arrays import State
+from streamnb.compiled.arrays import State
 
 
 class History:

@@ -1,11 +1,11 @@
 """The parts of a model that learn from each example, and so have a column for each class."""
 
-from streamnb.model.arrays import State
-from streamnb.model.calibration import Calibrator
+from streamnb.compiled.arrays import State
+from streamnb.model.bayes.naive_bayes import NaiveBayes
+from streamnb.model.decision.calibration import Calibrator
+from streamnb.model.decision.label_order import LabelOrder
+from streamnb.model.decision.refinement import Refinement
 from streamnb.model.history import History
-from streamnb.model.naive_bayes import NaiveBayes
-from streamnb.model.refine.label_order import LabelOrder
-from streamnb.model.refine.refinement import Refinement
 from streamnb.model.spec import Spec
 
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import NONE, Floats, Ints, State
 from streamnb.model import blocks
-from streamnb.model.arrays import NONE, Floats, Ints, State
 from streamnb.model.batch import UNSTAMPED, Batch, Receipts, Request, Scores
+from streamnb.model.bayes.families.family import Counts, Moments
+from streamnb.model.bayes.naive_bayes import NaiveBayes
 from streamnb.model.explain import unexplained
-from streamnb.model.families.family import Counts, Moments
 from streamnb.model.forgetting import Ageing, Clock
 from streamnb.model.history import History
 from streamnb.model.learners import Learners
-from streamnb.model.naive_bayes import NaiveBayes
 from streamnb.model.passage import Passage
 from streamnb.model.plan import Plan
 from streamnb.model.quality import Quality, Verdicts

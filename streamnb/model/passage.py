@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats, Ints, Singles
 from streamnb.model import blocks
-from streamnb.model.arrays import Floats, Ints, Singles
 from streamnb.model.batch import Batch, Request, Scores
+from streamnb.model.decision.learner import Inputs
 from streamnb.model.explain import explain
 from streamnb.model.forgetting import Ageing
 from streamnb.model.learners import Learners
 from streamnb.model.plan import SCRATCH, Block, Plan, Trace
 from streamnb.model.ranking import rank, unranked
-from streamnb.model.refine.learner import Inputs
 
 _NOTHING = np.zeros(0, np.int64)
 _NO_LOSSES = np.zeros(0)

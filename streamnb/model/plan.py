@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamnb.model.arrays import Bools, Floats, Ints, Singles
+from streamnb.compiled.arrays import Bools, Floats, Ints, Singles
 
 
 class Plan(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
-from streamnb.model.arrays import NONE, Bools, Ints, Singles, State, grown
+from streamnb.compiled.arrays import NONE, Bools, Ints, Singles, State, grown
+from streamnb.compiled.jit import in_place, inlined
 
 RECENT = 1000
 _UNIT = 1e-6  # losses are summed as whole numbers of this, so that batching cannot change a sum

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
-from streamnb.machine import larger
-from streamnb.model.arrays import NONE, Bools, Floats, Ints
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
+from streamnb.compiled.intrinsics import larger
+from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.vector_math import largest, softmax
 from streamnb.model.batch import Scores
-from streamnb.model.calibration import LOSS_CAP, Choices
+from streamnb.model.decision.calibration import LOSS_CAP, Choices
 from streamnb.model.plan import Block, Plan
-from streamnb.model.vector_math import largest, softmax
 
 _SLOTS = 1 << 24
 

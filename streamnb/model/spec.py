@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from streamnb.model.families.family import Family
+from streamnb.model.bayes.families.family import Family
 from streamnb.model.forgetting import HalfLife
 
 

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from streamnb.jit import inlined
-from streamnb.model.arrays import Floats
+from streamnb.compiled.arrays import Floats
+from streamnb.compiled.jit import inlined
 
 _RUN = 32
 _USUAL_PAUSE = 7 * 86400.0  # a night, a weekend or an outage is likelier than a wrong date

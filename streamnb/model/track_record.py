@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.jit import in_place, inlined
-from streamnb.model.arrays import Bools, Floats, Ints, Singles, State
+from streamnb.compiled.arrays import Bools, Floats, Ints, Singles, State
+from streamnb.compiled.jit import in_place, inlined
 
 _BINS = 128  # even in √(1 - confidence), and so finest near certainty
 # It remembers as many outcomes as hold this many mistakes at the target, and no fewer than so many.

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import NONE
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.values import scalar, shown
-from streamnb.model.arrays import NONE
+from streamnb.fields.values import scalar, shown
 from streamnb.model.classes import Classes
 
 _EMPTIED_CLASSES = 1000  # an emptied class keeps its slot, so their number needs a bound too

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import from_json
 
+from streamnb.columns import Column
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.events.decode import Events
-from streamnb.events.fields import Field, pick
 from streamnb.features import Feature
-from streamnb.model.arrays import NONE, Bools, Floats, Ints
+from streamnb.fields.field import Field, pick
 from streamnb.model.batch import Batch, Receipts
-from streamnb.model.columns import Column
 from streamnb.model.model import Model
 from streamnb.pipeline.join.agenda import Agenda, Step
 from streamnb.pipeline.join.records import FORMAT_1, Taught

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles
 from streamnb.config import OutputSection
-from streamnb.events.values import scalar
-from streamnb.model.arrays import NONE, Bools, Floats, Ints, Singles
+from streamnb.fields.values import scalar
 from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 

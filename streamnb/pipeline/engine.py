@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
 from streamnb.events.decode import Decoder, Events
-from streamnb.events.encode import Predictions, encode
-from streamnb.events.fields import Faults, pick
-from streamnb.events.parse import Value
-from streamnb.events.sources import Sources
-from streamnb.model.arrays import NONE, Bools, Floats, Ints
+from streamnb.fields.field import Faults, Value, pick
 from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.model.track_record import Outcomes
+from streamnb.output.encode import Predictions, encode
+from streamnb.output.sources import Sources
 from streamnb.pipeline import batching, decisions
 from streamnb.pipeline.admission import Admission
 from streamnb.pipeline.batching import Work
@@ -30,7 +30,6 @@ from streamnb.pipeline.join.agenda import Agenda, Refusal
 from streamnb.pipeline.join.records import Arrival
 from streamnb.pipeline.join.rules import Join
 from streamnb.pipeline.judging import Judged, judge
-from streamnb.settings import Settings
 
 BATCH_ROWS = 2048
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""

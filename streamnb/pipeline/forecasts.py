@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, Bools, Ints, Singles
+from streamnb.compiled.arrays import NONE, Bools, Ints, Singles
 from streamnb.model.batch import Scores
-from streamnb.model.calibration import LOSS_CAP
 from streamnb.model.classes import Classes
+from streamnb.model.decision.calibration import LOSS_CAP
 from streamnb.pipeline.decisions import Choices
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, Bools, Ints, Singles
+from streamnb.compiled.arrays import NONE, Bools, Ints, Singles
 from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 from streamnb.model.quality import Verdicts

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
+from streamnb.compiled.arrays import NONE
 from streamnb.errors import BadEvent
-from streamnb.events.parse import Value
-from streamnb.events.sources import Sources
-from streamnb.model.arrays import NONE
+from streamnb.fields.field import Value
+from streamnb.output.sources import Sources
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
 from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
 from streamnb.pipeline.join.clock import FileClock

@@ -13,10 +13,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamnb.compiled.arrays import Floats
 from streamnb.events.decode import of_examples
-from streamnb.events.parse import Value
-from streamnb.events.values import scalar
-from streamnb.model.arrays import Floats
+from streamnb.fields.field import Value
+from streamnb.fields.values import scalar
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
 from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
 from streamnb.pipeline.join.clock import FileClock

@@ -5,8 +5,8 @@ from operator import length_hint
 
 import numpy as np
 
+from streamnb.compiled.arrays import Ints
 from streamnb.kafka.client import Partition, Records
-from streamnb.model.arrays import Ints
 from streamnb.pipeline.engine import BATCH_ROWS
 from streamnb.service.join.records import unpacked_size
 

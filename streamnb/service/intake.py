@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
-from streamnb.events.fields import Faults, pick
-from streamnb.events.framing import hint_for_headers
-from streamnb.events.sources import Sources
+from streamnb.fields.field import Faults, pick
+from streamnb.formats.framing import hint_for_headers
 from streamnb.kafka.client import Headers, Partition, Records
-from streamnb.model.arrays import Floats, Ints
+from streamnb.output.sources import Sources
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.pipeline.join.arrivals import arrivals_of, ids_of
 from streamnb.pipeline.join.records import Arrival, Original
@@ -28,7 +28,7 @@ from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
 
 if TYPE_CHECKING:
-    from streamnb.registry.transcoder import Transcoder
+    from streamnb.formats.registry.transcoder import Transcoder
 
 Kept = list[Headers | None] | None
 """For each record, the headers that its prediction keeps. None if no record has any."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from streamnb.compiled.arrays import Ints, State
 from streamnb.config import Config
 from streamnb.errors import ERROR_HEADER, BadEvent
-from streamnb.events.fields import pick
+from streamnb.fields.field import pick
 from streamnb.kafka.client import Headers
-from streamnb.model.arrays import Ints, State
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Outcome
 from streamnb.pipeline.join.agenda import Refusal

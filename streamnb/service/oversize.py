@@ -6,10 +6,10 @@ from operator import length_hint
 
 import msgspec
 
+from streamnb.compiled.arrays import Ints
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
-from streamnb.events.fields import Faults
-from streamnb.model.arrays import Ints
+from streamnb.fields.field import Faults
 from streamnb.pipeline.engine import Engine
 from streamnb.service.outbox import Send, size_of
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
+from streamnb.formats.registry import require_extra
 from streamnb.kafka.client import Client
 from streamnb.kafka.connect import connect
-from streamnb.registry import require_extra
 from streamnb.service import topics, watchdog
 from streamnb.service.backups import Backups
 from streamnb.service.connection import Connection

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.display import visible
 from streamnb.errors import Reason
-from streamnb.model.arrays import Floats, Ints
-from streamnb.model.columns import Tokens
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Outcome
 

@@ -7,9 +7,9 @@ from operator import length_hint
 from statistics import median_low
 
 from streamnb.errors import Transient
+from streamnb.formats.registry import open_registry
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
 from streamnb.pipeline.engine import gc_paused
-from streamnb.registry import open_registry
 from streamnb.service import intake
 from streamnb.service.backlog import Backlog
 from streamnb.service.backups import Backups

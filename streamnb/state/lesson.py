@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamnb.model.arrays import NONE, State
+from streamnb.columns import Column, Flags, Numbers, Tokens
+from streamnb.compiled.arrays import NONE, State
 from streamnb.model.batch import UNSTAMPED, Batch, Receipts
-from streamnb.model.columns import Column, Flags, Numbers, Tokens
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.pipeline.engine import Engine, Outcome

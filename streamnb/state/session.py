@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.join.pending import Pending
 from streamnb.pipeline.join.rules import Join, waits_for_the_end
 from streamnb.pipeline.offline import Offline
-from streamnb.settings import Settings
 from streamnb.state.format_1.join import migrate_index
 from streamnb.state.ledger import Ledger
 from streamnb.state.progress import Advance

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from streamnb.compiled.arrays import State
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
-from streamnb.model.arrays import State
 from streamnb.model.model import Model
-from streamnb.settings import Settings
 from streamnb.state.container import Damaged, pack, unpack
 from streamnb.state.format_1.snapshots import migrate_snapshot
 from streamnb.state.ledger import Ledger

@@ -5,9 +5,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from streamnb.config import load_config
-from streamnb.events.schema import Prediction, event_model, json_schema
-from streamnb.events.sources import Sources
 from streamnb.files import read_file
+from streamnb.output.schema import Prediction, event_model, json_schema
+from streamnb.output.sources import Sources
 from streamnb.pipeline.engine import Engine
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.support import Stream, classify, config_of, encoded, write_config

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 import pytest
 
 from streamnb.config import load_config
-from streamnb.events.sources import Sources
 from streamnb.kafka.client import NewTopic, Partition, Records
-from streamnb.tools import following
-from streamnb.tools.lines import lines_of
+from streamnb.operations import following
+from streamnb.operations.lines import lines_of
+from streamnb.output.sources import Sources
 from tests.broker import free_port
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.kafka.bench import Bench, wait_for

@@ -108,7 +108,7 @@ def test_the_entrypoint_gives_numba_a_cache_that_it_uses(tmp_path):
     probe = tmp_path / "streamnb"
     probe.write_text(
         f"#!{sys.executable}\n"
-        "from streamnb.model.tables.sums import two_product as kernel\n"
+        "from streamnb.model.bayes.tables.sums import two_product as kernel\n"
         "print(kernel(1 + 2**-30, 1 - 2**-30)[1] == -2**-60, len(kernel.stats.cache_hits))"
     )
     probe.chmod(0o755)

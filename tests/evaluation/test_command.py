@@ -9,7 +9,7 @@ from streamnb.cli import evaluate as command
 from streamnb.cli.summary import rendered
 from streamnb.errors import Fatal
 from streamnb.evaluation.terminal import print_result
-from streamnb.tools.summary import summarise
+from streamnb.operations.summary import summarise
 from tests.evaluation.support import FEATURES, evaluate, synthetic
 from tests.support import Stream, streamnb, strict_json, toml_of, write_config
 

@@ -9,10 +9,10 @@ from jsonschema import validate
 from pydantic import ValidationError
 
 from streamnb import Classifier
-from streamnb.events.schema import Prediction, event_model, json_schema
 from streamnb.files import read_file
 from streamnb.kafka.client import Partition, Records
-from streamnb.tools.lines import lines_of
+from streamnb.operations.lines import lines_of
+from streamnb.output.schema import Prediction, event_model, json_schema
 from tests.events.test_debezium import EVENTS, WINDOW, table
 from tests.harness import CLIENTS, Deployment
 from tests.support import Stream, config_of

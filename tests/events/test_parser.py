@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from streamnb.errors import BadEvent
-from streamnb.events.fields import Field, lookup
 from streamnb.events.nesting import may_reach
 from streamnb.events.parse import parse
 from streamnb.events.parser import Parser
-from streamnb.events.utf8 import pack
-from streamnb.events.values import label
+from streamnb.fields.field import Field, lookup
+from streamnb.fields.values import label
 from streamnb.pipeline.engine import Engine
+from streamnb.text.utf8 import pack
 from tests.support import config_of
 
 KEYS = ["a", "b", "c", "a.b", "b.c", "a.b.c", "é", 'q"', "", "other"]

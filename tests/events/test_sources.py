@@ -8,8 +8,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
-from streamnb.events.schema import event_model, json_schema
 from streamnb.files import read_file
+from streamnb.output.schema import event_model, json_schema
 from streamnb.pipeline.engine import Engine
 from tests.support import Stream, config_of, encoded
 

@@ -11,8 +11,8 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamnb.events.tokens import tokenise
-from streamnb.normal_form import normalised
+from streamnb.text.normal_form import normalised
+from streamnb.text.tokens import tokenise
 from tests.model.streams import quick
 from tests.support import Stream
 

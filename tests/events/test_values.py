@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from streamnb.events.fields import lookup
+from streamnb.fields.field import lookup
 from tests.model.streams import NOON
 from tests.support import Stream, encoded
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from streamnb.model.tables.token_table import USED
-from streamnb.model.tables.vocabulary import spell
+from streamnb.model.bayes.tables.token_table import USED
+from streamnb.model.bayes.tables.vocabulary import spell
 from tests.support import family
 
 

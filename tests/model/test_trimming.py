@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from streamnb.model.families.trimming import trimmed
-from streamnb.model.tables.power_sums import moments_of
+from streamnb.model.bayes.families.trimming import trimmed
+from streamnb.model.bayes.tables.power_sums import moments_of
 from tests.support import Stream, config_of, family
 
 FEATURES = {"x": {"type": "number", "outliers": "keep"}}

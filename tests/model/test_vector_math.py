@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from streamnb.model.vector_math import exp, log
+from streamnb.compiled.vector_math import exp, log
 
 RANDOM = np.random.default_rng(0)
 

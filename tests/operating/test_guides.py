@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from streamnb.config import load_config
-from streamnb.tools.group import group_snapshot
+from streamnb.operations.group import group_snapshot
 from tests.harness.process import Process
 from tests.monitoring.running import until
 from tests.support import toml_of

@@ -3,7 +3,7 @@
 import pytest
 
 from streamnb.errors import Fatal, Transient
-from streamnb.tools import replaying
+from streamnb.operations import replaying
 from tests.kafka.memory.producers import MemoryTransactor
 
 FEATURES = {"amount": "number"}

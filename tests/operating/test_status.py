@@ -2,9 +2,9 @@
 
 import pytest
 
+from streamnb.operations import group as reading
+from streamnb.operations.replaying import replay
 from streamnb.state.snapshot import Snapshot
-from streamnb.tools import group as reading
-from streamnb.tools.replaying import replay
 from tests.support import strict_json, write_config
 
 FEATURES = {"body": "text"}

@@ -11,8 +11,8 @@ from confluent_kafka.serialization import SerializationContext
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message_factory import GetMessageClass
 
-from streamnb.registry.descriptors import files_of
-from streamnb.registry.schemas import Source
+from streamnb.formats.registry.descriptors import files_of
+from streamnb.formats.registry.schemas import Source
 
 FEATURES = {
     "body": "text",

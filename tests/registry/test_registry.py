@@ -13,8 +13,8 @@ from confluent_kafka.schema_registry.serde import SchemaId
 from confluent_kafka.serialization import SerializationContext
 
 from streamnb.errors import Fatal, Transient
-from streamnb.registry import open_registry
-from streamnb.tools.checks import Checks
+from streamnb.formats.registry import open_registry
+from streamnb.operations.checks import Checks
 from tests.harness import CLIENTS, Deployment
 from tests.registry.apicurio import API, Gate
 from tests.registry.producers import FEATURES, TICKETS, Producers, record

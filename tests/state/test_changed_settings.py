@@ -2,8 +2,8 @@
 
 import pytest
 
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
-from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 from tests.support import Stream, config_of
 

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from streamnb.events.tokens import tokenise
-from streamnb.events.utf8 import pack
-from streamnb.model.columns import Tokens
-from streamnb.state.format_1.tokens import respell_column, respell_table, tokenise_as_format_1
+from streamnb.columns import Tokens
+from streamnb.state.format_1.tokens import respell_table
+from streamnb.text.format_1 import respell_column, tokenise_as_format_1
+from streamnb.text.tokens import tokenise
+from streamnb.text.utf8 import pack
 
 DOTTED = "i\u0307yi"  # what format 1 made of "İyi"
 TOO_LONG = "ı" * 17

@@ -12,7 +12,7 @@ from typing import Any
 from kafka import KafkaProducer, TopicPartition, errors
 from kafka.partitioner import murmur2
 
-from streamnb.jit import kernel
+from streamnb.compiled.jit import kernel
 from streamnb.kafka.closing import quietly
 from streamnb.kafka.kafka_python.connections import Connections, result_of
 from streamnb.kafka.rotation import Rotation

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from streamnb.config import Config
+from streamnb.config.secret import read_secret
 from streamnb.errors import Fatal
 from streamnb.kafka.properties import names
-from streamnb.secret import read_secret
 
 _LOGIN = ("sasl.username", "sasl.password")
 _OAUTH = tuple(

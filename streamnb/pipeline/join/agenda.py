@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from streamnb.compiled.arrays import NONE
 from streamnb.errors import BadEvent
-from streamnb.model.arrays import NONE
 from streamnb.model.batch import Receipts
 from streamnb.model.model import Model
 from streamnb.pipeline.admission import Admission

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import msgspec
 import numpy as np
 
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.events.decode import Events
-from streamnb.events.fields import documents_of, pick
-from streamnb.events.values import identifier
-from streamnb.model.arrays import Floats, Ints
+from streamnb.fields.field import documents_of, pick
+from streamnb.fields.values import identifier
 from streamnb.pipeline.join.records import Arrival, Original
 
 _encode = msgspec.json.Encoder().encode

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamnb.compiled.arrays import Floats
+from streamnb.compiled.jit import in_place
 from streamnb.events.decode import Events
-from streamnb.jit import in_place
-from streamnb.model.arrays import Floats
 from streamnb.model.stray_times import SHIFT, doubts_after, note_move, stamp_for
 
 _BEYOND_THE_WINDOW = 30 * 86400.0  # a time further ahead is doubted

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
-from streamnb.events.values import shown
+from streamnb.fields.values import shown
 from streamnb.pipeline.join.records import Arrival, Held
 
 

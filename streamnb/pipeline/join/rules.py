@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent
-from streamnb.events.values import scalar
+from streamnb.fields.values import scalar
 from streamnb.pipeline.join import bounds
 from streamnb.pipeline.join.agenda import Agenda, Step
 from streamnb.pipeline.join.matching import Example, is_missed, match, unmatched

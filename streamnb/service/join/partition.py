@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from streamnb.compiled.arrays import NONE
 from streamnb.kafka.client import Partition, Records
-from streamnb.model.arrays import NONE
 from streamnb.pipeline.engine import Moment
 from streamnb.pipeline.join.pending import Change, Pending
 from streamnb.pipeline.join.records import Arrival

@@ -4,8 +4,8 @@ import math
 import time
 from collections import deque
 
+from streamnb.compiled.arrays import Floats
 from streamnb.kafka.client import Partition
-from streamnb.model.arrays import Floats
 from streamnb.service.connection import Connection
 from streamnb.service.log.replica import Replica
 from streamnb.state.progress import Position

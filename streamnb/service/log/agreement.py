@@ -3,12 +3,12 @@
 import logging
 import time
 
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.kafka.properties import resolve
 from streamnb.service.connection import Connection
 from streamnb.service.log.records import SETTINGS, encode_settings, fingerprint
 from streamnb.service.log.replica import Replica
-from streamnb.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from streamnb.settings import Settings
+from streamnb.config.settings import Settings
 from streamnb.state.container import VERSION, Damaged, require_version
 from streamnb.state.ledger import Pointer
 from streamnb.state.progress import Position

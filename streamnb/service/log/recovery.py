@@ -4,6 +4,7 @@ import logging
 from contextlib import closing
 from pathlib import Path
 
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.service.connection import Connection
@@ -13,7 +14,6 @@ from streamnb.service.log.records import SEED, mark_of
 from streamnb.service.log.replica import Replica
 from streamnb.service.log.rollback import reset
 from streamnb.service.positions import logs_behind_offsets
-from streamnb.settings import Settings
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 

@@ -3,9 +3,10 @@
 import time
 from collections import deque
 
+from streamnb.compiled.arrays import NONE, State
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
-from streamnb.model.arrays import NONE, State
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Engine
 from streamnb.service.connection import Connection, items_of
@@ -24,7 +25,6 @@ from streamnb.service.log.records import (
     lesson_piece,
     mark_of,
 )
-from streamnb.settings import Settings
 from streamnb.state.container import Damaged
 from streamnb.state.ledger import Ledger, LogPosition, Pointer
 from streamnb.state.lesson import Lesson

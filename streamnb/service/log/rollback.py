@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.kafka.client import OutOfRange, is_same_topic
 from streamnb.kafka.connect import connect
 from streamnb.model.quality import Quality
@@ -15,7 +16,6 @@ from streamnb.service.log.records import RESET, SEED
 from streamnb.service.log.replica import Replica
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.topics import prepare
-from streamnb.settings import Settings
 from streamnb.state.ledger import Agreement, Ledger, Lineage, LogPosition
 from streamnb.state.progress import Position, Progress
 from streamnb.state.snapshot import Snapshot

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamnb.model.arrays import NONE
+from streamnb.compiled.arrays import NONE
 from streamnb.pipeline.forecasts import layout
 from streamnb.pipeline.join.clock import FileClock
 from streamnb.pipeline.join.pending import Change, Pending

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, State
+from streamnb.columns import Tokens
+from streamnb.compiled.arrays import NONE, State
 from streamnb.model.batch import UNSTAMPED
-from streamnb.model.columns import Tokens
-from streamnb.state.format_1.tokens import respell_column
+from streamnb.text.format_1 import respell_column
 
 
 def migrate_lesson(parts: list[State]) -> list[State]:

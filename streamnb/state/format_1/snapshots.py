@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from streamnb.model.arrays import NONE, State, grown
-from streamnb.model.families.trimming import none_held
+from streamnb.compiled.arrays import NONE, State, grown
+from streamnb.config.settings import Settings, half_life_of
+from streamnb.model.bayes.families.trimming import none_held
+from streamnb.model.bayes.tables.sums import LEVELS
 from streamnb.model.forgetting import EPOCH
 from streamnb.model.stray_times import doubts_after
-from streamnb.model.tables.sums import LEVELS
-from streamnb.settings import Settings, half_life_of
 from streamnb.state.format_1.tokens import respell_table
 
 

@@ -1,51 +1,26 @@
-"""The tokens of a `text` feature in format 1, brought to today's spelling.
-
-Each stored token becomes one token, so every count and total stays. Two sorts keep their spelling:
-a word of which nothing would be left, and a token too long for its key, of which a table has only
-the start and a hash. Tables, lessons and held events all follow this rule, so they still agree.
-"""
-
-from collections.abc import Sequence
-from itertools import islice
+"""The token tables of format 1, brought to today's spelling by the rule in `text.format_1`."""
 
 import numpy as np
 
-from streamnb.events.characters import alphabet_of, kind_in_word
-from streamnb.events.spelling import respell
-from streamnb.events.tokens import split
-from streamnb.events.utf8 import CODE_POINTS, pack, unpack
-from streamnb.jit import kernel
-from streamnb.model.arrays import Bytes, Floats, Ints, State
-from streamnb.model.columns import Tokens
+from streamnb.compiled.arrays import Bytes, Floats, Ints, State
+from streamnb.compiled.jit import kernel
+from streamnb.model.bayes.tables.sums import two_sum
+from streamnb.model.bayes.tables.vocabulary import (
+    EMPTY,
+    SEED,
+    Index,
+    Keys,
+    key_of,
+    new_index,
+    probe,
+)
 from streamnb.model.forgetting import shrink
-from streamnb.model.tables.sums import two_sum
-from streamnb.model.tables.vocabulary import EMPTY, SEED, Index, Keys, key_of, new_index, probe
-from streamnb.normal_form import normalised
+from streamnb.text.format_1 import KEY_BYTES, respelled
+from streamnb.text.utf8 import pack
 
-_KEY_BYTES = 32
 _PADDING = 0xFF
 _MARKER_PLACE, _MARKER = 23, 0xFE  # of a key that holds a hash
 _USED, _LIVE, _ROUNDED = 0, 1, 3  # places in a table's tally
-
-
-def tokenise_as_format_1(texts: Sequence[str], case_sensitive: bool, ngrams: int) -> Tokens:
-    """What a migrated model holds of texts that it learned in format 1."""
-    folded = [text if text.isascii() else normalised(text, case_sensitive) for text in texts]
-    kinds = np.zeros(CODE_POINTS, np.uint8)
-    for character in set().union(*folded):
-        kinds[ord(character)] = kind_in_word(character)
-    starts, source = pack([text.encode() for text in folded])
-    return respell_column(split(starts, source, kinds, case_sensitive, ngrams), case_sensitive)
-
-
-def respell_column(tokens: Tokens, case_sensitive: bool) -> Tokens:
-    if tokens.text.max(initial=0) < 0x80:
-        return tokens
-    stored = unpack(tokens.spans, tokens.text)
-    liable = [token for token in set(stored) if len(token) <= _KEY_BYTES and not token.isascii()]
-    changes = dict(zip(liable, _respelled(liable, case_sensitive), strict=True))
-    spans, text = pack([changes.get(token, token) for token in stored])
-    return tokens._replace(spans=spans, text=text)
 
 
 def respell_table(state: State, case_sensitive: bool) -> State:
@@ -74,21 +49,13 @@ def respell_table(state: State, case_sensitive: bool) -> State:
     }
 
 
-def _respelled(tokens: list[bytes], case_sensitive: bool) -> list[bytes]:
-    """A token is one word, or two with a space between them."""
-    words = [word for token in tokens for word in token.split(b" ")]
-    spelled = unpack(*respell(*pack(words), alphabet_of(case_sensitive)))
-    kept = (new or old for new, old in zip(spelled, words, strict=True))
-    return [b" ".join(islice(kept, token.count(b" ") + 1)) for token in tokens]
-
-
 def _respelled_keys(keys: Keys, case_sensitive: bool) -> Keys:
     stored = np.ascontiguousarray(keys, "<u8").view(np.uint8)
     beyond_ascii = ((stored >= 0x80) & (stored != _PADDING)).any(axis=1)
     rows = np.flatnonzero(beyond_ascii & (stored[:, _MARKER_PLACE] != _MARKER))
-    padded = stored[rows].view(f"V{_KEY_BYTES}").ravel().tolist()
+    padded = stored[rows].view(f"V{KEY_BYTES}").ravel().tolist()
     tokens = [key.rstrip(bytes([_PADDING])) for key in padded]
-    spans, text = pack(_respelled(tokens, case_sensitive))
+    spans, text = pack(respelled(tokens, case_sensitive))
     keys = keys.copy()
     _write_keys(keys, rows, spans, text)
     return keys

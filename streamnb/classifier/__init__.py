@@ -1,0 +1,1 @@
+"""The Python API, on which `streamnb.sklearn` and `streamnb.river` are built."""

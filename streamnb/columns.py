@@ -1,0 +1,96 @@
+"""A feature's values for every row of a batch, as its family reads them.
+
+A row holds *entries*: its tokens, its flags, or its one number.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled.arrays import Bytes, Floats, Ints, T, bounds_of
+from streamnb.compiled.jit import kernel
+
+
+class Numbers(NamedTuple):
+    values: Floats
+    """(n,) NaN where the value is missing."""
+
+    @property
+    def bounds(self) -> Ints:
+        return np.arange(len(self.values) + 1)
+
+    def take(self, rows: Ints) -> "Numbers":
+        return Numbers(self.values[rows])
+
+    @staticmethod
+    def stacked(parts: Sequence["Numbers"]) -> "Numbers":
+        return Numbers(np.concatenate([part.values for part in parts]))
+
+
+class Flags(NamedTuple):
+    bounds: Ints
+    """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""
+    cells: Ints
+    """(entries,) Twice the position in the list, plus the value, 0 or 1."""
+    counts: Floats
+
+    def take(self, rows: Ints) -> "Flags":
+        bounds, cells = _gather(self.bounds, rows, self.cells)
+        _, counts = _gather(self.bounds, rows, self.counts)
+        return Flags(bounds, cells, counts)
+
+    @staticmethod
+    def stacked(parts: Sequence["Flags"]) -> "Flags":
+        bounds, cells, counts = zip(*parts, strict=True)
+        return Flags(_chained(bounds), np.concatenate(cells), np.concatenate(counts))
+
+
+class Tokens(NamedTuple):
+    bounds: Ints
+    """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""
+    spans: Ints
+    """(entries + 1,) Entry j is the UTF-8 from text[spans[j]] up to text[spans[j + 1]]."""
+    text: Bytes
+    counts: Floats
+
+    def take(self, rows: Ints) -> "Tokens":
+        bounds, lengths = _gather(self.bounds, rows, self.spans[1:] - self.spans[:-1])
+        _, text = _gather(self.spans[self.bounds], rows, self.text)
+        _, counts = _gather(self.bounds, rows, self.counts)
+        return Tokens(bounds, bounds_of(lengths), text, counts)
+
+    @staticmethod
+    def stacked(parts: Sequence["Tokens"]) -> "Tokens":
+        bounds, spans, texts, counts = zip(*parts, strict=True)
+        return Tokens(
+            _chained(bounds), _chained(spans), np.concatenate(texts), np.concatenate(counts)
+        )
+
+    def spell(self, entries: Ints) -> list[str]:
+        spans, text = _gather(self.spans, entries, self.text)
+        whole = text.tobytes()
+        return [whole[start:stop].decode() for start, stop in pairwise(spans.tolist())]
+
+
+Column = Numbers | Flags | Tokens
+
+
+def _chained(bounds: Sequence[Ints]) -> Ints:
+    return bounds_of(np.concatenate([each[1:] - each[:-1] for each in bounds]))
+
+
+@kernel
+def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> tuple[Ints, NDArray[T]]:
+    """The bounds and the elements of these pieces, laid end to end."""
+    ends = np.zeros(len(pieces) + 1, np.int64)
+    for k in range(len(pieces)):
+        ends[k + 1] = ends[k] + bounds[pieces[k] + 1] - bounds[pieces[k]]
+    gathered = np.empty(ends[-1], elements.dtype)
+    for k in range(len(pieces)):
+        source, target = np.uint64(bounds[pieces[k]]), np.uint64(ends[k])
+        for step in range(np.uint64(ends[k + 1] - ends[k])):
+            gathered[target + step] = elements[source + step]
+    return ends, gathered

@@ -1,0 +1,1 @@
+"""What compiled loops are written with: numba's decorators, array types and vector maths."""

@@ -1,0 +1,1 @@
+"""Avro, Protobuf, Schema Registry and Debezium, as plain JSON."""

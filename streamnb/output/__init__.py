@@ -1,0 +1,1 @@
+"""Predictions and their explanations, as JSON."""

@@ -1,0 +1,79 @@
+"""Many texts in one array of UTF-8, which compiled loops can read."""
+
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from itertools import pairwise
+
+import numpy as np
+
+from streamnb.compiled.arrays import Bytes, Ints, bounds_of
+from streamnb.compiled.jit import inlined
+
+CODE_POINTS = 0x110000
+
+
+def pack(pieces: Sequence[bytes]) -> tuple[Ints, Bytes]:
+    """The bounds of the pieces, and their bytes end to end."""
+    lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
+    return bounds_of(lengths), np.frombuffer(bytearray().join(pieces), np.uint8)
+
+
+def pack_many(pieces: Iterable[bytes]) -> tuple[Ints, Bytes]:
+    """As `pack`, without holding the pieces, each of which would take over 100 bytes."""
+    whole = BytesIO()
+    lengths = np.fromiter(map(whole.write, pieces), np.int64)
+    return bounds_of(lengths), np.frombuffer(whole.getbuffer(), np.uint8)
+
+
+def unpack(bounds: Ints, source: Bytes) -> list[bytes]:
+    whole = source.tobytes()
+    return [whole[start:stop] for start, stop in pairwise(bounds.tolist())]
+
+
+@inlined
+def copy(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> int:
+    """Returns where the copy ends."""
+    for k in range(stop - start):  # an unsigned index spares the check for a negative one
+        target[np.uint64(to + k)] = source[np.uint64(start + k)]
+    return to + stop - start
+
+
+@inlined
+def copy_short(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> int:
+    """`copy` for a character or two. It may overwrite eight bytes, if both arrays have them."""
+    if stop - start > 8 or start + 8 > len(source) or to + 8 > len(target):
+        return copy(source, start, stop, target, to)
+    word = np.uint64(0)
+    for k in range(8):  # these loops compile to one load and one store
+        word |= np.uint64(source[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+    for k in range(8):
+        target[np.uint64(to) + np.uint64(k)] = word >> np.uint64(8 * k)
+    return to + stop - start
+
+
+@inlined
+def _payload(source: Bytes, place: int) -> int:
+    return int(source[np.uint64(place)]) & 0x3F
+
+
+@inlined
+def code_at(source: Bytes, place: int) -> tuple[int, int]:
+    """The code point at a place in valid UTF-8, and the place after it."""
+    lead = int(np.int64(source[np.uint64(place)]))
+    if lead < 0x80:
+        return lead, place + 1
+    code = (lead & 0x1F) << 6 | _payload(source, place + 1)
+    if lead < 0xE0:
+        return code, place + 2
+    code = code << 6 | _payload(source, place + 2)
+    if lead < 0xF0:
+        return code, place + 3
+    return (code & 0x7FFF) << 6 | _payload(source, place + 3), place + 4
+
+
+@inlined
+def is_ascii(source: Bytes, start: int, stop: int) -> bool:
+    bits = 0
+    for place in range(start, stop):
+        bits |= source[np.uint64(place)]
+    return bits < 0x80
