@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import zstandard
 
+from streamnb.compiled.arrays import State
 from streamnb.errors import Fatal
-from streamnb.model.arrays import State
 
-VERSION = 2
+VERSION = 3
 _HEAD, _U32 = struct.Struct("<4sH"), struct.Struct("<I")
 _DTYPES = {"|b1", "|u1", "<i8", "<u8", "<f4", "<f8"}
 _PIECE = 1 << 20

@@ -1,0 +1,1 @@
+"""Reading what release 0.2.0 stored."""
