@@ -1,6 +1,6 @@
 """A feature's values for every row of a batch, as its family reads them.
 
-A row holds *entries*: its tokens, its flags, or its one number.
+A row holds *entries*: its tokens, its flags, its one number or its one vector.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled.arrays import Bytes, Floats, Ints, T, bounds_of
+from streamnb.compiled.arrays import Bytes, Floats, Ints, Singles, T, bounds_of, grown
 from streamnb.compiled.jit import kernel
 
 
@@ -28,6 +28,25 @@ class Numbers(NamedTuple):
     @staticmethod
     def stacked(parts: Sequence["Numbers"]) -> "Numbers":
         return Numbers(np.concatenate([part.values for part in parts]))
+
+
+class Vectors(NamedTuple):
+    values: Singles
+    """(n, dimensions) Each row has a norm of 1, or is all zero where the value is missing.
+    If every value is missing, there may be no dimensions."""
+
+    @property
+    def bounds(self) -> Ints:
+        return np.arange(len(self.values) + 1)
+
+    def take(self, rows: Ints) -> "Vectors":
+        return Vectors(self.values[rows])
+
+    @staticmethod
+    def stacked(parts: Sequence["Vectors"]) -> "Vectors":
+        dimensions = max(part.values.shape[1] for part in parts)
+        padded = [grown(part.values, len(part.values), dimensions) for part in parts]
+        return Vectors(np.concatenate(padded))
 
 
 class Flags(NamedTuple):
@@ -75,7 +94,7 @@ class Tokens(NamedTuple):
         return [whole[start:stop].decode() for start, stop in pairwise(spans.tolist())]
 
 
-Column = Numbers | Flags | Tokens
+Column = Numbers | Vectors | Flags | Tokens
 
 
 def _chained(bounds: Sequence[Ints]) -> Ints:
