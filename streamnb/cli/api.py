@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +5,6 @@ import typer
 
 from streamnb import logs
 from streamnb.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
-from streamnb.errors import Fatal
 
 FromSnapshot = Annotated[
     Path | None,
@@ -20,10 +18,6 @@ def api(config_path: ConfigPath = DEFAULT_CONFIG, snapshot: FromSnapshot = None)
 
     stop = on_signals()  # before the slow imports
     logs.configure(service=True)
-    if find_spec("aiohttp") is None:
-        raise Fatal(
-            'This needs the package aiohttp. In your clone of streamnb, run: pip install ".[api]"'
-        )
     config = read_config(config_path)
     from streamnb.http.service import run
 

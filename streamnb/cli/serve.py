@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -20,10 +21,13 @@ def serve(config_path: ConfigPath = DEFAULT_CONFIG, accept_loss: AcceptLoss = Fa
     stop = on_signals()  # before the slow imports
     logs.configure(service=True)
     config = read_config(config_path)
-    from streamnb.monitoring.server import monitored
     from streamnb.service.service import Service
     from streamnb.service.status import Status
 
     status = Status()
-    with monitored(config, status):
+    with ExitStack() as stack:
+        if config.http.listen:
+            from streamnb.http.worker import monitored
+
+            stack.enter_context(monitored(config.http.listen, config, status))
         Service(config, status, stop, accept_loss).run()

@@ -1,1 +1,1 @@
-"""`streamnb api`: predictions over HTTP, from a read-only copy of the model."""
+"""HTTP: a worker's metrics and probes, and the predictions of `streamnb api`."""

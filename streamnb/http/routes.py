@@ -1,18 +1,22 @@
-"""What each path answers."""
+"""What each path of the API answers."""
 
 import asyncio
 import time
+from contextlib import AbstractContextManager
 from http import HTTPStatus
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamnb.errors import BadEvent, Reason
 from streamnb.http import openapi
 from streamnb.http.access import bears, is_loopback
-from streamnb.http.metrics import Metrics
+from streamnb.http.api_metrics import Metrics
 from streamnb.http.predictor import BadItem, Predictor
+from streamnb.http.probes import NOT_READY, add_probes
+from streamnb.http.server import serving
+from streamnb.service.status import Status
 
+MOST_CONNECTIONS = 512  # half of the descriptors that a process usually may have
 LARGEST_BODY = 1 << 20
 LONGEST_UPLOAD = 10.0
 
@@ -21,7 +25,14 @@ _STATUS = {
     Reason.INVALID_UTF8: HTTPStatus.BAD_REQUEST,
     Reason.TOO_LARGE: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
 }
-_NO_MODEL = "waiting for Kafka, or restoring the model"
+
+
+def answering(
+    listen: str, token: str | None, predictor: Predictor, status: Status | None
+) -> AbstractContextManager[int]:
+    metrics = Metrics(predictor, status)
+    application = Routes(predictor, metrics, token).application()
+    return serving(application, listen, "api", MOST_CONNECTIONS, metrics.dropped.inc)
 
 
 class Routes:
@@ -32,9 +43,12 @@ class Routes:
         application = web.Application(client_max_size=LARGEST_BODY)
         application.router.add_post("/predict", self._predict)
         application.router.add_get("/openapi.json", self._describe)
-        application.router.add_get("/metrics", self._measure)
-        application.router.add_get("/livez", self._live)
-        application.router.add_get("/readyz", self._ready)
+        add_probes(
+            application,
+            self._metrics.registry,
+            is_live=lambda: True,
+            is_ready=lambda: self._predictor.ready,
+        )
         return application
 
     async def _predict(self, request: web.Request) -> web.Response:
@@ -47,7 +61,7 @@ class Routes:
     async def _answer(self, request: web.Request) -> web.Response:
         began = time.perf_counter()
         if not self._predictor.ready:
-            return _problem(HTTPStatus.SERVICE_UNAVAILABLE, _NO_MODEL)
+            return _problem(HTTPStatus.SERVICE_UNAVAILABLE, NOT_READY)
         try:
             text, count = self._predictor.answer(await _body(request))
         except TimeoutError:
@@ -65,18 +79,6 @@ class Routes:
         if (refusal := self._refusal(request)) is not None:
             return refusal
         return web.json_response(openapi.describe(self._predictor.config, self._token is not None))
-
-    async def _measure(self, _: web.Request) -> web.Response:
-        text = generate_latest(self._metrics.registry)
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    async def _live(self, _: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
-
-    async def _ready(self, _: web.Request) -> web.Response:
-        if self._predictor.ready:
-            return web.Response(text="ok\n")
-        return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text=f"{_NO_MODEL}\n")
 
     def _refusal(self, request: web.Request) -> web.Response | None:
         if self._token is None:

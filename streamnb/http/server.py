@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,30 +12,28 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from streamnb.errors import Fatal
-from streamnb.http.metrics import Metrics
-from streamnb.http.predictor import Predictor
-from streamnb.http.routes import Routes
-from streamnb.service.status import Status
 
 log = logging.getLogger(__name__)
 
-MOST_CONNECTIONS = 512
 _LONGEST_IDLE = 620.0  # longer than load balancers keep theirs, so that they close first
 _LONGEST_STOP = 2.0
 
 
 @contextmanager
 def serving(
-    listen: str, token: str | None, predictor: Predictor, status: Status | None
+    application: web.Application,
+    listen: str,
+    section: str,
+    most_connections: int,
+    on_drop: Callable[[], None] = lambda: None,
 ) -> Iterator[int]:
-    """Answer requests while the block runs. Gives the port."""
+    """Answer requests while the block runs. Gives the port. `section` is the config's table."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
-    metrics = Metrics(predictor, status)
-    server = _Server(Routes(predictor, metrics, token).application(), metrics)
+    server = _Server(application, most_connections, on_drop)
     try:
-        port = asyncio.run_coroutine_threadsafe(server.start(listen), loop).result()
+        port = asyncio.run_coroutine_threadsafe(server.start(listen, section), loop).result()
         log.info("Listening on %s:%d", listen.rpartition(":")[0], port)
         yield port
     finally:
@@ -48,7 +46,9 @@ def serving(
 class _Server:
     """When full it drops the least recently used connection, so idle ones shut nobody out."""
 
-    def __init__(self, application: web.Application, metrics: Metrics) -> None:
+    def __init__(
+        self, application: web.Application, most_connections: int, on_drop: Callable[[], None]
+    ) -> None:
         application.middlewares.append(self._noting_use)
         self._runner = web.AppRunner(
             application,
@@ -58,11 +58,11 @@ class _Server:
             keepalive_timeout=_LONGEST_IDLE,
             shutdown_timeout=_LONGEST_STOP,
         )
-        self._metrics = metrics
+        self._most_connections, self._on_drop = most_connections, on_drop
         self._listener: asyncio.Server | None = None
         self._connections: dict[Any, None] = {}  # the least recently used first
 
-    async def start(self, listen: str) -> int:
+    async def start(self, listen: str, section: str) -> int:
         await self._runner.setup()
         host, _, port = listen.rpartition(":")
         try:
@@ -72,7 +72,7 @@ class _Server:
         except (OSError, UnicodeError) as error:
             raise Fatal(
                 f"Cannot listen on {listen}: {getattr(error, 'strerror', error)}. Choose another "
-                "address, with api.listen or STREAMNB_API__LISTEN."
+                f"address, with {section}.listen or STREAMNB_{section.upper()}__LISTEN."
             ) from None
         return int(self._listener.sockets[0].getsockname()[1])
 
@@ -89,13 +89,13 @@ class _Server:
         return connection
 
     def _admit(self, connection: Any) -> None:
-        if len(self._connections) >= MOST_CONNECTIONS:
+        if len(self._connections) >= self._most_connections:
             self._connections = {each: None for each in self._connections if each.transport}
-        if len(self._connections) >= MOST_CONNECTIONS:
+        if len(self._connections) >= self._most_connections:
             idlest = next(iter(self._connections))
             del self._connections[idlest]
             idlest.transport.abort()  # closing would wait for a client that has stopped reading
-            self._metrics.dropped.inc()
+            self._on_drop()
         self._connections[connection] = None
 
     @web.middleware

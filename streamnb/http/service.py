@@ -12,7 +12,7 @@ from streamnb.errors import Fatal
 from streamnb.http.access import token_of
 from streamnb.http.follower import Follower
 from streamnb.http.predictor import Predictor
-from streamnb.http.server import serving
+from streamnb.http.routes import answering
 from streamnb.model.model import Model
 from streamnb.service.status import Status
 from streamnb.state.find import find_snapshot
@@ -28,7 +28,7 @@ def run(config: Config, snapshot: Path | None, stop: threading.Event) -> None:
     token, predictor = token_of(config), Predictor(config)
     model = None if snapshot is None else _model_in(snapshot, config)
     status = Status()
-    with serving(config.api.listen, token, predictor, status if model is None else None):
+    with answering(config.api.listen, token, predictor, status if model is None else None):
         log.info("Loading the kernel, which the very first start has to compile")
         warm_up()
         gc.freeze()  # or a full collection would scan all of numba in the middle of a request

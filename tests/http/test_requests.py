@@ -7,7 +7,7 @@ import pytest
 
 from streamnb.config import load_config
 from streamnb.errors import Fatal
-from streamnb.http import routes, server
+from streamnb.http import routes
 from streamnb.http.access import token_of
 from streamnb.http.predictor import MOST_EVENTS, Predictor
 from streamnb.service.status import Status
@@ -27,7 +27,7 @@ def stream():
 def serving(stream, token=None):
     predictor = Predictor(stream.config)
     predictor.use(stream.config, stream.model)
-    with server.serving("127.0.0.1:0", token, predictor, None) as port:
+    with routes.answering("127.0.0.1:0", token, predictor, None) as port:
         yield port
 
 
@@ -90,7 +90,7 @@ def test_a_late_label_has_no_prediction():
 
 def test_it_lives_but_is_not_ready_until_it_has_a_model(stream):
     predictor = Predictor(stream.config)
-    with server.serving("127.0.0.1:0", None, predictor, Status()) as port:
+    with routes.answering("127.0.0.1:0", None, predictor, Status()) as port:
         assert (get(port, "/livez")[0], get(port, "/readyz")[0]) == (200, 503)
         assert ask(port, QUESTIONS)[0] == 503
         predictor.use(stream.config, stream.model)
@@ -156,9 +156,9 @@ def test_the_openapi_schema_describes_what_is_asked_and_answered(port):
         assert fits(operation["responses"][str(status)], ask(port, body)[1])
 
 
-def test_idle_connections_make_room_and_a_busy_one_stays(port, monkeypatch):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 4)
-    with closing(connection_to(port)) as busy, ExitStack() as stack:
+def test_idle_connections_make_room_and_a_busy_one_stays(stream, monkeypatch):
+    monkeypatch.setattr(routes, "MOST_CONNECTIONS", 4)
+    with serving(stream) as port, closing(connection_to(port)) as busy, ExitStack() as stack:
         idle = []
         for _ in range(10):
             busy.request("POST", "/predict", encoded(QUESTIONS[0]))
@@ -185,6 +185,6 @@ def test_a_body_that_never_comes_and_bytes_that_are_no_http(port, monkeypatch, c
 
 
 def test_a_port_that_is_taken(stream, port):
-    taken = server.serving(f"127.0.0.1:{port}", None, Predictor(stream.config), None)
+    taken = routes.answering(f"127.0.0.1:{port}", None, Predictor(stream.config), None)
     with pytest.raises(Fatal, match=r"api\.listen"), taken:
         pass

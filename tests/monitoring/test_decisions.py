@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from streamnb.monitoring.metrics import registry_of
+from streamnb.http.worker_metrics import registry_of
 from streamnb.service.status import MOST_NAMES, OTHER, Status, Tally
 
 FEATURES = {"body": "text", "amount": "number"}

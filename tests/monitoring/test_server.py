@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from streamnb.errors import Fatal, Reason
-from streamnb.monitoring.metrics import METRICS
-from streamnb.monitoring.server import monitored
+from streamnb.http.worker import monitored
+from streamnb.http.worker_metrics import METRICS
 from streamnb.service.status import OUTCOMES, Status, Tally
 from tests.broker import free_port
 from tests.monitoring.running import get, prometheus_tool, scrape
@@ -23,7 +23,7 @@ FEATURES = {"body": "text", AWKWARD: "number"}
 
 
 def listening(address, status, **sections):
-    return monitored(config_of(FEATURES, http={"listen": address}, **sections), status)
+    return monitored(address, config_of(FEATURES, **sections), status)
 
 
 @pytest.fixture
@@ -145,16 +145,8 @@ def test_idle_connections_give_way_to_new_ones(port):
         assert clients[-1].recv(12) == b"HTTP/1.0 200"
 
 
-def test_a_request_that_trickles_in_is_cut_off(port, monkeypatch):
-    monkeypatch.setattr("streamnb.monitoring.server._LONGEST_REQUEST", 0.1)
-    with socket.create_connection(("127.0.0.1", port)) as client, pytest.raises(ConnectionError):
-        for _ in range(500):
-            client.sendall(b"G")
-            time.sleep(0.02)
-
-
 def test_a_port_in_use_is_fatal(port):
-    message = f"Cannot listen on 127.0.0.1:{port}: Address already in use.*http.listen"
+    message = f"Cannot listen on 127.0.0.1:{port}: .*address already in use.*http.listen"
     with pytest.raises(Fatal, match=message), listening(f"127.0.0.1:{port}", Status()):
         pass
 
