@@ -118,7 +118,7 @@ def _in_process(now: Sides) -> list[Case]:
     evaluate = now.command("evaluate", thousand)
     return [
         Case("`output.explain = 5`", "plain", explained, plain, 3, SIZES),
-        Case("4.5 kB of nested fields", "plain", engine(inputs.nested), plain, 4, HEAVY_SIZES),
+        Case("4.5 kB of nested fields", "plain", engine(inputs.nested), plain, 3, HEAVY_SIZES),
         Case("`labels.window`, in `run`", "plain", window, plain_run, 2.5, SIZES),
         Case("CSV, text", "JSON Lines", run(inputs.sms, kind="csv"), plain_run, 1.5, SIZES),
         Case("CSV, 50 numbers", "JSON Lines", fifty(kind="csv"), fifty(), 1.5, HEAVY_SIZES),

@@ -1,37 +1,25 @@
 """The values of a few fields in each record of a batch.
 
 `parse` alone says what a record means, and why one is bad. A typed decoder spares it the records
-that are strict JSON and well within the limits, and builds only the fields that are asked for.
+that are strict JSON, and builds only the fields that are asked for. It passes over the others
+without measuring their depth.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import msgspec
-import numpy as np
 from msgspec.structs import astuple
 
 from streamnb.errors import BadEvent
-from streamnb.events.nesting import may_reach
 from streamnb.events.parse import parse
 from streamnb.events.shape import flat_struct, object_with
-from streamnb.fields.field import (
-    DEEPEST,
-    LARGEST_EVENT,
-    Document,
-    Faults,
-    Table,
-    Value,
-    pick,
-    table_of,
-)
+from streamnb.fields.field import LARGEST_EVENT, Document, Faults, Table, Value, table_of
 from streamnb.formats.framing import unframed
-from streamnb.text.utf8 import pack
 
 Decode = Callable[[bytes], Any]
 
 _EMPTY = b"{}"
-_SHALLOW = 2 * DEEPEST  # a valid text of this many bytes cannot be too deep
 
 
 class Parser:
@@ -85,8 +73,8 @@ def _are_dicts(values: Sequence[Value]) -> bool:
 
 def _decode_strictly(decode: Decode, texts: Sequence[bytes]) -> tuple[list[Any], list[int]]:
     """Also returns the rows that it leaves empty, for `parse`."""
-    doubtful = _near_a_limit(texts)
-    if not texts[0].startswith(b"{"):  # framed records come in whole batches
+    doubtful = _too_large(texts)
+    if min(texts) < b"{" or max(texts) >= b"|":  # some do not begin with the brace
         texts = list(map(unframed, texts))
     doubtful += _not_utf8(texts)
     left: list[int] = []
@@ -110,15 +98,10 @@ def _without(rows: list[int], texts: Sequence[Any]) -> Sequence[bytes]:
     return kept
 
 
-def _near_a_limit(texts: Sequence[bytes]) -> list[int]:
-    if max(map(len, texts), default=0) <= _SHALLOW:
+def _too_large(texts: Sequence[bytes]) -> list[int]:
+    if max(map(len, texts)) <= LARGEST_EVENT:
         return []
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    near = lengths > LARGEST_EVENT
-    long = np.flatnonzero((lengths > _SHALLOW) & ~near)
-    near[long] = may_reach(*pack(list(map(unframed, pick(texts, long)))), DEEPEST)
-    rows: list[int] = np.flatnonzero(near).tolist()
-    return rows
+    return [row for row, text in enumerate(texts) if len(text) > LARGEST_EVENT]
 
 
 def _not_utf8(texts: Sequence[bytes]) -> list[int]:

@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 
 from streamnb.errors import BadEvent
-from streamnb.events.nesting import may_reach
 from streamnb.events.parse import parse
 from streamnb.events.parser import Parser
 from streamnb.fields.field import Field, lookup
 from streamnb.fields.values import label
 from streamnb.pipeline.engine import Engine
-from streamnb.text.utf8 import pack
 from tests.support import config_of
 
 KEYS = ["a", "b", "c", "a.b", "b.c", "a.b.c", "é", 'q"', "", "other"]
@@ -34,10 +32,9 @@ ODD = [
     b'{"a": 1, "other": "\n"}',
     b'{"a": 1, "other": [01]}',
     b'{"a": 1, "other": [1,]}',
-    b'\0\0\0\0"{"a": 1, "other": ' + b"[" * 300 + b"]" * 300 + b"}",
     b'\0\0\0\0\0\0\0\0\0\0{"a": 1}',
-    *(b'{"a": 1, "other": ' + b"[" * n + b"]" * n + b"}" for n in range(197, 203)),
-    *(b'{"a": 1, "other": ' + b"[" * n + b"1" + b"]" * n + b"}" for n in range(197, 203)),
+    *(b'{"a": ' + b"[" * n + b"]" * n + b"}" for n in range(197, 203)),
+    *(b'{"a": ' + b"[" * n + b"1" + b"]" * n + b"}" for n in range(197, 203)),
 ]
 
 
@@ -85,16 +82,22 @@ def test_a_batch_gives_what_each_record_gives_alone(paths):
             assert repr(found) == repr(one_by_one(record, paths))
 
 
-def test_brackets_and_escapes_within_strings_neither_hide_nor_feign_depth():
-    chance, depths, texts = random.Random(0), [], []
-    for _ in range(300):
-        value, depth = 1, chance.choice([*range(1, 12), *range(20, 30)])
-        for _ in range(depth):
-            noise = "".join(chance.choices('[]{}"\\ é', k=chance.randrange(12)))
-            value = chance.choice([[noise, value], {noise: value}])
-        depths.append(depth)
-        texts.append(json.dumps(value, ensure_ascii=False).encode())
-    assert may_reach(*pack(texts), 20).tolist() == [depth >= 20 for depth in depths]
+def nested(levels):
+    return b"[" * levels + b"]" * levels
+
+
+@pytest.mark.parametrize("paths", [["a", "b"], ["a.x", "b"], ["a.x.y"], ["a", 'q"']], ids=ascii)
+def test_depth_is_limited_in_the_fields_that_are_read(paths):
+    records = [b'{"a": [{"x": %b}]}' % nested(levels) for levels in (190, 210)]
+    records.append(b'{"other": %b}' % nested(100_000))
+    _, faults = Parser(paths).table(records)
+    assert {row: fault.reason for row, fault in faults.items()} == {1: "too_deep", 2: "too_deep"}
+
+
+@pytest.mark.parametrize("frame", [b"", b"\0\0\0\0\7", b"\xef\xbb\xbf"])
+def test_an_unused_field_may_be_deeper_wherever_its_record_stands(frame):
+    deep = frame + b'{"a": 1, "other": %b}' % nested(300)
+    assert Parser(["a"]).table([b'{"a": 0}', deep]) == ({"a": [0, 1]}, {})
 
 
 def test_true_and_1_stay_two_labels():
