@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, overload
 
+import msgspec
 import numpy as np
 from narwhals.stable.v2.typing import IntoFrame
 
@@ -124,7 +125,8 @@ class Classifier:
         predictions: list[Prediction] = []
         for outcome in self._scored(events):
             with gc_paused():
-                predictions += map(Prediction.model_validate_json, self._learner.encode(outcome))
+                messages = msgspec.to_builtins(self._learner.messages(outcome))
+                predictions += map(Prediction.model_validate, messages)
         return predictions[0] if isinstance(events, Mapping) else predictions
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -49,21 +49,6 @@ def _load_word(context: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.int64), generate
 
 
-def _store_word(context: Any, array: Any, index: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _WORD)
-        builder.store(arguments[2], address, align=1)
-
-    return types.void(array, types.int64, types.uint64), generate
-
-
-def _trailing_zeros(context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.uint64), generate
-
-
 def _prefetch(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, ir.IntType(8))
@@ -83,7 +68,5 @@ reinterpret = intrinsic(_reinterpret)
 """The bits of a double, or the double with these bits."""
 load_word = intrinsic(_load_word)
 """Eight bytes from an index on, as a little-endian number. The array must have them all."""
-store_word = intrinsic(_store_word)
-trailing_zeros = intrinsic(_trailing_zeros)
 prefetch = intrinsic(_prefetch)
 """Have the CPU start to load an element, by its flat index, while other work goes on."""

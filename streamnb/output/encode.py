@@ -1,20 +1,22 @@
-"""Decisions to predictions in JSON. `schema` describes the same messages for their readers."""
+"""Decisions to messages, a field at a time, and those to JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.arrays import NONE, Floats, Ints
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.fields.field import pick
 from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 from streamnb.output.explanation import readable
-from streamnb.output.sources import Sources
-from streamnb.output.template import Template
+from streamnb.output.messages import Fields, Message, ModelState, Sources, structs
+
+_to_json = msgspec.json.Encoder().encode
 
 
 class Predictions(NamedTuple):
@@ -32,50 +34,64 @@ class Predictions(NamedTuple):
     """NaN for none."""
 
 
-def encode(
+def encode(messages: Iterable[Message]) -> list[bytes]:
+    return list(map(_to_json, messages))
+
+
+def messages_of(
     config: Config, classes: Classes, events: Events, made: Predictions, sources: Sources | None
-) -> list[bytes]:
-    rows, scored, columns, scores, answers, probabilities = made
-    if len(rows) == 0:
+) -> list[Message]:
+    if len(made.rows) == 0:
         return []
-    k = config.output.top_k or None
-    out = Template(classes.labels, scores.top[scored, :k].copy())
-    names = [*classes.labels, None]  # the slot NONE is the last
-    out.value(b'{"id":', pick(events.ids, rows))
-    out.value(b',"prediction":', list(map(names.__getitem__, answers[scored].tolist())))
-    out.value(b',"probability":', probabilities[scored].tolist())  # NaN is spelled null
-    out.members(b',"log_scores":{', scores.log_scores[scored, :k])
-    out.members(b'},"probabilities":{', scores.probabilities[scored, :k])
-    out.value(b'},"evidence":', scores.evidence[scored].tolist())
-    out.value(b',"model":{"examples":', scores.examples[scored].tolist())
-    out.value(b',"refined":', scores.refined[scored].tolist())
-    out.text(b"}")
+    fields = event_fields(events, made.rows, sources) | answer_fields(config, classes, events, made)
+    return structs(Message, fields)
+
+
+def event_fields(events: Events, rows: Ints, sources: Sources | None) -> Fields:
+    """What a prediction repeats of its event, whatever any model says."""
+    fields: Fields = {"id": pick(events.ids, rows)}
     if sources is not None:
-        _add_source(out, sources, rows)
-    if any(events.labels):
-        out.optional(b',"label":', _as_spelled(classes, pick(events.labels, rows)))
+        fields["source"] = pick(sources, rows)
     if events.included:
-        out.value(b',"event":', events.included_in(rows))
-    if scores.explanations is not None:
-        terms = readable(config, events, rows, columns, scores.explanations, scored)
-        out.value(b',"explanation":', terms)
-        out.optional(b',"prior_weight":', scores.explanations.priors[scored].tolist())
-    out.text(b"}")
-    return out.render()
+        fields["event"] = events.included_in(rows)
+    return fields
 
 
-def _add_source(out: Template, sources: Sources, rows: Ints) -> None:
-    text = b',"source":'
-    if len(sources.heads) == 1:
-        text += sources.heads[0].encode()
-    else:
-        heads = list(map(msgspec.Raw, sources.heads))
-        out.value(text, list(map(heads.__getitem__, sources.which[rows].tolist())))
-        text = b""
-    out.value(text, pick(sources.numbers, rows))
-    out.text(b"}")
+def answer_fields(config: Config, classes: Classes, events: Events, made: Predictions) -> Fields:
+    """What one model says of the events."""
+    rows, scored, scores = made.rows, made.scored, made.scores
+    names = np.array([*classes.labels, None], object)  # the slot NONE is the last
+    listed = scored, slice(config.output.top_k or None)
+    top = scores.top[listed]
+    keys = names[top].tolist()
+    for row in (top[:, -1] == NONE).nonzero()[0].tolist():
+        del keys[row][keys[row].index(None) :]
+    examples, refined = scores.examples[scored].tolist(), scores.refined[scored].tolist()
+    fields: Fields = {
+        "prediction": names[made.answers[scored]].tolist(),
+        "probability": _or_none(made.probabilities[scored]),
+        "log_scores": _by_class(keys, scores.log_scores[listed]),
+        "probabilities": _by_class(keys, scores.probabilities[listed]),
+        "evidence": scores.evidence[scored].tolist(),
+        "model": map(ModelState, examples, refined),
+    }
+    if any(events.labels):
+        fields["label"] = _as_spelled(classes, pick(events.labels, rows))
+    if (explained := scores.explanations) is not None:
+        fields["explanation"] = readable(config, events, rows, made.columns, explained, scored)
+        fields["prior_weight"] = _or_none(explained.priors[scored])
+    return fields
 
 
-def _as_spelled(classes: Classes, labels: Sequence[str | None]) -> list[str | None]:
+def _by_class(keys: list[list[str]], values: Floats) -> Iterable[dict[str, float]]:
+    return map(dict, map(zip, keys, values.tolist()))
+
+
+def _or_none(values: Floats) -> list[float | None]:
+    """None in place of NaN."""
+    return [value if value == value else None for value in values.tolist()]
+
+
+def _as_spelled(classes: Classes, labels: Sequence[str | None]) -> Iterable[str | None]:
     spelled = {label: label and classes.resolve(label) for label in set(labels)}
-    return list(map(spelled.__getitem__, labels))
+    return map(spelled.__getitem__, labels)

@@ -5,20 +5,14 @@ from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
 from streamnb.compiled.arrays import NONE, Ints, bounds_of
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.model.batch import Explanations
+from streamnb.output.messages import Term
 
 _LONGEST_VALUE = 100
-
-
-class Term(Struct, gc=False):
-    feature: str
-    value: str | float | bool
-    weight: float
 
 
 def readable(

@@ -20,8 +20,8 @@ from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.model.track_record import Outcomes
-from streamnb.output.encode import Predictions, encode
-from streamnb.output.sources import Sources
+from streamnb.output.encode import Predictions, encode, messages_of
+from streamnb.output.messages import Message, Sources
 from streamnb.pipeline import batching, decisions
 from streamnb.pipeline.admission import Admission
 from streamnb.pipeline.batching import Work
@@ -145,9 +145,14 @@ class Engine:
         """Let the time of these examples pass, in order, without learning them yet."""
         return self.model.stamp(times) if self.learn else np.full(len(times), np.nan)
 
-    def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
+    def messages(self, outcome: Outcome, sources: Sources | None = None) -> list[Message]:
         """A prediction for each published row."""
-        return encode(self.config, self.model.classes, outcome.events, outcome.predictions, sources)
+        classes = self.model.classes
+        return messages_of(self.config, classes, outcome.events, outcome.predictions, sources)
+
+    def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
+        """The same in JSON."""
+        return encode(self.messages(outcome, sources))
 
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)

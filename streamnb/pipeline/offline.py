@@ -8,7 +8,7 @@ from typing import NamedTuple
 from streamnb.compiled.arrays import NONE
 from streamnb.errors import BadEvent
 from streamnb.fields.field import Value
-from streamnb.output.sources import Sources
+from streamnb.output.messages import line_sources
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
 from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
 from streamnb.pipeline.join.clock import FileClock
@@ -84,7 +84,7 @@ class Offline:
     def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
         predictions, letters, usable = [], [], len(values)
         for outcome in self.outcomes(values, lines, file):
-            predictions += self.engine.encode(outcome, Sources.lines(lines))
+            predictions += self.engine.encode(outcome, line_sources(lines))
             letters += dead_letters(outcome, lines, file)
             usable -= len(outcome.faults)
         return Result(predictions, letters, usable)

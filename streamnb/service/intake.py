@@ -16,7 +16,7 @@ from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, pick
 from streamnb.formats.framing import hint_for_headers
 from streamnb.kafka.client import Headers, Partition, Records
-from streamnb.output.sources import Sources
+from streamnb.output.messages import record_sources
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
 from streamnb.pipeline.join.arrivals import arrivals_of, ids_of
 from streamnb.pipeline.join.records import Arrival, Original
@@ -143,7 +143,7 @@ def _publish(
 def _predictions(engine: Engine, outcome: Outcome, inputs: Inputs, kept: Kept) -> Send:
     rows = outcome.predictions.rows
     keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(inputs.keys) else None
-    sources = Sources.records(inputs.partitions, inputs.which, inputs.offsets)
+    sources = record_sources(inputs.partitions, inputs.which, inputs.offsets)
     values = engine.encode(outcome, sources)
     return Send(engine.config.kafka.output_topic, values, keys, kept and pick(kept, rows))
 

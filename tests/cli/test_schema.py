@@ -6,8 +6,8 @@ from jsonschema import Draft202012Validator
 
 from streamnb.config import load_config
 from streamnb.files import read_file
+from streamnb.output.messages import Message, line_sources, record_sources
 from streamnb.output.schema import Prediction, event_model, json_schema
-from streamnb.output.sources import Sources
 from streamnb.pipeline.engine import Engine
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.support import Stream, classify, config_of, encoded, write_config
@@ -86,7 +86,7 @@ def test_the_examples_and_their_predictions_are_valid(command, name):
     events, predictions = validator(schemas["event"]), validator(schemas["prediction"])
     for event in rows.events:
         events.validate(json.loads(event) if isinstance(event, bytes) else event)
-    for message in classify(config, rows.events, Sources.lines(rows.lines)):
+    for message in classify(config, rows.events, line_sources(rows.lines)):
         predictions.validate(json.loads(message))
 
 
@@ -98,7 +98,7 @@ def test_the_prediction_schema_and_the_engine_have_the_same_fields():
     on_kafka = classify(
         config_of(FEATURES),
         [encoded(event)],
-        Sources.records([("topic", 0)], np.zeros(1, int), [1]),
+        record_sources([("topic", 0)], np.zeros(1, int), [1]),
     )
     messages += map(json.loads, on_kafka)
     schema = json_schema(Prediction)
@@ -117,3 +117,7 @@ def test_an_argument_picks_one(command, tmp_path, monkeypatch):
     event = json.loads(command("schema", "event")[1])
     assert json.loads(command("schema")[1]) == {"event": event, "prediction": prediction}
     assert set(FEATURES) < set(event["properties"])
+
+
+def test_the_schema_describes_the_fields_that_are_published():
+    assert tuple(Prediction.model_fields) == Message.__struct_fields__

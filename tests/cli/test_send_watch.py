@@ -12,7 +12,7 @@ from streamnb.config import load_config
 from streamnb.kafka.client import NewTopic, Partition, Records
 from streamnb.operations import following
 from streamnb.operations.lines import lines_of
-from streamnb.output.sources import Sources
+from streamnb.output.messages import line_sources
 from tests.broker import free_port
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.kafka.bench import Bench, wait_for
@@ -77,7 +77,7 @@ def test_a_table_is_read_as_run_reads_it(command, bench, config, tmp_path):
     code, _, err = command("send", table, "-c", config)
     assert code == 0 and "table.csv: line 4: invalid_row" in err and "1 could not be sent" in err
     values = [value for _, _, value in stored(bench)]
-    (through_kafka,) = classify(load_config(config), values, Sources.lines([6] * len(values)))
+    (through_kafka,) = classify(load_config(config), values, line_sources([6] * len(values)))
     assert json.loads(through_kafka) == json.loads(command("run", table, "-c", config)[1])
 
 

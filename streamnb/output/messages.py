@@ -1,0 +1,74 @@
+"""A prediction as it is published. `schema` describes the same fields for their readers.
+
+A field with a default is left out of the JSON while it has that default.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from streamnb.compiled.arrays import Ints
+
+S = TypeVar("S", bound=Struct)
+Fields = dict[str, Iterable[Any]]
+"""For some fields of a struct, the value in each row."""
+
+
+class Line(Struct, gc=False):
+    line: int
+
+
+class Place(Struct, gc=False):
+    topic: str
+    partition: int
+    offset: int
+
+
+Sources = Sequence[Line] | Sequence[Place]
+"""Where each event of a batch came from."""
+
+
+class ModelState(Struct, gc=False):
+    examples: int
+    refined: bool
+
+
+class Term(Struct, gc=False):
+    feature: str
+    value: str | float | bool
+    weight: float
+
+
+class Message(Struct, gc=False, omit_defaults=True):
+    id: Any
+    prediction: str | None
+    probability: float | None
+    log_scores: dict[str, float]
+    probabilities: dict[str, float]
+    evidence: int
+    model: ModelState
+    source: Line | Place | None = None
+    label: str | None = None
+    event: dict[str, Any] | None = None
+    explanation: list[Term] | None = None
+    prior_weight: float | None = None
+
+
+def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> list[S]:
+    """A struct for each row. A field that is not given is None."""
+    columns = [fields.get(name, repeat(None)) for name in kind.__struct_fields__]
+    return list(map(kind, *columns))
+
+
+def line_sources(lines: Iterable[int]) -> list[Line]:
+    return list(map(Line, lines))
+
+
+def record_sources(
+    partitions: Sequence[tuple[str, int]], which: Ints, offsets: Sequence[int]
+) -> list[Place]:
+    """`which` gives each record's index in `partitions`."""
+    own = map(partitions.__getitem__, which.tolist())
+    return [Place(topic, n, offset) for (topic, n), offset in zip(own, offsets, strict=True)]
