@@ -30,6 +30,8 @@ class Reason(StrEnum):
     NO_FEATURES = "no_features"
     UNKNOWN_CLASS = "unknown_class"
     TOO_MANY_CLASSES = "too_many_classes"
+    NO_TENANT = "no_tenant"
+    TOO_MANY_TENANTS = "too_many_tenants"
     UNMATCHED_LABEL = "unmatched_label"
 
 

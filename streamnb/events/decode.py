@@ -1,61 +1,25 @@
 """Records to checked events. Nothing here depends on the model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from types import NoneType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic_core import from_json
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import Bools, Floats, Ints
+from streamnb.compiled.arrays import Bools, Floats
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
+from streamnb.events.checked import NO_TENANT, Labelling
+from streamnb.events.checked import Events as Events
 from streamnb.events.parser import Parser
 from streamnb.fields import values as read
-from streamnb.fields.field import Faults, Field, Table, Value, documents_of, table_of, truths
+from streamnb.fields.field import Faults, Field, Table, Value, table_of, truths
 from streamnb.formats.debezium import Changes, Meaning, paths_for
 
-
-@dataclass(frozen=True)
-class Events:
-    """A row for each record. A row with a fault keeps its place, and is not `usable`."""
-
-    faults: Faults
-    skipped: Bools
-    """A null value, or a change event that means nothing to the model."""
-    usable: Bools
-    values: dict[str, list[Any]]
-    """For each feature, what the events held."""
-    columns: dict[str, Column]
-    present: dict[str, Bools]
-    featured: Bools
-    """Whether the row has any feature."""
-    ids: list[Any]
-    labels: list[str | None]
-    labelled: Bools
-    retracts: Bools
-    weights: Floats
-    """NaN where absent, as are `times`."""
-    times: Floats
-    included: Table
-    """The fields that `output.include` names."""
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def included_in(self, rows: Ints) -> list[dict[str, Any]]:
-        """An object for each of these rows; none at all without `output.include`."""
-        return documents_of(self.included, rows)
-
-    def refusing(self, faults: Faults) -> "Events":
-        """The same events with further faults. A row keeps the first that it was given."""
-        if not faults:
-            return self
-        usable = self.usable.copy()
-        usable[list(faults)] = False
-        return replace(self, faults=faults | self.faults, usable=usable)
+T = TypeVar("T")
 
 
 class Decoder:
@@ -65,6 +29,7 @@ class Decoder:
             (name, feature, " and ".join(feature.sources(name)))
             for name, feature in config.features.items()
         ]
+        self._targets = config.by_target()
         self._telling = _telling_features(config)
         self._parser = Parser(paths_for(config.fields) if self._names.envelope else config.fields)
 
@@ -73,15 +38,16 @@ class Decoder:
         if self._names.envelope:
             return self._decode_changes(records, timestamps)
         table, faults = self._parser.table(records)
-        return self._events(records, table, table, faults, timestamps)
+        return self._events(records, table, table, faults, timestamps, {})
 
     def _decode_changes(self, records: Sequence[Value], timestamps: Floats | None) -> Events:
         documents, faults = self._parser.documents(records)
-        changes = Changes(self._config, documents, faults)
-        rows = table_of(changes.rows, self._names.fields)
-        events = table_of(changes.events, self._config.fields)
-        times = _or_else(np.array(changes.times), timestamps)
-        return self._events(records, events, rows, faults, times, changes)
+        changes = {name: Changes(own, documents, faults) for name, own in self._targets.items()}
+        rows = table_of(_first_given([each.rows for each in changes.values()]), self._names.fields)
+        events = _first_given([each.events for each in changes.values()])
+        times = _or_else(np.array(next(iter(changes.values())).times), timestamps)
+        table = table_of(events, self._config.fields)
+        return self._events(records, table, rows, faults, times, changes)
 
     def _events(
         self,
@@ -90,7 +56,7 @@ class Decoder:
         roles: Table,
         faults: Faults,
         timestamps: Floats | None,
-        changes: Changes | None = None,
+        changes: Mapping[str, Changes],
     ) -> Events:
         """`table` has the features' fields, and `roles` those that [events] names."""
         names, n = self._names, len(records)
@@ -99,23 +65,13 @@ class Decoder:
         for name, feature, shown in self._features:
             values[name] = feature.values(name, table)
             columns[name], present[name] = feature.column(Field(shown, values[name], faults))
-        featured = _any_of(list(present.values()))
 
         def role(name: str) -> Field:
             return Field(name, roles[name], faults)
 
-        labels = role(names.label).read_repeating(read.label)
+        targets = {t: self._labelling(t, role, present, changes.get(t)) for t in self._targets}
+        labels, labelled, retracts, featured, skipped = _together(list(targets.values()))
         ids = _ids(role(names.id))
-        retracts = changes.meaning(Meaning.RETRACTION) if changes else np.zeros(n, np.bool_)
-        if names.retract:
-            retracts |= truths(role(names.retract).read_repeating(read.flag))
-            for row in retracts.nonzero()[0].tolist():
-                labels[row] = None
-            featured = featured & ~retracts
-        labelled = truths(labels)
-        if self._telling:
-            late = labelled & truths(role(names.id).read(read.identifier))
-            featured = featured & (~late | _any_of([present[name] for name in self._telling]))
         weights = times = np.empty(n)
         weights.fill(np.nan)
         if names.weight:
@@ -124,12 +80,12 @@ class Decoder:
             times = _or_else(np.array(role(names.time).read(read.time), np.float64), timestamps)
         elif timestamps is not None:
             times = timestamps
-        skipped = changes.meaning(Meaning.NOTHING) if changes else np.zeros(n, np.bool_)
         for row in () if _all(featured) else (~featured).nonzero()[0].tolist():
             if records[row] is None:
                 skipped[row] = True
             elif row not in faults and not skipped[row]:
                 faults |= _featureless(self._config, row, ids[row], labels[row], retracts[row])
+        tenants = _tenants(role(names.tenant), skipped) if names.tenant else []
         events = Events(
             faults={},
             skipped=skipped,
@@ -145,8 +101,64 @@ class Decoder:
             weights=weights,
             times=times,
             included={field: table[field] for field in self._config.output.include},
+            tenants=tenants,
+            written_tenants=roles[names.tenant] if names.tenant else [],
+            targets={t: _without_others(own) for t, own in targets.items() if len(targets) > 1},
         )
         return events.refusing(faults)
+
+    def _labelling(
+        self,
+        target: str,
+        role: Callable[[str], Field],
+        present: Mapping[str, Bools],
+        changes: Changes | None,
+    ) -> Labelling:
+        names, featured = self._names, _any_of(list(present.values()))
+        labels = role(target).read_repeating(read.label)
+        skipped, retracts = np.zeros((2, len(labels)), np.bool_)
+        if changes:
+            skipped = changes.meaning(Meaning.NOTHING)
+            retracts = changes.meaning(Meaning.RETRACTION)
+            featured = featured & changes.meaning(Meaning.EVENT)
+        if names.retract:
+            retracts |= truths(role(names.retract).read_repeating(read.flag)) & ~skipped
+            featured = featured & ~retracts
+        for row in (retracts | skipped).nonzero()[0].tolist() if changes or names.retract else ():
+            labels[row] = None
+        labelled = truths(labels)
+        if self._telling:
+            late = labelled & truths(role(names.id).read(read.identifier))
+            featured = featured & (~late | _any_of([present[name] for name in self._telling]))
+        return Labelling(labels, labelled, retracts, featured, skipped)
+
+
+def _together(targets: list[Labelling]) -> Labelling:
+    if len(targets) == 1:
+        return targets[0]
+    labels, labelled, retracts, featured, skipped = zip(*targets, strict=True)
+    marks = map(np.logical_or.reduce, (labelled, retracts, featured))
+    return Labelling._make([_first_given(labels), *marks, np.logical_and.reduce(skipped)])
+
+
+def _without_others(own: Labelling) -> Labelling:
+    """Skip the rows that only bring other fields' labels."""
+    return own._replace(skipped=~(own.featured | own.labelled | own.retracts))
+
+
+def _first_given(columns: Sequence[list[T]]) -> list[T]:
+    """For each row, the first of its values that is not empty."""
+    return reduce(lambda first, then: [a or b for a, b in zip(first, then, strict=True)], columns)
+
+
+def _tenants(field: Field, skipped: Bools) -> list[str]:
+    tenants = field.read_repeating(read.identifier)
+    if all(tenants):
+        return cast(list[str], tenants)
+    missing = BadEvent(Reason.NO_TENANT, f"{field.name}: the record must name its tenant")
+    for row in (~truths(tenants) & ~skipped).nonzero()[0].tolist():
+        field.faults.setdefault(row, missing)
+    return [tenant or NO_TENANT for tenant in tenants]
 
 
 def _telling_features(config: Config) -> list[str]:
@@ -215,7 +227,7 @@ def _featureless(config: Config, row: int, id: Any, label: str | None, retracts:
     if (label or retracts) and read.identifier(id) is not None:
         if config.labels.window is not None:
             return {}
-        field = (retracts and names.retract) or names.label
+        field = (retracts and names.retract) or " or ".join(names.targets)
         message = f"{field}: this refers to an earlier event by its id, but labels.window is off"
         return {row: BadEvent(Reason.UNMATCHED_LABEL, message)}
     if retracts or (label and names.envelope):

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from streamnb.config import Config
+from streamnb.config import Config, ModelSection
 from streamnb.errors import BadEvent, Fatal
 from streamnb.files.labels import SEPARATOR, LabelWatch
 from streamnb.files.locales import Locale
@@ -26,15 +26,13 @@ class CellReader:
     def __init__(self, config: Config | None, locale: Locale, floats: bool) -> None:
         self._locale = locale
         self._configured = config is not None
-        self._label = config.events.label if config else None
-        # A class that the config names is one, however it is spelled.
-        self._classes = {*(config.model.classes or ()), *config.model.aliases} if config else set()
-        self._watch = LabelWatch(self._classes)
+        targets = config.by_target() if config else {}
+        self._labels = {target: _LabelCells(own.model) for target, own in targets.items()}
         kinds = fields_by_kind(config)
         self._counts = kinds["counts"] - kinds["text"]
         self._nulls = {key: NULLS for keys in kinds.values() for key in keys}
         self._nulls |= dict.fromkeys(kinds["text"], _NULLS_IN_TEXT)
-        self._nulls[self._label or ""] = NULLS - self._classes
+        self._nulls |= {target: NULLS - cells.classes for target, cells in self._labels.items()}
         others = [keys for kind, keys in kinds.items() if kind != "number"]
         copied = config.output.include if config else ()
         self._floats = kinds["number"].difference(*others, copied) if floats else set()
@@ -53,8 +51,8 @@ class CellReader:
         values: Sequence[Any] = cells
         if rule := self._locale.rule(key):
             values = _apply(rule, cells, lines, faults)
-        if key == self._label:
-            values = _apply(self._label_of, values, lines, faults)
+        if key in self._labels:
+            values = _apply(self._labels[key].read, values, lines, faults)
         elif key in self._counts:
             values = list(map(_tokens, values))
         elif not self._configured and "[" in "".join(cells):
@@ -66,9 +64,16 @@ class CellReader:
         rows = zip(*columns, strict=True)
         return [[cell for cell in row if cell.strip() and cell not in NULLS] for row in rows]
 
-    def _label_of(self, cell: str) -> Any:
+
+class _LabelCells:
+    def __init__(self, model: ModelSection) -> None:
+        self.classes = {*(model.classes or ()), *model.aliases}
+        """A class that the config names is one, however it is spelled."""
+        self._watch = LabelWatch(self.classes)
+
+    def read(self, cell: str) -> Any:
         """A list comes out as one, so that it is refused as it is in JSON."""
-        label = cell if cell in self._classes else _unlisted(cell)
+        label = cell if cell in self.classes else _unlisted(cell)
         if isinstance(label, str):
             self._watch.see(label.strip())
         return label

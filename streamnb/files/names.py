@@ -27,8 +27,10 @@ def fields_by_kind(config: Config | None) -> defaultdict[str, set[str]]:
         for name, feature in config.features.items():
             kinds[feature.CELL or feature.type].update(feature.sources(name))
         events = config.events
-        roles = {"id": events.id, "code": events.label, "flag": events.retract}
-        for kind, field in (roles | {"number": events.weight, "time": events.time}).items():
+        kinds["code"].update(events.targets)
+        kinds["id"].update(filter(None, (events.id, events.tenant)))
+        roles = {"flag": events.retract, "number": events.weight, "time": events.time}
+        for kind, field in roles.items():
             kinds[kind].update([field] if field else [])
     return kinds
 
@@ -70,8 +72,8 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
 def _lack(field: str, spare: dict[str, str], config: Config) -> str | None:
     """Why the table cannot do without this field. Rows need no id, label, retraction or copy."""
     events = config.events
-    optional = field in (events.id, events.label, events.retract, *config.output.include)
-    optional &= field not in (*config.feature_fields, events.time, events.weight)
+    optional = field in (events.id, *events.targets, events.retract, *config.output.include)
+    optional &= field not in (*config.feature_fields, events.tenant, events.time, events.weight)
     nearest = difflib.get_close_matches(folded(field), spare, n=1, cutoff=0.8 if optional else 0)
     if optional and not (nearest and _is_typo(folded(field), nearest[0])):
         return None

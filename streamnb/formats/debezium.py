@@ -76,7 +76,7 @@ def meaning_of(change: Change, config: Config) -> Meaning:
         # label again does no harm, but a prediction that is written back would go round for ever.
         if label is not None:
             return Meaning.LABEL
-        may_clear = config.events.label.partition(".")[0] in change.after and config.labels.window
+        may_clear = config.events.target.partition(".")[0] in change.after and config.labels.window
         return Meaning.RETRACTION if may_clear else Meaning.NOTHING
     try:
         earlier = _label(change.before, config)
@@ -100,7 +100,7 @@ def _retracts(row: Document, config: Config) -> bool:
 
 
 def _label(row: Document, config: Config) -> Any:
-    return None if _retracts(row, config) else _read(read.label, row, config.events.label)
+    return None if _retracts(row, config) else _read(read.label, row, config.events.target)
 
 
 def _read(reader: Any, row: Document, field: str) -> Any:

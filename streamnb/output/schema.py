@@ -112,9 +112,10 @@ def _read_by(features: list[Feature]) -> tuple[Any, str]:
 def event_model(config: Config) -> type[BaseModel]:
     """The events that this config reads."""
     names = config.events
-    roles = {
+    label = json_types.bounded(values.LONGEST_LABEL), "With one, the event is learned."
+    roles: dict[str | None, tuple[Any, str]] = {
         names.id: (json_types.bounded(values.LONGEST_ID), "Copied to the prediction."),
-        names.label: (json_types.bounded(values.LONGEST_LABEL), "With one, the event is learned."),
+        names.tenant: (json_types.bounded(values.LONGEST_ID), "Whose model the event is for."),
         names.weight: (json_types.number(0, values.LARGEST_WEIGHT), "How much the example counts."),
         names.time: (str | float | None, f"ISO 8601, or {values.EPOCH}."),
         names.retract: (
@@ -122,6 +123,7 @@ def event_model(config: Config) -> type[BaseModel]:
             "If true, takes back the label of the event with this id.",
         ),
     }
+    roles.update(dict.fromkeys(names.targets, label))
     readers = defaultdict(list)
     for name, feature in config.features.items():
         for field in feature.sources(name):

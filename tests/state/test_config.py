@@ -108,3 +108,40 @@ def test_a_misspelt_variable_is_an_error(load, monkeypatch):
     monkeypatch.setenv("STREAMNB_KAFKA__BOOTSTRAP_SERVER", "a:1")
     with pytest.raises(Fatal, match="the nearest known one is 'bootstrap_servers'"):
         load()
+
+
+TWO = '[events]\nlabel = ["team", "priority"]\n'
+
+
+def test_a_label_fields_own_keys_replace_those_of_their_sections(load):
+    config = load(
+        LEAST + TWO + '[labels]\nwindow = "90m"\nconfirm = true\n[output]\nmin_probability = 0.5\n'
+        '[targets.priority]\nclasses = ["low"]\ndefault = "low"\ntarget_precision = 0.9\n'
+    )
+    team, priority = config.by_target().values()
+    assert (team.events.label, priority.events.label) == ("team", "priority")
+    assert (team.model.classes, priority.model.classes) == (None, ["low"])
+    assert dict(team.labels) == {"window": 5400, "default": None, "confirm": True}
+    assert dict(priority.labels) == {"window": 5400, "default": "low", "confirm": False}
+    assert team.output.min_probability == priority.output.min_probability == 0.5
+    assert (team.output.least_familiarity, priority.output.least_familiarity) == (0, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("[events]\nlabel = []", "events.label: expected a field's name, or a list"),
+        ('[events]\nlabel = ["a", "a"]', "events.label: 'a' is listed twice"),
+        ('[events]\nlabel = ["a", "body"]', "'body' is the label, so it cannot be a feature"),
+        ('[events]\ntenant = "label"', "'label' is the tenant, so it cannot be the id or a label"),
+        (TWO + "[targets.spam]", "targets.spam: events.label does not name this field"),
+        ("[targets.label]", "targets: give events.label as a list"),
+        (TWO + "[targets.team]\ntop_k = 1", "targets.team: unknown key 'top_k'; it belongs under"),
+        (TWO + '[targets.team]\ndefault = "a"', "targets.team: default applies when the window"),
+        (TWO + '[targets.team]\nclasses = ["a"]\nthresholds = { b = 0.5 }', "targets.team: output"),
+    ],
+)
+def test_faults_of_tenants_and_label_fields_are_named(load, more, message):
+    with pytest.raises(Fatal) as raised:
+        load(LEAST + more + "\n")
+    assert message in str(raised.value)
