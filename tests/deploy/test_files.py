@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import kubernetes_validate
@@ -95,12 +96,18 @@ def test_the_apis_pods_fit_the_image_and_get_the_token_that_it_needs(monkeypatch
     (container,) = template["spec"]["containers"]
     assert service["spec"]["selector"] == template["metadata"]["labels"]
     assert container["ports"] == [{"name": "http", "containerPort": API_PORT}]
-    assert "api" in re.search(r"'\.\[(.*)\]'", DOCKERFILE)[1].split(",")
     monkeypatch.setenv("STREAMNB_API__LISTEN", IMAGE_ENV["STREAMNB_API__LISTEN"])
     with pytest.raises(Fatal, match=r"no api\.token"):
         token_of(load_config(DEPLOY / "streamnb.toml"))
     monkeypatch.setenv(container["env"][0]["name"], "t")
     assert token_of(load_config(DEPLOY / "streamnb.toml")) == "t"
+
+
+def test_the_image_has_every_extra_that_a_command_can_need():
+    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())["project"]
+    for_python_only = {"dev", "river", "sklearn"}
+    installed = re.search(r"'\.\[(.*)\]'", DOCKERFILE)[1].split(",")
+    assert set(installed) == project["optional-dependencies"].keys() - for_python_only
 
 
 def test_the_entrypoint_gives_numba_a_cache_that_it_uses(tmp_path):
