@@ -1,4 +1,5 @@
 import logging
+import os
 import shutil
 import uuid
 
@@ -24,6 +25,17 @@ def certificates(tmp_path_factory):
 def secured(new_cluster, certificates):
     with secured_broker(new_cluster, certificates) as secured:
         yield secured
+
+
+@pytest.fixture
+def without_aws(monkeypatch, tmp_path):
+    """Nothing may look for this machine's own credentials."""
+    pytest.importorskip("aws_msk_iam_sasl_signer")
+    for variable in [variable for variable in os.environ if variable.startswith("AWS_")]:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for variable in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(variable, str(tmp_path / "absent"))
 
 
 @pytest.fixture

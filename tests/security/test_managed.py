@@ -1,9 +1,9 @@
 """Three brokers, set up as a managed service: unclean elections, a topic policy, and IAM logins."""
 
 import logging
-import os
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -11,6 +11,7 @@ from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import NewTopic
 from streamnb.kafka.connect import connect
+from streamnb.kafka.properties import aws
 from streamnb.service.topics import KEEP, prepare
 from tests.broker import Unavailable, compile_plugins
 from tests.cli.conftest import command as command
@@ -37,6 +38,7 @@ def cluster(new_cluster, certificates, tmp_path_factory):
         UNCLEAN: "true",
         "create.topic.policy.class.name": "TopicPolicy",
         "listener.name.iam.sasl.enabled.mechanisms": "OAUTHBEARER",
+        _OAUTH + "connections.max.reauth.ms": "2000",
         _OAUTH + "sasl.server.callback.handler.class": "IamValidator",
         _OAUTH + "sasl.jaas.config": "org.apache.kafka.common.security.oauthbearer."
         'OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";',
@@ -102,14 +104,8 @@ def test_check_reports_weak_topics(command, cluster, open_client, name, tmp_path
 
 
 @pytest.fixture
-def iam(cluster, certificates, monkeypatch, tmp_path):
-    """A [kafka] table, and made-up credentials. Nothing may look for any others."""
-    pytest.importorskip("aws_msk_iam_sasl_signer")
-    for variable in [variable for variable in os.environ if variable.startswith("AWS_")]:
-        monkeypatch.delenv(variable)
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    for variable in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
-        monkeypatch.setenv(variable, str(tmp_path / "absent"))
+def iam(cluster, certificates, monkeypatch, without_aws):
+    """A [kafka] table, and made-up credentials."""
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "KNOWN")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "key-s3cret")
     monkeypatch.setenv("AWS_SESSION_TOKEN", "session-s3cret")
@@ -133,6 +129,30 @@ def test_iam_faults_name_their_cause(iam, open_client, monkeypatch):
     assert "AWS credentials" in failure(Transient, lambda: open_client(iam))
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", None)
     assert '".[aws]"' in failure(Fatal, lambda: open_client(iam))
+
+
+def test_a_renewed_token_of_another_session_does_not_stop_the_worker(
+    iam, open_client, name, monkeypatch, caplog
+):
+    """EKS Pod Identity names each session anew, and no client can prevent it."""
+    monkeypatch.setattr(aws, "_LIFETIME", 2.0)
+    caplog.set_level(logging.WARNING, "kafka.net.connection")
+    caplog.set_level(logging.DEBUG)
+    client = open_client(iam)
+    round_trip(client, name)
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "another-s3cret")
+    deadline = time.monotonic() + 30
+    while "Cannot change principals" not in caplog.text:
+        assert time.monotonic() < deadline, "the broker refused nothing"
+        with suppress(Transient):
+            client.append(name, [b"again"])
+            client.cluster_id()
+        time.sleep(0.1)
+    with suppress(Transient):
+        for _ in range(10):
+            client.append(name, [b"again"])
+            time.sleep(0.1)
+    assert open_client(iam).append(name, [b"stored"])[0] > 0
 
 
 def test_topics_made_while_a_broker_is_down_are_durable(

@@ -7,6 +7,7 @@ from kafka import errors
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import OutOfRange, Partition
+from streamnb.kafka.properties.tokens import NEW_PRINCIPAL
 
 _CREDENTIALS = "Check sasl.mechanism and the credentials in [kafka.properties]."
 _TOO_LARGE = "Raise the topic's max.message.bytes."
@@ -67,7 +68,7 @@ def translate(error: BaseException, action: str, operation: str, group: str) -> 
     cause = re.sub(r"\[Error \d+\] |: None$|\.$", "", cause)
     message = f"Could not {action}: {cause}."
     for name, advice in _ADVICE.items():
-        if name in cause:
+        if name in cause and NEW_PRINCIPAL not in cause:
             return Fatal(f"{message} {advice.format(operation=operation, group=group)}")
     return Transient(message)
 

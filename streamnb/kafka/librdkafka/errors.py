@@ -12,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, ThrottleEvent
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import OutOfRange
-from streamnb.kafka.properties.tokens import Tokens
+from streamnb.kafka.properties.tokens import NEW_PRINCIPAL, Tokens
 
 _logger = logging.getLogger(__package__)
 
@@ -22,9 +22,9 @@ _CHECK_TOPIC = "Check the topic's name and settings."
 _CHECK_CLOCK = "Check this machine's clock, and the topic's message.timestamp.* limits."
 _ADVICE = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: _GRANT,
-    KafkaError.GROUP_AUTHORIZATION_FAILED: _GRANT,
+    KafkaError.GROUP_AUTHORIZATION_FAILED: "Grant Read on the group.",
     KafkaError.CLUSTER_AUTHORIZATION_FAILED: _GRANT,
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: _GRANT,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "Grant Write on the transactional id.",
     KafkaError.MSG_SIZE_TOO_LARGE: _RAISE_LIMIT,
     KafkaError.RECORD_LIST_TOO_LARGE: _RAISE_LIMIT,
     KafkaError.INVALID_RECORD: _CHECK_TOPIC,
@@ -112,6 +112,8 @@ class Errors:
         code, text = error.code(), error.str()
         if code == KafkaError._ALL_BROKERS_DOWN:
             self.all_down = True
+        elif NEW_PRINCIPAL in text:
+            self._last = text
         elif code == KafkaError._AUTHENTICATION and not _INTERRUPTED.search(text):
             self._refusal = Fatal(
                 f"Kafka refused authentication. Check sasl.mechanism and the credentials. {text}"

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from importlib.util import find_spec
+from typing import Any
 
 from streamnb.errors import Fatal, Transient
 
@@ -22,17 +23,33 @@ class IamSigner:
         logging.getLogger("botocore").setLevel(logging.WARNING)  # it logs session tokens at debug
         self.extensions: Mapping[str, str] = {}
         self._region = properties["sasl.aws.region"]
+        self._credentials: Any = None
 
     def fetch(self) -> tuple[str, float]:
-        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider as signer
+        from botocore.credentials import CredentialProvider
 
+        provider = CredentialProvider()
+        provider.load = self._current_credentials
         try:
-            token, _ = MSKAuthTokenProvider.generate_auth_token(self._region)
+            token, _ = signer.generate_auth_token_from_credentials_provider(self._region, provider)
         except Exception as error:
-            # The signer trips over absent credentials. Other errors may quote a secret.
+            # Absent credentials are None. Other errors may quote a secret.
             cause = "none were found" if isinstance(error, AttributeError) else type(error).__name__
             raise Transient(
                 f"Could not get AWS credentials: {cause}. Check the AWS_* environment variables, "
                 "the profile, or the role of this pod or machine."
             ) from None
         return token, _LIFETIME
+
+    def _current_credentials(self) -> Any:
+        """A role's are kept, and renew themselves under one session name. Others are read anew.
+
+        That name is part of the principal, which a broker does not let a connection change.
+        """
+        from botocore.credentials import RefreshableCredentials
+        from botocore.session import Session
+
+        if not isinstance(self._credentials, RefreshableCredentials):
+            self._credentials = Session().get_credentials()
+        return self._credentials.get_frozen_credentials()

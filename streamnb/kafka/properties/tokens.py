@@ -6,6 +6,12 @@ from typing import Protocol
 
 from streamnb.errors import Transient
 
+NEW_PRINCIPAL = "Cannot change principals"
+"""How a broker refuses a renewed token that names someone else, as those of EKS Pod Identity do.
+
+The token is good for a new connection, so this is no reason to stop.
+"""
+
 
 class Issuer(Protocol):
     principal: str

@@ -24,7 +24,9 @@ public class IamValidator implements AuthenticateCallbackHandler {
             String url = new String(decoded, StandardCharsets.UTF_8);
             if (url.matches(".*Action=kafka-cluster%3AConnect.*=KNOWN%2F\\d+%2Feu-west-1%2F.*")) {
                 long now = System.currentTimeMillis();
-                login.token(new Token(login.tokenValue(), Set.of(), now + 900_000, "known", now));
+                // As on MSK, each session of a role is a principal of its own.
+                String principal = url.replaceAll(".*Security-Token=(\\w+).*", "$1");
+                login.token(new Token(login.tokenValue(), Set.of(), now + 900_000, principal, now));
             } else {
                 login.error("invalid_token", null, null);
             }
