@@ -20,6 +20,8 @@ LATEST_TIME = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
 """How many make a second. A time is in the first by which it lies before `LATEST_TIME`."""
 EPOCH = "epoch seconds, milliseconds, microseconds or nanoseconds"
+ENDLESS = (9223372036825200000, -9223372036832400000, "infinity", "-infinity")
+"""PostgreSQL's infinite timestamps, as its JDBC driver counts them and as it spells them."""
 
 _MISSING = {"", "?", "na", "n/a", "null", "nan"}
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y"], 1) | dict.fromkeys(["0", "false", "no", "n"], 0)
@@ -107,6 +109,8 @@ def flag(value: Any) -> int | None:
 
 def time(value: Any) -> float:
     """Epoch seconds."""
+    if value in ENDLESS:
+        return math.nan
     try:
         epoch = number(value, -math.inf, math.inf)
     except BadEvent:

@@ -1,6 +1,7 @@
 """Kafka Connect's encodings of decimals, dates and times, as plain JSON values."""
 
 import base64
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -33,36 +34,42 @@ def members(schema: Any) -> dict[str, Any]:
 def plain(value: Any, schema: Any) -> Any:
     """A decimal as a number, and a date or time in ISO 8601. `schema` may be None."""
     if isinstance(value, dict) and value.keys() == {"scale", "value"}:  # a NUMERIC of any scale
-        return _decimal(value["value"], value["scale"])
+        return _base64_decimal(value["value"], value["scale"])
     if not isinstance(schema, dict):
         return value
     if isinstance(value, list):
         return [plain(item, schema.get("items")) for item in value]
     name, parameters = str(schema.get("name")), schema.get("parameters")
     if name == _DECIMAL and isinstance(value, str) and isinstance(parameters, dict):
-        return _decimal(value, parameters.get("scale"))
+        return _base64_decimal(value, parameters.get("scale"))
     if name in PER_SECOND and isinstance(value, int):
         return moment(value, PER_SECOND[name])
     return value
 
 
-def moment(count: int, per_second: int) -> str | int:
-    """One beyond the year 9999, as PostgreSQL's infinity is, stays a number."""
+def moment(count: int, per_second: int) -> str | None:
+    """PostgreSQL's infinity is missing, as is any other time beyond the years 1 to 9999."""
+    if count in read.ENDLESS:  # in nanoseconds it would be a time in 2262
+        return None
     try:
         if per_second == _DAYS:
             return (_EPOCH + timedelta(days=count)).date().isoformat()
         return (_EPOCH + timedelta(microseconds=count * 10**6 // per_second)).isoformat()
     except OverflowError:
-        return count
+        return None
 
 
-def _decimal(encoded: Any, scale: Any) -> Any:
+def decimal(digits: bytes, scale: Any) -> Any:
     """One that cannot be read is an object, which no field takes for a number."""
-    unread = {"scale": scale, "value": encoded}
+    with suppress(OverflowError, TypeError, ValueError):
+        places = int(scale)
+        if max(len(digits), abs(places)) <= _LONGEST_DECIMAL:
+            return read.of_decimal(Decimal(f"{int.from_bytes(digits, signed=True)}e{-places}"))
+    return {"scale": scale, "value": base64.b64encode(digits).decode()}
+
+
+def _base64_decimal(encoded: Any, scale: Any) -> Any:
     try:
-        digits, places = base64.b64decode(encoded, validate=True), int(scale)
-    except (OverflowError, TypeError, ValueError):
-        return unread
-    if max(len(digits), abs(places)) > _LONGEST_DECIMAL:
-        return unread
-    return read.of_decimal(Decimal(f"{int.from_bytes(digits, signed=True)}e{-places}"))
+        return decimal(base64.b64decode(encoded, validate=True), scale)
+    except (TypeError, ValueError):
+        return {"scale": scale, "value": encoded}

@@ -13,7 +13,7 @@ from streamnb.compiled.arrays import Floats, Ints
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
-from streamnb.fields.field import Faults, pick
+from streamnb.fields.field import Faults, Value, pick
 from streamnb.formats.framing import hint_for_headers
 from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.output.messages import record_sources
@@ -56,6 +56,9 @@ class Inputs:
         parts: list[Any] = [column[rows] for column in columns]
         return Inputs(self.partitions, *parts)
 
+    def topics(self) -> list[str]:
+        return [self.partitions[place].topic for place in self.which.tolist()]
+
     def original(self, row: int, whole: bool = True) -> Original:
         topic, number = self.partitions[self.which[row]]
         if not whole:
@@ -90,7 +93,9 @@ def take_in(
     registry: "Transcoder | None" = None,
 ) -> None:
     config, topics = engine.config, outbox.topics
-    values = registry.to_json(inputs.values, inputs.headers) if registry else inputs.values
+    values: Sequence[Value] = inputs.values
+    if registry:
+        values = registry.to_json(inputs.values, inputs.headers, inputs.topics())
     kept, room = _kept_headers(inputs, config), topics.room(config.kafka.output_topic)
     events = engine.read(values, inputs.times).refusing(_without_room(inputs, kept, room))
     if oversize.may_be_learned_in_vain(engine, events, room):

@@ -11,8 +11,8 @@ from confluent_kafka.serialization import SerializationContext
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message_factory import GetMessageClass
 
-from streamnb.formats.registry.descriptors import files_of
-from streamnb.formats.registry.schemas import Source
+from streamnb.formats.registry.descriptors import descriptors_of
+from streamnb.formats.registry.schemas import SchemaFile
 
 FEATURES = {
     "body": "text",
@@ -96,8 +96,9 @@ class Producers:
     def __init__(self, url):
         self.client = SchemaRegistryClient({"url": url})
         self._pool = DescriptorPool()
-        for file in files_of([Source("user.proto", USER_PROTO), Source("t.proto", TICKET_PROTO)]):
-            self._pool.Add(file)
+        files = [SchemaFile("user.proto", USER_PROTO), SchemaFile("t.proto", TICKET_PROTO)]
+        for descriptor in descriptors_of(files):
+            self._pool.Add(descriptor)
         user = Schema(json.dumps(record("User", country="string")), "AVRO")
         self.client.register_schema("user", user)
         self.user = [SchemaReference("shop.User", "user", 1)]

@@ -5,6 +5,7 @@ import math
 import subprocess
 from contextlib import closing
 from datetime import date
+from functools import partial
 from uuid import UUID
 
 import pytest
@@ -17,6 +18,7 @@ from streamnb.formats.registry import open_registry
 from streamnb.operations.checks import Checks
 from tests.harness import CLIENTS, Deployment
 from tests.registry.apicurio import API, Gate
+from tests.registry.mock import transcoded
 from tests.registry.producers import FEATURES, TICKETS, Producers, record
 from tests.security.certificates import KEY_PASSWORD, make_certificates
 from tests.support import Stream, config_of
@@ -40,7 +42,7 @@ def gate(port):
 @pytest.fixture
 def to_json(gate):
     with closing(open_registry(config_of(FEATURES, registry={"url": gate.url}))) as registry:
-        yield lambda values, headers=None: registry.to_json(values, headers or [None] * len(values))
+        yield partial(transcoded, registry)
 
 
 def predictions_of(events):
@@ -97,7 +99,8 @@ def test_a_topic_may_hold_a_union_of_other_schemas(producers, to_json):
 def test_the_other_types_of_protobuf(producers, to_json):
     given = {"wrapped": {"value": 0}, "free": {"a": [1.5]}, "users": [{}], "blob": b"\xff"}
     read = json.loads(*to_json(producers.protobuf([producers.message("Extras")(**given)])))
-    assert read == given | {"plain": 0, "wrapped": 0, "users": [{"country": ""}], "blob": "/w=="}
+    expected = {"plain": 0, "wrapped": 0, "users": [{"country": ""}], "blob": "/w=="}
+    assert read == given | expected | {"unset": None}
 
 
 def test_json_passes_framed_or_not(producers, to_json):
@@ -121,7 +124,7 @@ def test_a_record_that_cannot_be_decoded_is_a_fault_of_its_own(producers, to_jso
         (b"\0\0\1\0\0x", "unknown_schema", "lacks schema 65536"),
         (b"\0\xff\xff\xff\xffx", "unknown_schema", "lacks schema 4294967295"),
         (bytes(8) + b"\1x", "unknown_schema", "Apicurio's own serializers"),
-        (b"\0" + broken + b"\0", "unknown_schema", "cannot be read as PROTOBUF"),
+        (b"\0" + broken + b"\0", "unknown_schema", 'PROTOBUF: 1:32: "Unknown" is not defined'),
     ]
     *faults, good = to_json([*(value for value, _, _ in cases), avro])
     assert json.loads(good)["id"] == TICKETS[0]["id"]
@@ -165,7 +168,7 @@ def test_a_login_over_tls(producers, port, tmp_path, monkeypatch):
         config = config_of(FEATURES, registry=settings)
         assert "s3cret" not in repr(config)
         with closing(open_registry(config)) as registry:
-            assert len(predictions_of(registry.to_json(producers.avro_tickets(), [None] * 9))) == 3
+            assert len(predictions_of(transcoded(registry, producers.avro_tickets()))) == 3
         for change, error, message in [
             ({"password": "wrong-s3cret"}, Fatal, "refuses the login"),
             ({"password": {"env": "UNSET"}}, Fatal, "registry.password: the environment"),

@@ -28,7 +28,6 @@ def open_registry(config: Config) -> "Transcoder | None":
     if config.registry.url is None:
         return None
     require_extra(config)
-    from streamnb.formats.registry.schemas import Schemas
     from streamnb.formats.registry.transcoder import Transcoder
 
-    return Transcoder(Schemas(config))
+    return Transcoder(config)

@@ -2,47 +2,53 @@
 
 import base64
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, time
-from decimal import Decimal
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
 from uuid import UUID
 
-from streamnb.errors import BadEvent, Reason, Transient
+from streamnb.config import Config
+from streamnb.errors import BadEvent, Fatal, Reason, Transient
 from streamnb.fields.field import DEEPEST, LARGEST_EVENT, Value
-from streamnb.fields.values import of_decimal
 from streamnb.formats.framing import BY_GUID, BY_NUMBER, SCHEMA_HEADER
 from streamnb.formats.registry.avro import AvroReader
+from streamnb.formats.registry.descriptors import declares_map_entries
 from streamnb.formats.registry.protobuf import ProtobufReader
-from streamnb.formats.registry.schemas import Schemas
+from streamnb.formats.registry.schemas import Schema, SchemaId, Schemas
 from streamnb.kafka.client import Headers
 
 Reader = Callable[[BytesIO], Any]
+Lacking = dict[tuple[bytes, str], BadEvent]
+"""By frame and topic, the schemas that could not be had. Each is asked for once in a batch."""
 
-_READERS: dict[str, Callable[[Any], Reader]] = {"AVRO": AvroReader, "PROTOBUF": ProtobufReader}
 _FRAME_BYTES = {BY_NUMBER: 5, BY_GUID: 17}
-_SCHEMAS_KEPT = 1000
+_SCHEMAS_KEPT = 1000  # as many as Confluent's clients keep
+_LONGEST_COMPLAINT = 300  # it goes into a header of each dead letter
 
 
 class Transcoder:
-    def __init__(self, schemas: Schemas) -> None:
-        self._schemas = schemas
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._schemas = Schemas(config)
         self._reader = lru_cache(_SCHEMAS_KEPT)(self._new_reader)
 
     def to_json(
-        self, values: Sequence[bytes | None], headers: Sequence[Headers | None]
+        self,
+        values: Sequence[bytes | None],
+        headers: Sequence[Headers | None],
+        topics: Iterable[str],
     ) -> list[Value]:
         """Raises `Transient` if a schema is needed that the registry cannot give just now."""
-        lacking: dict[bytes, BadEvent] = {}  # asked for once in a batch
-        return [self._one(*record, lacking) for record in zip(values, headers, strict=True)]
+        lacking: Lacking = {}
+        return [self._one(*record, lacking) for record in zip(values, headers, topics, strict=True)]
 
     def close(self) -> None:
         self._schemas.close()
 
     def _one(
-        self, value: bytes | None, headers: Headers | None, lacking: dict[bytes, BadEvent]
+        self, value: bytes | None, headers: Headers | None, topic: str, lacking: Lacking
     ) -> Value:
         if value is None or len(value) > LARGEST_EVENT:
             return value
@@ -56,27 +62,49 @@ class Transcoder:
             place = "the record's start" if header is None else f"the header {SCHEMA_HEADER}"
             return BadEvent(Reason.INVALID_RECORD, f"{place} holds no whole schema id")
         frame, payload = framed[:size], framed[size:]
-        if frame not in lacking:
+        if (frame, topic) not in lacking:
             try:
-                reader = self._reader(frame)
+                reader = self._reader(frame, topic)
             except BadEvent as fault:
-                lacking[frame] = BadEvent(fault.reason, fault.message)
+                lacking[frame, topic] = BadEvent(fault.reason, fault.message)
             else:
                 return payload if reader is None else _transcode(reader, payload, frame)
-        return lacking[frame]
+        return lacking[frame, topic]
 
-    def _new_reader(self, frame: bytes) -> Reader | None:
+    def _new_reader(self, frame: bytes, topic: str) -> Reader | None:
         """None for JSON."""
-        kind, sources = self._schemas.find(_id_in(frame))
-        if kind == "JSON":
+        key = SchemaId(_id_in(frame), topic)
+        schema = self._schemas.find(key)
+        if schema.type == "JSON":
             return None
         try:
-            return _READERS[kind](sources)
-        except (MemoryError, OSError, Transient):  # the machine's fault, and not the record's
+            return self._reader_of(schema, key)
+        except (Fatal, MemoryError, OSError, Transient):  # no fault of the record
             raise
         except Exception as error:  # each library has many kinds, and no list of them
-            message = f"schema {_id_in(frame)} cannot be read as {kind}: {type(error).__name__}"
+            message = f"schema {key.id} cannot be read as {schema.type}: {_complaint(error)}"
             raise BadEvent(Reason.UNKNOWN_SCHEMA, message) from None
+
+    def _reader_of(self, schema: Schema, key: SchemaId) -> Reader:
+        """Protobuf's text comes first: every registry has it, and message indexes count in it."""
+        if schema.type == "AVRO":
+            return AvroReader(schema.files)
+        if schema.type != "PROTOBUF":
+            raise ValueError("only Avro, Protobuf and JSON are read")
+        counts_map_entries = declares_map_entries(schema.files[-1].text)
+        try:
+            return ProtobufReader(schema.files, counts_map_entries, self._config)
+        except (SyntaxError, TypeError):  # from the compiler, and from the pool
+            serialized = self._schemas.serialized(key)
+            if serialized is None or serialized == schema:
+                raise
+            return ProtobufReader(serialized.files, counts_map_entries, self._config)
+
+
+def _complaint(error: Exception) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    words = " ".join(str(error).split()) or type(error).__name__
+    return "".join(filter(str.isprintable, words[:_LONGEST_COMPLAINT]))
 
 
 def _id_in(frame: bytes) -> int | UUID:
@@ -87,6 +115,8 @@ def _transcode(reader: Reader, payload: bytes, frame: bytes) -> bytes | BadEvent
     stream = BytesIO(payload)
     try:
         text = _encode(reader(stream)).encode()
+    except BadEvent as fault:
+        return BadEvent(fault.reason, fault.message)
     except RecursionError:
         return BadEvent(Reason.TOO_DEEP, f"the event is nested more than {DEEPEST} levels deep")
     except Exception as error:
@@ -99,15 +129,8 @@ def _transcode(reader: Reader, payload: bytes, frame: bytes) -> bytes | BadEvent
     return BadEvent(Reason.INVALID_RECORD, message)
 
 
-def _plain(value: object) -> object:
-    match value:
-        case Decimal():
-            return of_decimal(value)
-        case date() | time():
-            return value.isoformat()
-        case bytes():
-            return base64.b64encode(value).decode()
-    return str(value)  # a UUID
+def _plain(value: bytes | date | time) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value.isoformat()
 
 
 _encode = json.JSONEncoder(
