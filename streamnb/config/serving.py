@@ -23,7 +23,7 @@ class KafkaSection(Table, name="kafka"):
     input_topics: Annotated[list[TopicName], NoDecode, BeforeValidator(comma_separated)] = Field([])
     output_topic: TopicName = ""
     dead_letter_topic: TopicName = ""
-    client: Literal["kafka-python", "librdkafka"] = "kafka-python"
+    client: Literal["auto", "kafka-python", "librdkafka"] = "auto"
     partitions: int = Field(6, ge=1)
     start: Literal["earliest", "latest"] = "earliest"
     properties: dict[str, Any] = Field({}, repr=False)

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from streamnb.config import Config
 from streamnb.errors import Reason
+from streamnb.kafka.connect import library_of
 from streamnb.service.status import LATENCY_BOUNDS, OTHER, OUTCOMES, Status
 
 METRICS = {
@@ -70,7 +71,7 @@ class _StatusCollector(Collector):
         self._info = {
             "name": config.name,
             "version": version("streamnb"),
-            "client": config.kafka.client,
+            "client": library_of(config),
         }
 
     def collect(self) -> Iterable[Metric]:

@@ -1,5 +1,6 @@
 """Put a `Client` together. Each library is imported only when it is asked for."""
 
+from importlib.metadata import version
 from importlib.util import find_spec
 
 from streamnb.config import Config
@@ -7,11 +8,27 @@ from streamnb.errors import Fatal
 from streamnb.kafka.client import Adapter, Admin, Client
 from streamnb.kafka.closing import close_all
 
+_OLDEST_CONFLUENT_KAFKA = 2, 16  # as in the `fast` extra; other packages install older ones
+
 
 def connect(config: Config) -> Client:
-    if config.kafka.client == "kafka-python":
+    if library_of(config) == "kafka-python":
         return _on_kafka_python(config)
     return _on_librdkafka(config)
+
+
+def library_of(config: Config) -> str:
+    """`kafka.client`, with "auto" resolved."""
+    if config.kafka.client != "auto":
+        return config.kafka.client
+    return "librdkafka" if _has_librdkafka() else "kafka-python"
+
+
+def _has_librdkafka() -> bool:
+    if find_spec("confluent_kafka") is None:
+        return False
+    major, minor = version("confluent-kafka").split(".")[:2]
+    return (int(major), int(minor)) >= _OLDEST_CONFLUENT_KAFKA
 
 
 def _on_kafka_python(config: Config) -> Client:
@@ -24,9 +41,9 @@ def _on_kafka_python(config: Config) -> Client:
 
 
 def _on_librdkafka(config: Config) -> Client:
-    if find_spec("confluent_kafka") is None:
+    if not _has_librdkafka():
         raise Fatal(
-            'kafka.client = "librdkafka" needs the package confluent-kafka. In your clone of '
+            'kafka.client = "librdkafka" needs a recent confluent-kafka. In your clone of '
             'streamnb, run: pip install ".[fast]"'
         )
     from streamnb.kafka.admin import AdminClient

@@ -12,7 +12,7 @@ from streamnb.display import counted
 from streamnb.errors import Fatal, Transient
 from streamnb.formats.registry import open_registry
 from streamnb.kafka.client import Client, Partition
-from streamnb.kafka.connect import connect
+from streamnb.kafka.connect import connect, library_of
 from streamnb.service.connection import Connection
 from streamnb.service.log.recovery import rehearse
 from streamnb.service.topics import Topics, check_settings, settings_of, wanted, weaknesses
@@ -102,7 +102,8 @@ class Checks:
     def _connection(self) -> Remarks:
         servers = ", ".join(self._config.kafka.bootstrap_servers)
         brokers, cluster = self._kafka.brokers(), self._kafka.cluster_id()
-        yield "ok", f"{servers}: cluster {cluster}, {counted(brokers, 'broker')}"
+        library = library_of(self._config)
+        yield "ok", f"{servers}: cluster {cluster}, {counted(brokers, 'broker')}, on {library}"
 
     def _topics(self) -> Remarks:
         topics, brokers = wanted(self._config), self._kafka.brokers()

@@ -5,7 +5,7 @@ import pytest
 
 from streamnb.config import load_config
 from streamnb.errors import Fatal
-from streamnb.kafka.connect import connect
+from streamnb.kafka.connect import connect, library_of
 from streamnb.kafka.properties import for_kafka_python, for_librdkafka, resolve
 
 LOGIN = """
@@ -127,3 +127,13 @@ def test_without_the_fast_extra_librdkafka_says_how_to_get_it(config, monkeypatc
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
     with pytest.raises(Fatal, match=r'pip install "\.\[fast\]"'):
         connect(config("", 'client = "librdkafka"'))
+
+
+def test_the_default_client_is_librdkafka_where_a_recent_one_is_installed(config, monkeypatch):
+    assert library_of(config("")) == "librdkafka"
+    assert library_of(config("", 'client = "kafka-python"')) == "kafka-python"
+    with monkeypatch.context() as patch:
+        patch.setattr("streamnb.kafka.connect.version", lambda _: "2.9.0")
+        assert library_of(config("")) == "kafka-python"
+    monkeypatch.setitem(sys.modules, "confluent_kafka", None)
+    assert library_of(config("")) == "kafka-python"
