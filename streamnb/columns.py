@@ -3,6 +3,7 @@
 A row holds *entries*: its tokens, its flags, its one number or its one vector.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled.arrays import Bytes, Floats, Ints, Singles, T, bounds_of, grown
+from streamnb.compiled.arrays import Bytes, Floats, Ints, Singles, T, bounds_of
 from streamnb.compiled.jit import kernel
 
 
@@ -44,9 +45,16 @@ class Vectors(NamedTuple):
 
     @staticmethod
     def stacked(parts: Sequence["Vectors"]) -> "Vectors":
-        dimensions = max(part.values.shape[1] for part in parts)
-        padded = [grown(part.values, len(part.values), dimensions) for part in parts]
-        return Vectors(np.concatenate(padded))
+        """Vectors of another length than most have become missing."""
+        rows = Counter[int]()
+        for part in parts:
+            rows[part.values.shape[1]] += int(part.values.any(axis=1).sum())
+        [(dimensions, _)] = rows.most_common(1)
+        fitting = [
+            values if values.shape[1] == dimensions else np.zeros((len(values), dimensions), "f4")
+            for (values,) in parts
+        ]
+        return Vectors(np.concatenate(fitting))
 
 
 class Flags(NamedTuple):

@@ -27,7 +27,7 @@ except ImportError as error:
 
 from streamnb.classifier.classifier import Event, Section
 from streamnb.classifier.frames import as_frame, require_columns, tuples_of
-from streamnb.classifier.supervised import COUNTS, Supervised
+from streamnb.classifier.supervised import COUNTS, VECTOR, Supervised
 from streamnb.compiled.arrays import Floats
 from streamnb.errors import BadEvent
 
@@ -48,15 +48,16 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         features: The config file's `[features]` table, where an array's columns are x0, x1 and so
-            on; or "counts" for a matrix of counts, such as `CountVectorizer` gives. By default a
-            frame's columns are read by their dtypes, and an array's as numbers.
+            on; or "counts" for a matrix of counts, such as `CountVectorizer` gives; or "vector"
+            for a matrix of embeddings. By default a frame's columns are read by their dtypes, and
+            an array's as numbers.
         model: The config file's `[model]` table.
         time: The column that holds each row's time, for a half-life that is a duration.
     """
 
     def __init__(
         self,
-        features: Mapping[str, Any] | Literal["counts"] | None = None,
+        features: Mapping[str, Any] | Literal["counts", "vector"] | None = None,
         *,
         model: Section = None,
         time: str | None = None,
@@ -92,7 +93,7 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         counts = self.features == COUNTS
         tags.input_tags.sparse = tags.input_tags.positive_only = counts
-        tags.input_tags.allow_nan = not counts
+        tags.input_tags.allow_nan = not isinstance(self.features, str)
         tags.classifier_tags.poor_score = counts  # on blobs, as MultinomialNB
         return tags
 
@@ -115,6 +116,8 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, anew: bool) -> Any:
         """A frame, a matrix of counts, or a dense array."""
+        if self.features == VECTOR:
+            return validate_data(self, X, reset=anew, dtype=np.float64)
         if isinstance(self.features, str):
             X = validate_data(self, X, reset=anew, accept_sparse="csr")
             check_non_negative(X, "StreamNB")
@@ -127,7 +130,7 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Mapping[str, Any]:
         if isinstance(self.features, str):
-            return {COUNTS: self.features}
+            return {self.features: self.features}
         if self.features is not None:
             return self.features
         if not isinstance(X, nw.DataFrame):
@@ -140,6 +143,8 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return list(getattr(self, "feature_names_in_", numbered))
 
     def _events(self, X: Any, classifier: Supervised) -> list[Event]:
+        if self.features == VECTOR:
+            return [{VECTOR: row} for row in X]
         if isinstance(self.features, str):
             return [{COUNTS: bag} for bag in _bags(csr_array(X))]
         names = self._columns()
@@ -151,6 +156,8 @@ class StreamNB(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _type_of(name: str, dtype: Any) -> str:
     if dtype.is_numeric():
         return "number"
+    if isinstance(dtype, nw.List | nw.Array) and dtype.inner.is_float():
+        return VECTOR
     if dtype.base_type() not in _TYPES:
         raise ValueError(f"Column {name!r} holds {dtype}. Give each column's type in `features`.")
     return _TYPES[dtype.base_type()]

@@ -15,6 +15,7 @@ _FEATURES: dict[str, tuple[dict[str, Any], Any]] = {
     "number": ({"type": "number"}, 1.0),
     "binary": ({"type": "binary"}, True),
     "bits": ({"type": "bits"}, "01"),
+    "vector": ({"type": "vector"}, [1.0, 2.0]),
 }
 _SECTIONS = {"model": {"half_life": 1}, "labels": {"window": "1h"}}
 

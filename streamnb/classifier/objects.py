@@ -56,6 +56,8 @@ def plain(value: Any, depth: int = DEEPEST - 1) -> Any:
             return None if value != value else str(value)
         case Mapping():
             return {_key(key): plain(item, depth - 1) for key, item in value.items()}
+        case list() if set(map(type, value)) == {float} and not math.isnan(sum(value)):
+            return list(value)  # an embedding: item by item, this would take far longer
         case list() | tuple() | Set():
             return [plain(item, depth - 1) for item in value]
     raise BadEvent(Reason.WRONG_TYPE, f"expected a JSON value, got {type(value).__name__}")

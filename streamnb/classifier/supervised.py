@@ -15,8 +15,8 @@ from streamnb.fields.values import scalar
 from streamnb.pipeline.engine import Engine, Outcome
 from streamnb.text.normal_form import normalised
 
-COUNTS = "counts"
-"""In place of a table of features: the whole of each input is one bag of counts."""
+COUNTS, VECTOR = "counts", "vector"
+"""In place of a table of features: the whole of each input is one bag of counts, or one vector."""
 
 _NAMES = {"id": "_id", "label": "_label", "weight": "_weight"}  # so that no input column has them
 

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import logging
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +11,10 @@ import typer
 if TYPE_CHECKING:
     from streamnb.config import Config
     from streamnb.files import Rows
+
+log = logging.getLogger(__name__)
+
+_REPORT_EVERY = 5.0  # seconds
 
 DEFAULT_CONFIG = Path("streamnb.toml")
 STDIN = Path("-")
@@ -38,14 +44,19 @@ def read_all(
 ) -> Iterator[tuple[str, "Rows"]]:
     """Batches for the engine, each with the name of its file."""
     from streamnb.files import read_file
-    from streamnb.pipeline.engine import BATCH_ROWS
+    from streamnb.pipeline.engine import batch_rows
 
-    names = column_names(columns)
+    names, size = column_names(columns), batch_rows(config)
+    count, reported = 0, time.monotonic()
     for path in files:
         for rows in read_file(
-            path, config, columns=names, encoding=encoding, size=BATCH_ROWS, floats=True
+            path, config, columns=names, encoding=encoding, size=size, floats=True
         ):
             yield "stdin" if path == STDIN else str(path), rows
+            count += len(rows.lines)
+            if path != STDIN and time.monotonic() - reported >= _REPORT_EVERY:
+                reported = time.monotonic()
+                log.info("Read %s rows so far", f"{count:,}")
 
 
 def column_names(columns: str | None) -> list[str] | None:

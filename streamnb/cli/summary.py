@@ -22,6 +22,9 @@ def rendered(summary: dict[str, Any]) -> Iterator[RenderableType]:
         values = "-" if row["type"] in ("number", "bits") else f"{row['values']:,}"
         features.add_row(plain(name), row["type"], values, size(row["bytes"]))
     yield from ("", classes, "", features)
+    for name, row in summary["features"].items():
+        if "model" in row:
+            yield plain(f"{name} is embedded by {row['model']}, with the digest {row['digest']}")
     overall, recent = summary["quality"]["overall"], summary["quality"]["recent"]
     if overall["examples"]:
         yield from (

@@ -48,6 +48,8 @@ def load_config(path: Path) -> Config:
     except (OSError, ValueError) as error:
         raise Fatal(f"{path}: {error}") from None
     config._folder = path.parent
+    for feature in config.features.values():
+        feature.locate(config.folder)
     return config
 
 

@@ -51,6 +51,11 @@ class Config(Table):
     def state_dir(self) -> Path:
         return self.folder / (self.state.dir or Path("state", self.name)).expanduser()
 
+    def prepare(self) -> None:
+        """Load the embedding models now, and not at the first event. Raises `Fatal`."""
+        for feature in self.features.values():
+            feature.prepare()
+
     @property
     def feature_fields(self) -> list[str]:
         """The fields of an event that its features are read from."""

@@ -39,6 +39,8 @@ def clues_to_classes(model: Model, features: Mapping[str, Feature]) -> dict[str,
                 found = _counted(name, counts, spell, sizes)
             case Moments() as moments, NumberFeature() as number:
                 found = _numbers(name, moments, number, sizes)
+            case _:  # no single number of a vector means anything to a reader
+                continue
         for slot, clue in found:
             clues[slot].append(clue)
     return {labels[slot]: nlargest(MOST, own) for slot, own in clues.items()}

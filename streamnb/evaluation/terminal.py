@@ -11,7 +11,7 @@ from streamnb.display import percent
 from streamnb.evaluation import figures, wording
 from streamnb.evaluation.wording import dead_letter_line
 from streamnb.files import Rows, read_file
-from streamnb.pipeline.engine import BATCH_ROWS
+from streamnb.pipeline.engine import batch_rows
 from streamnb.terminal import class_figures, main_figures, plain, table
 
 _MISTAKES = 3
@@ -36,7 +36,7 @@ def read_with_bar(
                 config,
                 columns=columns,
                 encoding=encoding,
-                size=BATCH_ROWS,
+                size=batch_rows(config),
                 floats=True,
                 progress=note,
             ):

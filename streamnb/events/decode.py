@@ -25,13 +25,15 @@ T = TypeVar("T")
 class Decoder:
     def __init__(self, config: Config) -> None:
         self._config, self._names = config, config.events
-        self._features = [
-            (name, feature, " and ".join(feature.sources(name)))
-            for name, feature in config.features.items()
-        ]
+        self._features = dict(config.features)
+        self._shown = {n: " and ".join(each.sources(n)) for n, each in config.features.items()}
         self._targets = config.by_target()
         self._telling = _telling_features(config)
         self._parser = Parser(paths_for(config.fields) if self._names.envelope else config.fields)
+
+    def expect(self, name: str, dimensions: int) -> None:
+        """From now on, this feature's vectors must have this length; with 0, any one length."""
+        self._features[name] = self._features[name].model_copy(update={"dimensions": dimensions})
 
     def decode(self, records: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """`timestamps` stand in where an event has no time."""
@@ -62,9 +64,10 @@ class Decoder:
         names, n = self._names, len(records)
         values, present = {}, {}
         columns: dict[str, Column] = {}
-        for name, feature, shown in self._features:
+        for name, feature in self._features.items():
             values[name] = feature.values(name, table)
-            columns[name], present[name] = feature.column(Field(shown, values[name], faults))
+            field = Field(self._shown[name], values[name], faults)
+            columns[name], present[name] = feature.column(field)
 
         def role(name: str) -> Field:
             return Field(name, roles[name], faults)

@@ -11,6 +11,7 @@ from streamnb.features.counts import CountsFeature
 from streamnb.features.number import NumberFeature
 from streamnb.features.text import TextFeature
 from streamnb.features.time import TimeFeature
+from streamnb.features.vector import VectorFeature
 
 _Any = (
     BinaryFeature
@@ -20,6 +21,7 @@ _Any = (
     | NumberFeature
     | TextFeature
     | TimeFeature
+    | VectorFeature
 )
 Feature = Annotated[_Any, Field(discriminator="type")]
 TYPES = [get_args(kind.model_fields["type"].annotation)[0] for kind in get_args(_Any)]

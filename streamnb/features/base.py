@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
@@ -30,6 +31,22 @@ class BaseFeature(Section):
 
     def definition(self) -> dict[str, Any]:
         return self.model_dump(include={"type", *self.MEANING}, exclude_none=True)
+
+    def locate(self, folder: Path) -> None:
+        """Let the paths among its options start at this folder."""
+
+    def prepare(self) -> None:
+        """Load what `column` will need, so that a fault shows at the start. Raises `Fatal`."""
+
+    @property
+    def embedded_tokens(self) -> int:
+        """The most tokens of one value that go through a neural network."""
+        return 0
+
+    @property
+    def learns_its_length(self) -> bool:
+        """Whether its values must have the length of those that have been learned."""
+        return False
 
     def sources(self, name: str) -> list[str]:
         """The fields that it is read from."""

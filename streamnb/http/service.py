@@ -25,6 +25,7 @@ _SWITCH_INTERVAL = 0.0001
 
 
 def run(config: Config, snapshot: Path | None, stop: threading.Event) -> None:
+    config.prepare()
     token, predictor = token_of(config), Predictor(config)
     model = None if snapshot is None else _model_in(snapshot, config)
     status = Status()

@@ -7,6 +7,7 @@ from typing import Any
 from streamnb.fields import values as read
 from streamnb.infer import refusals
 from streamnb.infer.choice import CATEGORY, TEXT, Choice, category
+from streamnb.infer.embeddings import as_embedding
 from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
 from streamnb.infer.identifiers import as_identifier
@@ -27,7 +28,8 @@ def choose(field: Field, sample: Sample, labels: Labels) -> Choice:
     if len(field.cells) > 1 and _is_constant(field):
         return Choice("always the same value")
     return (
-        _as_collection(field, sample.is_table, labels)
+        as_embedding(field, labels)
+        or _as_collection(field, sample.is_table, labels)
         or _as_flag(field, sample.is_whole)
         or _as_bit_string(field)
         or as_time(field, sample.is_table)
@@ -76,8 +78,8 @@ def _as_collection(field: Field, is_table: bool, labels: Labels) -> Choice | Non
         return Choice(EMPTY)
     # Columns that share a name come as a list without its empty cells, so it has no positions.
     is_gathered = is_table and any(isinstance(cell, list) for cell in field.cells.values())
-    vector = None if is_gathered else _as_vector(field, collections)
-    return vector or _as_tokens(field, collections, items, labels)
+    flags = None if is_gathered else _as_flags(field, collections)
+    return flags or _as_tokens(field, collections, items, labels)
 
 
 def _collections(field: Field) -> list[Any]:
@@ -85,7 +87,7 @@ def _collections(field: Field) -> list[Any]:
     return [value for value in unpacked if isinstance(value, list | dict)]
 
 
-def _as_vector(field: Field, collections: list[Any]) -> Choice | None:
+def _as_flags(field: Field, collections: list[Any]) -> Choice | None:
     if field.read_all(_flags) is None:
         return None
     lengths = {len(value) for value in collections if value}

@@ -75,6 +75,7 @@ class Checks:
         self._client = None
 
     def _settings(self) -> Remarks:
+        self._config.prepare()
         yield "ok", f"{self._config.name}, with {counted(len(self._config.features), 'feature')}"
 
     def _folder(self) -> Remarks:

@@ -22,7 +22,8 @@ def summarise(path: Path | None, snapshot: Snapshot) -> dict[str, Any]:
         "examples": model.examples,
         "classes": dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))),
         "features": {
-            name: {"type": features[name].type, **size._asdict()}
+            name: features[name].model_dump(include={"type", "model", "digest"}, exclude_none=True)
+            | size._asdict()
             for name, size in model.sizes().items()
         },
         "refinement": {"decides": model.refined, "cues": cues.values, "bytes": cues.bytes},

@@ -34,7 +34,14 @@ from streamnb.pipeline.judging import Judged, judge
 BATCH_ROWS = 2048
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
 
+_BATCH_TOKENS = 8192  # a small embedding model takes about half a second over these
 _NO_ROWS = np.zeros(0, np.int64)
+
+
+def batch_rows(config: Config) -> int:
+    """Fewer where texts are embedded, so that no batch holds up a commit or a progress report."""
+    tokens = sum(feature.embedded_tokens for feature in config.features.values())
+    return max(_BATCH_TOKENS // tokens, 1) if tokens else BATCH_ROWS
 
 
 @contextmanager
@@ -79,12 +86,15 @@ class Engine:
         """
         self.config, self._decoder = config, Decoder(config)
         self.model = model or Model(Settings.of(config).spec())
+        self._unsized = [name for name, each in config.features.items() if each.learns_its_length]
         self.learn, self._test = learn, test
         self.reads_labels = learn or test
         self._top_k = 1 if test and not config.output.thresholds else None
 
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """Check each event whole. `timestamps` stand in where an event has no time."""
+        for name in self._unsized:
+            self._decoder.expect(name, self.model.sizes()[name].values)
         events = self._decoder.decode(values, timestamps)
         if self.config.model.classes and self.reads_labels:
             events = events.refusing(self._unlisted(events))

@@ -18,8 +18,10 @@ _JOIN_COST = 8  # for each unpacked byte, so that a portion has about a batch of
 class Backlog:
     """Hands the records out in order, in portions of about one batch's work."""
 
-    def __init__(self, join_topic: str) -> None:
+    def __init__(self, join_topic: str, input_rows: int) -> None:
+        """A portion has at most `input_rows` records of the input."""
         self._join_topic = join_topic
+        self._least_input_cost = _LEAST_COST * BATCH_ROWS // input_rows
         self._portions = deque[list[Records]]()
 
     def __bool__(self) -> bool:
@@ -51,6 +53,6 @@ class Backlog:
     def _costs(self, records: Records) -> Ints:
         if records.partition.topic == self._join_topic:
             sizes = _JOIN_COST * np.fromiter(map(unpacked_size, records.values), np.int64)
-        else:
-            sizes = np.fromiter(map(length_hint, records.values), np.int64)
-        return np.maximum(sizes, _LEAST_COST)
+            return np.maximum(sizes, _LEAST_COST)
+        sizes = np.fromiter(map(length_hint, records.values), np.int64)
+        return np.maximum(sizes, self._least_input_cost)

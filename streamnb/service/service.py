@@ -47,6 +47,7 @@ class Service:
     def run(self) -> None:
         """Returns once `stop` is set. Raises `Fatal` where trying again cannot help."""
         require_extra(self._config)
+        self._config.prepare()
         with self._store.locked(), suppress(Stopped):
             log.info("Loading the kernel, which the very first start has to compile")
             warm_up(self._pulse)

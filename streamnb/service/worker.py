@@ -9,7 +9,7 @@ from statistics import median_low
 from streamnb.errors import Transient
 from streamnb.formats.registry import open_registry
 from streamnb.kafka.client import Offset, Partition, Records, Transactor
-from streamnb.pipeline.engine import gc_paused
+from streamnb.pipeline.engine import batch_rows, gc_paused
 from streamnb.service import intake
 from streamnb.service.backlog import Backlog
 from streamnb.service.backups import Backups
@@ -58,7 +58,7 @@ class Worker:
         self._epochs: dict[Partition, int] = {}  # those under which the offsets were reached
         self._poll_limit = poll_limit
         self._following = Stall(connection.client, connection.topics.log)
-        self._backlog = Backlog(connection.topics.join)
+        self._backlog = Backlog(connection.topics.join, batch_rows(connection.topics.config))
         self._next_probe = 0.0
         self._note_reading()
         self._standing_by = False

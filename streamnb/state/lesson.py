@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamnb.columns import Column, Flags, Numbers, Tokens
+from streamnb.columns import Column, Flags, Numbers, Tokens, Vectors
 from streamnb.compiled.arrays import NONE, State
 from streamnb.model.batch import UNSTAMPED, Batch, Receipts
 from streamnb.model.model import Model
@@ -103,5 +103,6 @@ def _read(part: State, model: Model, retractions: bool) -> tuple[Batch, Verdicts
 
 def _column(stored: State) -> Column:
     kind: Any = Tokens if "text" in stored else Flags if "cells" in stored else Numbers
+    kind = Vectors if stored["definition"]["type"] == "vector" else kind
     column: Column = kind._make(stored[field] for field in kind._fields)
     return column

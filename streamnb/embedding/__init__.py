@@ -1,0 +1,1 @@
+"""Texts to vectors, by a pretrained model. It needs the `embed` extra."""
