@@ -5,6 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 _JOINERS = "\u200c\u200d"  # part of the spelling of Persian, Indic scripts and emoji
+_BOUNDS = {"Log loss": "at least"} | dict.fromkeys(
+    ["Accuracy", "Precision", "Threshold precision", "Recall", "Average precision", "Macro F1"],
+    "at most",
+)
 
 
 class Headline(NamedTuple):
@@ -46,7 +50,7 @@ def twins(labels: Iterable[str]) -> Iterator[str]:
 
 def withheld(quality: Mapping[str, Any]) -> bool:
     """Whether the model abstained from any example. Knowing no class yet is not abstaining."""
-    return any(row["coverage"] not in (None, 1) for row in quality["classes"].values())
+    return bool(quality["withheld"])
 
 
 def class_columns(quality: Mapping[str, Any]) -> tuple[list[str], dict[str, list[str]]]:
@@ -65,36 +69,81 @@ def headlines(quality: Mapping[str, Any]) -> list[Headline]:
 
     Those that matter most for the data come first.
     """
-    baselines = (
-        f"majority class {percent(quality['majority_baseline'])}, "
-        f"previous label {percent(quality['previous_label_baseline'])}"
-    )
-    lines = [
-        Headline("Accuracy", percent(quality["accuracy"]), f"baselines: {baselines}"),
-        Headline("Macro F1", decimal(quality["macro_f1"]), "each class counts alike"),
-        Headline("Log loss", decimal(quality["log_loss"]), "lower is better"),
-    ]
-    if withheld(quality):
-        lines[:1] = [
-            Headline("Precision", percent(quality["precision"]), "of the answers were right"),
-            Headline("Coverage", percent(quality["coverage"]), "of the examples got an answer"),
-            lines[0]._replace(note=f"had none been withheld; {baselines}"),
-        ]
-    if quality.get("main_figure") == "average_precision":
-        return [*_rare_headlines(quality["rare_class"]), *lines]
-    if "calibration_error" in quality:
+    rare = quality["rare_class"]
+    lines = [*_answer_headlines(quality), *_accuracy_headlines(quality)]
+    if quality["main_figure"] != "accuracy":
+        lines = [*_class_headlines(quality, rare["label"]), *lines]
+    if quality["main_figure"] == "average_precision":
+        lines = [_average_precision(rare), *lines[:2], _calibration_error(rare), *lines[2:]]
+    elif "calibration_error" in quality:
         error = decimal(quality["calibration_error"])
         lines.append(Headline("Calibration error", error, "gap between confidence and accuracy"))
-    if rare := quality.get("rare_class"):
-        lines.append(_rare_headlines(rare)[0])
+        if rare and "average_precision" in rare:
+            lines.append(_average_precision(rare))
+    if quality["checked"] < quality["examples"]:
+        lines = [_checked(quality), *map(_as_bound, lines)]
     return lines
 
 
-def _rare_headlines(rare: Mapping[str, Any]) -> list[Headline]:
+def _accuracy_headlines(quality: Mapping[str, Any]) -> Iterator[Headline]:
+    baselines = (
+        f"baselines: majority class {percent(quality['majority_baseline'])}, "
+        f"previous label {percent(quality['previous_label_baseline'])}"
+    )
+    note = f"had none been withheld; {baselines}" if withheld(quality) else baselines
+    yield Headline("Accuracy", percent(quality["accuracy"]), note)
+    yield Headline("Macro F1", decimal(quality["macro_f1"]), "each class counts alike")
+    yield Headline("Log loss", decimal(quality["log_loss"]), "lower is better")
+
+
+def _answer_headlines(quality: Mapping[str, Any]) -> Iterator[Headline]:
+    forced, others = quality["rules"]["threshold"], quality["rules"]["probability"]
+    if forced["answers"]:
+        note = f"of {counted(others['answers'], 'answer')} that no class's threshold gave"
+        yield Headline("Precision", percent(others["precision"]), note)
+        note = f"of {counted(forced['answers'], 'answer')} by output.thresholds"
+        yield Headline("Threshold precision", percent(forced["precision"]), note)
+    elif withheld(quality):
+        yield Headline("Precision", percent(quality["precision"]), "of the answers were right")
+    if withheld(quality):
+        yield Headline("Coverage", percent(quality["coverage"]), "of the examples got an answer")
+    if (unfamiliar := quality["unfamiliar"])["examples"]:
+        note = (
+            f"were withheld for it; {percent(unfamiliar['accuracy'])} of those had the right class"
+        )
+        yield Headline("Unfamiliar", percent(unfamiliar["share"]), note)
+
+
+def _class_headlines(quality: Mapping[str, Any], label: str) -> Iterator[Headline]:
+    absent = {"examples": 0, "answers": 0, "precision": None, "recall": None}
+    row, name = quality["classes"].get(label, absent), visible(label)
+    note = f"for {name}, of {counted(row['answers'], 'answer')} that named it"
+    yield Headline("Precision", percent(row["precision"]), note, name)
+    note = f"for {name}, of its {counted(row['examples'], 'example')}"
+    yield Headline("Recall", percent(row["recall"]), note, name)
+
+
+def _average_precision(rare: Mapping[str, Any]) -> Headline:
     label = visible(rare["label"])
-    chance = f"for {label}; by chance {decimal(rare['share'])}"
-    likely = f"for {label}, where it was given 10% or more"
-    return [
-        Headline("Average precision", decimal(rare["average_precision"]), chance, label),
-        Headline("Calibration error", decimal(rare["calibration_error"]), likely, label),
-    ]
+    note = f"for {label}; by chance {decimal(rare['share'])}"
+    return Headline("Average precision", decimal(rare["average_precision"]), note, label)
+
+
+def _calibration_error(rare: Mapping[str, Any]) -> Headline:
+    label = visible(rare["label"])
+    note = f"for {label}, where it was given 10% or more"
+    return Headline("Calibration error", decimal(rare["calibration_error"]), note, label)
+
+
+def _checked(quality: Mapping[str, Any]) -> Headline:
+    note = (
+        f"of {counted(quality['examples'], 'label')} came from people. The others are predictions "
+        "that nobody corrected, so the figures are bounds"
+    )
+    return Headline("Checked", f"{quality['checked']:,}", note)
+
+
+def _as_bound(line: Headline) -> Headline:
+    """An uncorrected mistake counts as right, which flatters each of these."""
+    bound = _BOUNDS.get(line.name) if line.value != "-" else None
+    return line._replace(value=f"{bound} {line.value}") if bound else line

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, grown
+from streamnb.compiled.arrays import NONE, Floats, Ints, Singles, grown
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.model.quality import Verdicts
 
 CONFIDENCE_BINS = 15
 PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
@@ -52,14 +53,23 @@ class Reliability:
 
 
 class Coverage:
-    """What share of the examples each `output.min_probability` answers, and how precisely."""
+    """What share of the examples each `output.min_probability` answers, and how precisely.
+
+    As with `output.target_precision`, the precision is that of the answers which the probability
+    decides. Those by a class's own threshold only add to the coverage.
+    """
 
     def __init__(self) -> None:
         self._choices, self._right = np.zeros((2, 1, _BINS), np.int64)
+        self._by_threshold = 0
 
-    def add(self, confidence: Floats, right: Bools, signs: Ints) -> None:
-        bits = np.log(confidence)[:, None].astype(np.float32).view(np.int32)
-        _count(bits, np.where(right, 0, NONE), signs, self._choices, self._right)
+    def add(self, verdicts: Verdicts, signs: Ints) -> None:
+        overruled = np.isnan(verdicts.confidences)
+        self._by_threshold += int(signs[overruled & verdicts.answered].sum())
+        confidences = np.nan_to_num(verdicts.confidences.astype(np.float64)).clip(1e-300)
+        bits = np.log(confidences)[:, None].astype(np.float32).view(np.int32)
+        hits = np.where(verdicts.choices == verdicts.actual, 0, NONE)
+        _count(bits, hits, signs * ~overruled, self._choices, self._right)
 
     def at_precisions(self, examples: int) -> list[dict[str, Any]]:
         """For each precision, the lowest threshold that reaches it."""
@@ -78,9 +88,8 @@ class Coverage:
 
     def _points(self, bins: Ints, examples: int) -> list[dict[str, Any]]:
         answers, right = self._choices.cumsum()[bins], self._right.cumsum()[bins]
-        return _records(
-            threshold=_THRESHOLDS[bins], precision=right / answers, coverage=answers / examples
-        )
+        coverage = (answers + self._by_threshold) / examples
+        return _records(threshold=_THRESHOLDS[bins], precision=right / answers, coverage=coverage)
 
 
 class PrecisionRecall:

@@ -11,10 +11,8 @@ from streamnb.evaluation.curve import LearningCurve
 from streamnb.evaluation.order import Runs
 from streamnb.evaluation.probabilities import Coverage, PrecisionRecall, Reliability
 from streamnb.fields.values import shown
+from streamnb.model.figures import DOMINANT, rarest
 from streamnb.model.quality import Quality, Verdicts
-
-_ENOUGH = 10  # examples, for a class's average precision to mean something
-_DOMINANT = 0.8  # with a class of this share, accuracy says little about the others
 
 
 class Scorecard:
@@ -45,9 +43,7 @@ class Scorecard:
         best = logs.argmax(axis=1)
         highest = np.exp(logs[np.arange(len(logs)), best].astype(np.float64))
         self._reliability.add(highest, signs, signs * (best == actual))
-        # A class that has reached a threshold of its own is named whatever the other threshold.
-        confidences = np.nan_to_num(verdicts.confidences.astype(np.float64), nan=1.0)
-        self._coverage.add(confidences.clip(1e-300), choices == actual, signs * (choices != NONE))
+        self._coverage.add(verdicts, signs * (choices != NONE))
 
     def report(self, labels: list[str], chosen: str | None = None) -> dict[str, Any]:
         """A section of `Quality.report`, with what only an evaluation knows.
@@ -62,8 +58,13 @@ class Scorecard:
         for slot, label in enumerate(labels):
             if label in classes:
                 classes[label]["average_precision"] = self._ranking.average(slot)
-        rare = self._one_class(report, labels, chosen or _rarest(classes))
-        leads = rare is not None and (chosen or report["majority_baseline"] >= _DOMINANT)
+        ranked = {
+            label: row["examples"]
+            for label, row in classes.items()
+            if row["average_precision"] is not None
+        }
+        rare = self._one_class(report, labels, chosen or rarest(ranked))
+        leads = rare is not None and (chosen or report["majority_baseline"] >= DOMINANT)
         sizes = np.array([row["examples"] for row in classes.values() if row["examples"]])
         return report | {
             "calibration_error": self._reliability.error(),
@@ -93,15 +94,3 @@ class Scorecard:
             "share": row["examples"] / report["examples"],
             "average_precision": row["average_precision"],
         } | self._ranking.details(labels.index(label))
-
-
-def _rarest(classes: dict[str, Any]) -> str | None:
-    """The rarest class of those with enough examples, unless that is the largest of all."""
-    sizes: list[tuple[int, str]] = sorted(
-        (row["examples"], label)
-        for label, row in classes.items()
-        if row["average_precision"] is not None
-    )
-    if len(sizes) < 2:
-        return None
-    return next((label for size, label in sizes[:-1] if size >= _ENOUGH), sizes[-2][1])

@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Ints, Singles, State, grown
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.model.figures import ClassCount, Counts, Sum, report_of
 
 RECENT = 1000
-_UNIT = 1e-6  # losses are summed as whole numbers of this, so that batching cannot change a sum
+"""The verdicts behind the recent figures."""
+KEPT = 5000
+"""The verdicts that are kept. So many tell apart two models that differ by about a point."""
+_UNIT = Counts.LOSS_UNIT
 
-# Columns of a kept verdict. A loss is NONE where no probability was given.
-_ACTUAL, _CHOICE, _ANSWERED, _LOSS, _REPEATS = range(5)
-# For each class: how often it was the label, and how often of those an answer was given; how
-# often it was the answer, and rightly so; how often it was the right choice, given or not.
-_LABELLED, _COVERED, _PREDICTED, _HITS, _RIGHT = range(5)
-# The sums over all classes.
-_TOTAL_LOSS, _WITH_LOSS, _REPEATED, _SEEN = range(4)
+# Columns of a kept verdict. Its sign becomes 0 when it is taken back.
+_ACTUAL, _SIGN, _CHOICE, _ANSWERED, _CONFIDENCE, _LOSS, _CONFIRMED, _REPEATS = range(8)
+_COLUMNS = 8
 
 
 class Verdicts(NamedTuple):
@@ -31,128 +31,175 @@ class Verdicts(NamedTuple):
     answered: Bools
     """False if it abstained."""
     confidences: Singles
-    """The choice's probability. NaN if that had no say in whether to abstain."""
+    """The choice's probability. NaN if that had no say in whether to abstain: the class had
+    reached its own threshold, or the event was withheld as unfamiliar."""
     losses: Singles
     """The log loss of the probabilities as they were given; NaN if there were none."""
+    confirmed: Bools
+    """Whether the label is only the prediction itself, which nobody corrected."""
+    times: Floats
+    """The events' own, or NaN."""
+
+    def take(self, rows: Ints) -> "Verdicts":
+        return Verdicts._make(column[rows] for column in self)
 
 
 class Quality:
-    """Each example counts once, whatever its weight. A retraction undoes the overall figures."""
+    """Each example counts once, whatever its weight. A retraction undoes its verdict."""
 
     def __init__(self, state: State | None = None) -> None:
-        self._classes: Ints = state["classes"] if state else np.zeros((0, 5), np.int64)
-        self._sums: Ints = state["sums"] if state else np.zeros(4, np.int64)
-        # A ring, in which the nth verdict has the row n % RECENT.
-        self._recent: Ints = np.zeros((RECENT, 5), np.int64)
-        if state:
-            self._recent[self._recent_rows()] = state["recent"]
+        state = state or {}
+        self._classes: Ints = state.get("classes", np.zeros((0, len(ClassCount)), np.int64))
+        self._sums: Ints = state.get("sums", np.zeros(len(Sum), np.int64))
+        # A ring, which grows to KEPT rows. The nth verdict that is added has the row n % KEPT.
+        self._kept: Singles = state.get("kept", np.zeros((0, _COLUMNS), np.float32))
+        self._times: Floats = state.get("times", np.zeros(0))
+        self._added = len(self._kept)
 
     def update(self, verdicts: Verdicts, slots: int) -> None:
         if slots > len(self._classes):
             self._classes = grown(self._classes, slots)
-        _update(self._classes, self._sums, self._recent, verdicts, np.empty(5, np.int64))
+        if len(self._kept) < min(needed := self._added + len(verdicts.signs), KEPT):
+            rows = min(2 * needed, KEPT)
+            self._kept, self._times = grown(self._kept, rows), grown(self._times, rows)
+        tables = self._classes, self._sums, self._kept, self._times
+        self._added = _update(*tables, self._added, verdicts, np.empty(_COLUMNS, np.float32))
 
     def merge(self, source: int, target: int) -> None:
         """Mistakes between the two stay in the overall figures, which keep no record of them."""
         self._classes = grown(self._classes, max(source + 1, target + 1, len(self._classes)))
         self._classes[target] += self._classes[source]
         self._classes[source] = 0
-        slots = self._recent[:, : _CHOICE + 1]
-        slots[slots == source] = target
+        for column in self._kept[:, _ACTUAL], self._kept[:, _CHOICE]:
+            column[column == source] = target
+
+    def counts(self, labels: list[str]) -> dict[str, Counts]:
+        """Of all the verdicts, and of the recent ones."""
+        classes = np.zeros((len(labels), len(ClassCount)), np.int64)
+        sums = np.zeros_like(self._sums)
+        _tally_all(classes, sums, self._kept[self._standing()[-RECENT:]])
+        overall = np.maximum(self._classes, 0), np.maximum(self._sums, 0)
+        return {"overall": Counts.of(labels, *overall), "recent": Counts.of(labels, classes, sums)}
 
     def report(self, labels: list[str]) -> dict[str, Any]:
-        classes, sums = np.zeros_like(self._classes), np.zeros_like(self._sums)
-        _tally_all(classes, sums, self._recent[self._recent_rows()])
-        return {
-            "overall": _report(np.maximum(self._classes, 0), self._sums, labels),
-            "recent": _report(classes, sums, labels),
-        }
+        return report_of([self.counts(labels)])
 
-    def _recent_rows(self) -> Ints:
-        seen = int(self._sums[_SEEN])
-        return np.arange(max(seen - RECENT, 0), seen) % RECENT
+    def verdicts(self) -> Verdicts:
+        """The kept ones that have not been taken back, the oldest first."""
+        rows = self._standing()
+        kept = self._kept[rows].T.copy()
+        return Verdicts(
+            actual=kept[_ACTUAL].astype(np.int64),
+            signs=kept[_SIGN].astype(np.int64),
+            choices=kept[_CHOICE].astype(np.int64),
+            answered=kept[_ANSWERED] > 0,
+            confidences=kept[_CONFIDENCE],
+            losses=kept[_LOSS],
+            confirmed=kept[_CONFIRMED] > 0,
+            times=self._times[rows],
+        )
+
+    @property
+    def keeps_all(self) -> bool:
+        return int(self._sums[Sum.SEEN]) <= min(self._added, KEPT)
+
+    def _rows(self) -> Ints:
+        return np.arange(max(self._added - KEPT, 0), self._added) % KEPT
+
+    def _standing(self) -> Ints:
+        rows = self._rows()
+        standing: Ints = rows[self._kept[rows, _SIGN] > 0]
+        return standing
 
     def state(self) -> State:
-        used = np.flatnonzero(self._classes.any(axis=1))
-        recent = self._recent[self._recent_rows()]
-        slots = max(used.max(initial=NONE), recent[:, : _CHOICE + 1].max(initial=NONE)) + 1
+        slots = np.flatnonzero(self._classes.any(axis=1)).max(initial=NONE) + 1
+        rows = self._rows()
         return {
             "classes": self._classes[:slots].copy(),
             "sums": self._sums.copy(),
-            "recent": recent,
+            "kept": self._kept[rows],
+            "times": self._times[rows],
         }
 
 
 @inlined
-def _tally(classes: Ints, sums: Ints, verdict: Ints, sign: int) -> None:
-    actual, choice = verdict[_ACTUAL], verdict[_CHOICE]
-    classes[actual, _LABELLED] += sign
-    classes[actual, _RIGHT] += sign * (choice == actual)
-    if verdict[_ANSWERED] or choice == NONE:  # with no class to name, nothing is withheld
-        classes[actual, _COVERED] += sign
-    if verdict[_ANSWERED] and choice != NONE:
-        classes[choice, _PREDICTED] += sign
-        classes[actual, _HITS] += sign * (choice == actual)
-    if verdict[_LOSS] != NONE:
-        sums[_TOTAL_LOSS] += sign * verdict[_LOSS]
-        sums[_WITH_LOSS] += sign
+def _tally(classes: Ints, sums: Ints, verdict: Singles, sign: int) -> None:
+    actual, choice = int(verdict[_ACTUAL]), int(verdict[_CHOICE])
+    answered = verdict[_ANSWERED] > 0 and choice != NONE
+    right, has_loss = choice == actual, not math.isnan(verdict[_LOSS])
+    overruled = has_loss and choice != NONE and math.isnan(verdict[_CONFIDENCE])
+    classes[actual, ClassCount.LABELLED.value] += sign
+    classes[actual, ClassCount.RIGHT.value] += sign * right
+    if answered:
+        classes[actual, ClassCount.COVERED.value] += sign
+        classes[choice, ClassCount.PREDICTED.value] += sign
+        classes[actual, ClassCount.HITS.value] += sign * right
+        sums[Sum.BY_THRESHOLD.value] += sign * overruled
+        sums[Sum.BY_THRESHOLD_RIGHT.value] += sign * (overruled and right)
+    else:
+        sums[Sum.WITHHELD.value] += sign * (has_loss or choice != NONE)
+        sums[Sum.UNFAMILIAR.value] += sign * overruled
+        sums[Sum.UNFAMILIAR_RIGHT.value] += sign * (overruled and right)
+    if has_loss:
+        sums[Sum.LOSS.value] += sign * round(verdict[_LOSS] / _UNIT)
+        sums[Sum.WITH_LOSS.value] += sign
+    sums[Sum.CONFIRMED.value] += sign * int(verdict[_CONFIRMED])
     if sign > 0:
-        sums[_REPEATED] += verdict[_REPEATS]
-        sums[_SEEN] += 1
+        sums[Sum.REPEATED.value] += int(verdict[_REPEATS])
+        sums[Sum.SEEN.value] += 1
 
 
 @in_place
-def _tally_all(classes: Ints, sums: Ints, verdicts: Ints) -> None:
+def _tally_all(classes: Ints, sums: Ints, verdicts: Singles) -> None:
     for k in range(len(verdicts)):
         _tally(classes, sums, verdicts[k], 1)
 
 
+@inlined
+def _same(a: float, b: float) -> bool:
+    return a == b or (math.isnan(a) and math.isnan(b))
+
+
+@inlined
+def _strike_out(kept: Singles, times: Floats, added: int, verdict: Singles, time: float) -> None:
+    """Mark the newest kept verdict that is like this one as taken back."""
+    for number in range(added - 1, max(added - KEPT, 0) - 1, -1):
+        row = number % KEPT
+        if (
+            _same(times[row], time)
+            and _same(kept[row, _CONFIDENCE], verdict[_CONFIDENCE])
+            and kept[row, _ACTUAL] == verdict[_ACTUAL]
+            and kept[row, _CHOICE] == verdict[_CHOICE]
+            and kept[row, _SIGN] > 0
+        ):
+            kept[row, _SIGN] = kept[row, _CONFIDENCE] = kept[row, _LOSS] = times[row] = 0
+            break
+
+
 @in_place
-def _update(classes: Ints, sums: Ints, recent: Ints, verdicts: Verdicts, spare: Ints) -> None:
+def _update(
+    classes: Ints,
+    sums: Ints,
+    kept: Singles,
+    times: Floats,
+    added: int,
+    verdicts: Verdicts,
+    spare: Singles,
+) -> int:
     for k in range(len(verdicts.signs)):
-        if verdicts.signs[k] == 0:
+        sign = verdicts.signs[k]
+        if sign == 0:
             continue
-        seen, loss = sums[_SEEN], verdicts.losses[k]
-        previous = recent[(seen - 1) % RECENT, _ACTUAL] if seen else NONE
-        verdict = recent[seen % RECENT] if verdicts.signs[k] > 0 else spare
+        previous = kept[(added - 1) % KEPT, _ACTUAL] if added else NONE
+        verdict = kept[added % KEPT] if sign > 0 else spare
         verdict[_ACTUAL], verdict[_CHOICE] = verdicts.actual[k], verdicts.choices[k]
-        verdict[_ANSWERED] = verdicts.answered[k]
-        verdict[_LOSS] = NONE if math.isnan(loss) else round(loss / _UNIT)
-        verdict[_REPEATS] = verdicts.actual[k] == previous
-        _tally(classes, sums, verdict, verdicts.signs[k])
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole > 0 else None
-
-
-def _class_report(counts: list[int]) -> dict[str, Any]:
-    labelled, covered, predicted, hits, _ = counts
-    return {
-        "examples": labelled,
-        "coverage": _ratio(covered, labelled),
-        "precision": _ratio(hits, predicted),
-        "recall": _ratio(hits, labelled),
-        "f1": _ratio(2 * hits, labelled + predicted),
-    }
-
-
-def _report(classes: Ints, sums: Ints, labels: list[str]) -> dict[str, Any]:
-    loss, with_loss, repeats, seen = sums.tolist()
-    examples, _, answers, hits, right = classes.sum(axis=0).tolist()
-    table = {
-        label: _class_report(counts)
-        for label, counts in zip(labels, classes.tolist(), strict=False)
-        if counts[_LABELLED] + counts[_PREDICTED]
-    }
-    return {
-        "examples": examples,
-        "accuracy": _ratio(right, examples),
-        "coverage": _ratio(answers, examples),
-        "precision": _ratio(hits, answers),
-        "macro_f1": _ratio(sum(row["f1"] for row in table.values()), len(table)),
-        "log_loss": _ratio(loss * _UNIT, with_loss),
-        "majority_baseline": _ratio(int(classes[:, _LABELLED].max(initial=0)), examples),
-        "previous_label_baseline": _ratio(repeats, seen),
-        "classes": table,
-    }
+        verdict[_ANSWERED], verdict[_CONFIRMED] = verdicts.answered[k], verdicts.confirmed[k]
+        verdict[_CONFIDENCE], verdict[_LOSS] = verdicts.confidences[k], verdicts.losses[k]
+        verdict[_SIGN], verdict[_REPEATS] = sign, verdicts.actual[k] == previous
+        _tally(classes, sums, verdict, sign)
+        if sign > 0:
+            times[added % KEPT] = verdicts.times[k]
+            added += 1
+        else:
+            _strike_out(kept, times, added, verdict, verdicts.times[k])
+    return added

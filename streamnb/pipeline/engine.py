@@ -205,7 +205,7 @@ class Engine:
             batch = replace(batch, weights=np.zeros(len(rows)))
         scores, slots, receipts = self.model.process(batch, self._request(published, held))
         choices = decisions.choose(scores, output, classes)
-        judged = judge(scores, choices, slots, signs, earlier, classes)
+        judged = judge(scores, choices, slots, signs, batch.times, earlier, classes)
         answered = decisions.answered(choices, output, self._thresholds(judged, receipts.serials))
         if len(judged.rows):
             judged = judged.with_answers(answered)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Ints, Singles
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles
 from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 from streamnb.model.quality import Verdicts
@@ -35,6 +35,7 @@ def judge(
     choices: Choices,
     slots: Ints,
     signs: Ints,
+    times: Floats | None,
     earlier: Mapping[int, bytes | int],
     classes: Classes,
 ) -> Judged:
@@ -47,6 +48,8 @@ def judge(
         answered=np.zeros(len(rows), np.bool_),
         confidences=choices.confidences[rows],
         losses=scores.losses[rows].astype(np.float32),
+        confirmed=np.zeros(len(rows), np.bool_),
+        times=np.full(len(rows), np.nan) if times is None else times[rows],
     )
     whole = len(scores.distributions) > 0
     distributions = scores.distributions[rows if whole else rows[:0]]

@@ -13,7 +13,8 @@ from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.pipeline.engine import Engine, Outcome
 from streamnb.state.container import pack, unpack
-from streamnb.state.format_1.lessons import migrate_lesson
+from streamnb.state.format_1 import lessons as format_1
+from streamnb.state.format_2 import lessons as format_2
 from streamnb.state.progress import Advance
 
 _MAGIC = b"SNBL"
@@ -33,7 +34,11 @@ class Lesson:
     @staticmethod
     def decode(data: bytes) -> "Lesson":
         version, contents = unpack(_MAGIC, data)
-        parts = migrate_lesson(contents["parts"]) if version == 1 else contents["parts"]
+        parts = contents["parts"]
+        if version == 1:
+            parts = format_1.migrate_lesson(parts)
+        if version <= 2:
+            parts = format_2.migrate_lesson(parts)
         return Lesson(contents["era"], msgspec.convert(contents["progress"], Advance), parts)
 
     @property
@@ -76,6 +81,7 @@ def parts_of(model: Model, outcome: Outcome) -> list[State]:
         "answered": verdicts.answered,
         "confidences": verdicts.confidences,
         "losses": verdicts.losses,
+        "confirmed": verdicts.confirmed,
     }
     return [part]
 
@@ -97,7 +103,7 @@ def _read(part: State, model: Model, retractions: bool) -> tuple[Batch, Verdicts
     receipts = Receipts(stamps, np.cumsum(part["serials"]), portions)
     unscored, classes = np.zeros(n, np.bool_), part["classes"]
     batch = Batch(columns, unscored, part["labels"], classes, weights, part["times"], receipts)
-    given = (part[name] for name in ("choices", "answered", "confidences", "losses"))
+    given = (part[name] for name in Verdicts._fields[2:])
     return batch, Verdicts(classes, np.sign(weights).astype(np.int64), *given)
 
 

@@ -14,7 +14,8 @@ from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.model.model import Model
 from streamnb.state.container import Damaged, pack, unpack
-from streamnb.state.format_1.snapshots import migrate_snapshot
+from streamnb.state.format_1 import snapshots as format_1
+from streamnb.state.format_2 import snapshots as format_2
 from streamnb.state.ledger import Ledger
 
 _MAGIC = b"SNBS"
@@ -56,7 +57,9 @@ class Snapshot:
     def decode(data: bytes) -> "Snapshot":
         version, contents = unpack(_MAGIC, data)
         if version == 1:
-            contents = migrate_snapshot(contents)
+            contents = format_1.migrate_snapshot(contents)
+        if version <= 2:
+            contents = format_2.migrate_snapshot(contents)
         settings = Settings.model_validate(contents["settings"])
         ledger = msgspec.convert(contents["ledger"], Ledger)
         return Snapshot(contents["id"], contents["created"], settings, ledger, contents["model"])

@@ -29,7 +29,8 @@ def test_each_threshold_gives_the_coverage_and_precision_that_it_promises(output
     assert len(reached) >= 2 and rows[-1]["coverage"] == 0
     for row in reached:
         result = evaluate(events, output=output | {"min_probability": row["threshold"]})
-        assert (result["coverage"], result["precision"]) == (row["coverage"], row["precision"])
+        precision = result["rules"]["probability"]["precision"]
+        assert (result["coverage"], precision) == (row["coverage"], row["precision"])
         assert row["precision"] >= row["target"]
 
 
@@ -45,7 +46,7 @@ def test_no_lower_threshold_reaches_the_precision():
 def test_a_rare_class_leads_and_its_thresholds_hold():
     events = with_little_fraud()
     result = evaluate(events)
-    assert [line.label for line in headlines(result)[:3]] == ["fraud", "fraud", ""]
+    assert [line.label for line in headlines(result)[:5]] == [*["fraud"] * 4, ""]
     made = [p["probabilities"] for p in published(events)]
     shares = np.array([p["fraud"] if len(p) > 1 else 0 for p in made])
     fraud = np.array(

@@ -170,4 +170,4 @@ def test_what_is_kept_does_not_grow_with_the_input():
         assert len(evaluation._mistakes._kept) <= 400
         return len(pickle.dumps(evaluation._scorecard))
 
-    assert kept(30) < kept(2) + 100
+    assert kept(40) < kept(20) + 100

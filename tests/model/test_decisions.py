@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from streamnb.display import headlines
 from tests import protocols
 from tests.model.streams import NOON
 from tests.support import Stream, config_of
@@ -54,6 +55,21 @@ def test_a_class_that_reaches_its_threshold_is_never_withheld():
     assert likely and all(p["prediction"] == "fraud" for p in likely)
 
 
+def test_with_thresholds_the_target_holds_for_the_other_answers_and_the_two_are_reported_apart():
+    output = {"predict_labelled": True, "thresholds": {"fraud": 0.3}} | TARGET
+    stream = Stream({"x": "number"}, output=output)
+    predictions = stream.feed(noisy(6000))[1:]
+    report = stream.model.quality_report()["overall"]
+    for rule, label in ("threshold", "fraud"), ("probability", "ok"):
+        right = [p["label"] == label for p in predictions if p["prediction"] == label]
+        expected = {"answers": len(right), "precision": sum(right) / len(right)}
+        assert report["rules"][rule] == pytest.approx(expected)
+    assert report["rules"]["probability"]["precision"] == pytest.approx(0.95, abs=0.01)
+    shown = {line.name: line.value for line in headlines(report) if not line.label}
+    assert shown["Precision"] == f"{report['rules']['probability']['precision']:.1%}"
+    assert shown["Threshold precision"] == f"{report['rules']['threshold']['precision']:.1%}"
+
+
 def test_a_threshold_for_a_class_that_is_not_listed_is_refused():
     with pytest.raises(ValueError, match=r"thresholds has 'frod', which model\.classes"):
         config_of(
@@ -101,5 +117,4 @@ def test_wrong_labels_that_are_retracted_no_longer_hold_answers_back():
 def test_having_no_class_to_name_is_not_withholding_one():
     stream = Stream({"x": "number"})
     stream.feed(noisy(50))
-    classes = stream.model.quality_report()["overall"]["classes"]
-    assert [row["coverage"] for row in classes.values()] == [1, 1]
+    assert stream.model.quality_report()["overall"]["withheld"] == 0

@@ -5,6 +5,7 @@ import numpy as np
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import NONE, State
 from streamnb.model.batch import UNSTAMPED
+from streamnb.state.format_2.quality import highest_confidences
 from streamnb.text.format_1 import respell_column
 
 
@@ -27,7 +28,7 @@ def _part(old: State) -> State:
         "chosen": [*old["labels"], None],
         "choices": predicted,
         "answered": predicted != NONE,
-        "confidences": np.full(len(weights), np.nan, np.float32),
+        "confidences": highest_confidences(old["verdicts"]["loss"], predicted == old["classes"]),
         "losses": old["verdicts"]["loss"],
     }
 
