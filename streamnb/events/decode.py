@@ -17,7 +17,8 @@ from streamnb.events.checked import Events as Events
 from streamnb.events.parser import Parser
 from streamnb.fields import values as read
 from streamnb.fields.field import Faults, Field, Table, Value, table_of, truths
-from streamnb.formats.debezium import Changes, Meaning, paths_for
+from streamnb.formats.changes import Changes, Meaning, Meanings
+from streamnb.formats.debezium import paths_for
 
 T = TypeVar("T")
 
@@ -44,12 +45,11 @@ class Decoder:
 
     def _decode_changes(self, records: Sequence[Value], timestamps: Floats | None) -> Events:
         documents, faults = self._parser.documents(records)
-        changes = {name: Changes(own, documents, faults) for name, own in self._targets.items()}
-        rows = table_of(_first_given([each.rows for each in changes.values()]), self._names.fields)
-        events = _first_given([each.events for each in changes.values()])
-        times = _or_else(np.array(next(iter(changes.values())).times), timestamps)
-        table = table_of(events, self._config.fields)
-        return self._events(records, table, rows, faults, times, changes)
+        changes = Changes(self._config, documents, faults)
+        rows = table_of(changes.rows, self._names.fields)
+        events = table_of(changes.events, self._config.fields)
+        times = _or_else(np.array(changes.times), timestamps)
+        return self._events(records, events, rows, faults, times, changes.meanings)
 
     def _events(
         self,
@@ -58,7 +58,7 @@ class Decoder:
         roles: Table,
         faults: Faults,
         timestamps: Floats | None,
-        changes: Mapping[str, Changes],
+        changes: Mapping[str, Meanings],
     ) -> Events:
         """`table` has the features' fields, and `roles` those that [events] names."""
         names, n = self._names, len(records)
@@ -115,15 +115,15 @@ class Decoder:
         target: str,
         role: Callable[[str], Field],
         present: Mapping[str, Bools],
-        changes: Changes | None,
+        changes: Meanings | None,
     ) -> Labelling:
         names, featured = self._names, _any_of(list(present.values()))
         labels = role(target).read_repeating(read.label)
         skipped, retracts = np.zeros((2, len(labels)), np.bool_)
         if changes:
-            skipped = changes.meaning(Meaning.NOTHING)
-            retracts = changes.meaning(Meaning.RETRACTION)
-            featured = featured & changes.meaning(Meaning.EVENT)
+            skipped = changes.are(Meaning.NOTHING)
+            retracts = changes.are(Meaning.RETRACTION)
+            featured = featured & changes.are(Meaning.EVENT)
         if names.retract:
             retracts |= truths(role(names.retract).read_repeating(read.flag)) & ~skipped
             featured = featured & ~retracts

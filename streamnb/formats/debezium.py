@@ -1,26 +1,32 @@
-"""Debezium's change events: what each means for its row's prediction and label."""
+"""Debezium's envelopes, opened: a row as it is, and as it was."""
 
+import base64
+import hashlib
+import json
 import math
-from collections.abc import Iterator
-from enum import Enum, auto
 from typing import Any, NamedTuple
+from uuid import UUID
 
-from streamnb.compiled.arrays import Bools
-from streamnb.config import Config
-from streamnb.errors import BadEvent
 from streamnb.fields import values as read
-from streamnb.fields.field import Document, Faults, lookup, truths
+from streamnb.fields.field import Document, lookup
 from streamnb.formats import connect
 
-_WITH_A_ROW = ("c", "r", "u")  # create, a snapshot's read, update
-_WITHOUT_ONE = ("d", "t", "m")  # delete, truncate, a logical message
+WITHOUT_A_ROW = ("d", "t", "m")  # delete, truncate, a logical message
+_OPS = ("c", "r", "u", *WITHOUT_A_ROW)  # create, a snapshot's read, update
+_FLATTENED = "__deleted", "__op", "__source_ts_ms"
+"""What the transformation ExtractNewRecordState can add to a row, in place of the envelope."""
 
-
-class Meaning(Enum):
-    EVENT = auto()
-    LABEL = auto()
-    RETRACTION = auto()
-    NOTHING = auto()
+_TEXT = "__debezium_unavailable_value"
+_BYTES = _TEXT.encode()
+_BASE64 = base64.b64encode(_BYTES).decode()
+_UUID = str(UUID(bytes=hashlib.md5(_BYTES, usedforsecurity=False).digest(), version=3))
+_HSTORE = {_TEXT: _TEXT}
+_PLACEHOLDERS: dict[type, list[Any]] = {
+    str: [_TEXT, _BASE64, json.dumps(_HSTORE, separators=(",", ":"))],
+    list: [[_TEXT], [_BASE64], [_UUID], list(_BYTES)],
+    dict: [_HSTORE],
+}
+"""What stands for a long value that the database did not log, in each type of column."""
 
 
 class Change(NamedTuple):
@@ -32,108 +38,99 @@ class Change(NamedTuple):
     before: Document | None = None
     time: float = math.nan
     """When the database made the change."""
+    unavailable: frozenset[str] = frozenset()
+    """The columns whose values neither state has. They are left out of both."""
+    trusts_null: bool = True
+    """Whether a NULL in `before` was one. SQL Server logs a long text that stays as NULL."""
 
 
 def paths_for(fields: list[str]) -> list[str]:
     """All that `change_in` reads of a document, for rows with these fields."""
-    inner = ["op", "source.ts_ms", *fields]
+    inner = ["op", "source.ts_ms", "source.connector", *_FLATTENED, *fields]
     inner += [f"{row}.{field}" for row in ("before", "after") for field in fields]
     return ["schema", *inner, *(f"payload.{path}" for path in inner)]
+
+
+def has_envelope(document: Document) -> bool:
+    """Or the traces of one."""
+    return _is_wrapped(document) or _is_change(document) or _is_flattened(document)
 
 
 def change_in(document: Document) -> Change:
     """Open the envelope, and the one with `schema` and `payload` around it, if there is one."""
     schemas = {}
-    if "schema" in document and "payload" in document:
-        if document["payload"] is None:  # how old converters write a tombstone
-            return Change("d", {})
-        if isinstance(document["payload"], dict):
-            schemas, document = connect.members(document["schema"]), document["payload"]
-    op = document.get("op")
-    if op not in _WITH_A_ROW + _WITHOUT_ONE or document.keys().isdisjoint(("after", "source")):
-        return Change(None, _row(document, schemas))
-    before, after = document.get("before"), document.get("after")
-    if op in _WITHOUT_ONE:
+    if "schema" in document and document.get("payload", {}) is None:  # an old converter's tombstone
+        return Change("d", {})
+    if _is_wrapped(document):
+        schemas, document = connect.members(document.get("schema")), document["payload"]
+    if not _is_change(document):
+        return _flattened_change(document, schemas)
+    op, before, after = document["op"], document.get("before"), document.get("after")
+    if op in WITHOUT_A_ROW:
         after = before if isinstance(before, dict) else {}
     elif not isinstance(after, dict):
         raise read.wrong("the change event to have its row in `after`", after)
-    columns = connect.members(schemas.get("after"))
-    before = _row(before, columns) if isinstance(before, dict) else None
-    milliseconds = lookup(document, "source.ts_ms")
-    time = read.time(milliseconds) if isinstance(milliseconds, int) else math.nan
-    return Change(op, _row(after, columns), before, time)
+    if not isinstance(before, dict):
+        before = None
+    after, before, unavailable = _rows(after, before, connect.members(schemas.get("after")))
+    time = _seconds(lookup(document, "source.ts_ms"))
+    trusts_null = lookup(document, "source.connector") not in (None, "sqlserver")
+    return Change(op, after, before, time, unavailable, trusts_null)
 
 
-def meaning_of(change: Change, config: Config) -> Meaning:
-    """Each row is predicted once for each state of its features, and learned once."""
-    if change.op in _WITHOUT_ONE:
-        return Meaning.NOTHING
-    if change.op != "u":
-        return Meaning.EVENT
-    label = _label(change.after, config)
-    if change.before is None:
-        # What changed is unknown, and a long text that did not is left out. Giving or clearing the
-        # label again does no harm, but a prediction that is written back would go round for ever.
-        if label is not None:
-            return Meaning.LABEL
-        may_clear = config.events.target.partition(".")[0] in change.after and config.labels.window
-        return Meaning.RETRACTION if may_clear else Meaning.NOTHING
-    try:
-        earlier = _label(change.before, config)
-    except BadEvent:  # that had its dead letter, and taught nothing
-        earlier = None
-    if label == earlier:
-        edited = label is None and any(_differences(change.before, change.after, config))
-        return Meaning.EVENT if edited and not _retracts(change.after, config) else Meaning.NOTHING
-    if label is None:
-        return Meaning.RETRACTION
-    return Meaning.EVENT if earlier is None and config.labels.window is None else Meaning.LABEL
+def _is_change(document: Document) -> bool:
+    return document.get("op") in _OPS and ("after" in document or "source" in document)
 
 
-def _row(row: Document, schemas: dict[str, Any]) -> Document:
-    return {name: connect.plain(value, schemas.get(name)) for name, value in row.items()}
+def _is_flattened(document: Document) -> bool:
+    return "__deleted" in document or document.get("__op") in _OPS
 
 
-def _retracts(row: Document, config: Config) -> bool:
-    field = config.events.retract
-    return field is not None and _read(read.flag, row, field) == 1
+def _is_wrapped(document: Document) -> bool:
+    """Without `schema`, a `payload` may also be a plain row's column."""
+    payload = document.get("payload")
+    if not isinstance(payload, dict):
+        return False
+    return "schema" in document or _is_change(payload) or _is_flattened(payload)
 
 
-def _label(row: Document, config: Config) -> Any:
-    return None if _retracts(row, config) else _read(read.label, row, config.events.target)
+def _flattened_change(row: Document, schemas: dict[str, Any]) -> Change:
+    op = row.get("__op") if row.get("__op") in _OPS else None
+    if row.get("__deleted") in ("true", True):
+        op = "d"
+    time = _seconds(row.get("__source_ts_ms"))
+    columns = {name: value for name, value in row.items() if name not in _FLATTENED}
+    after, _, unavailable = _rows(columns, None, schemas)
+    return Change(op, after, None, time, unavailable)
 
 
-def _read(reader: Any, row: Document, field: str) -> Any:
-    try:
-        return reader(lookup(row, field))
-    except BadEvent as error:
-        raise BadEvent(error.reason, f"{field}: {error.message}") from None
+def _seconds(milliseconds: Any) -> float:
+    return read.time(milliseconds) if isinstance(milliseconds, int) else math.nan
 
 
-def _differences(before: Document, after: Document, config: Config) -> Iterator[bool]:
-    return (lookup(before, field) != lookup(after, field) for field in config.feature_fields)
+def _rows(
+    after: Document, before: Document | None, schemas: dict[str, Any]
+) -> tuple[Document, Document | None, frozenset[str]]:
+    """A placeholder in one state says that the value is that of the other."""
+    new, lacking_new = _available(after, schemas)
+    if before is None:
+        return new, None, frozenset(lacking_new)
+    old, lacking_old = _available(before, schemas)
+    for name in lacking_new:
+        if old.get(name) is None:
+            old.pop(name, None)
+        else:
+            new[name] = old[name]
+    old |= {name: new[name] for name in lacking_old if name in new}
+    return new, old, frozenset(name for name in lacking_new if name not in new)
 
 
-class Changes:
-    """The change events of a batch, opened. Those that cannot be are added to `faults`."""
-
-    def __init__(self, config: Config, documents: list[Document], faults: Faults) -> None:
-        self.rows: list[Document] = []
-        self.events: list[Document] = []
-        """The rows whose features count, and an empty one for each other."""
-        self.times: list[float] = []
-        self._meanings: list[Meaning] = []
-        for row, document in enumerate(documents):
-            try:
-                change = change_in(document)
-                meaning = meaning_of(change, config)
-            except BadEvent as error:
-                faults[row] = BadEvent(error.reason, error.message)
-                change, meaning = Change(None, {}), Meaning.EVENT
-            self.rows.append({} if meaning is Meaning.NOTHING else change.after)
-            self.events.append(change.after if meaning is Meaning.EVENT else {})
-            self.times.append(change.time)
-            self._meanings.append(meaning)
-
-    def meaning(self, meaning: Meaning) -> Bools:
-        return truths([each is meaning for each in self._meanings])
+def _available(row: Document, schemas: dict[str, Any]) -> tuple[Document, list[str]]:
+    """The row's values, and the columns that have a placeholder instead."""
+    values, lacking = {}, []
+    for name, value in row.items():
+        if value in _PLACEHOLDERS.get(type(value), ()):
+            lacking.append(name)
+        else:
+            values[name] = connect.plain(value, schemas.get(name))
+    return values, lacking

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from streamnb.errors import BadEvent
 from streamnb.fields.field import Document
-from streamnb.formats.debezium import Change, change_in
+from streamnb.formats.debezium import Change, change_in, has_envelope
 
 _PROBES = 100
 
@@ -21,7 +21,7 @@ class Stream(NamedTuple):
 def open_changes(documents: list[Document]) -> Stream | None:
     """None unless most of the documents have an envelope."""
     probes = documents[:: len(documents) // _PROBES + 1]
-    if 2 * sum(map(_has_envelope, probes)) <= len(probes):
+    if 2 * sum(map(has_envelope, probes)) <= len(probes):
         return None
     changes: list[Change] = []
     for document in documents:
@@ -36,12 +36,3 @@ def open_changes(documents: list[Document]) -> Stream | None:
 def column_of(path: str) -> str:
     """A path into the envelope, as the row's column."""
     return re.sub(r"^(payload\.)?(after\.)?", "", path)
-
-
-def _has_envelope(document: Document) -> bool:
-    if isinstance(document.get("schema"), dict) and isinstance(document.get("payload"), dict):
-        return True
-    try:
-        return change_in(document).op is not None
-    except BadEvent:
-        return False

@@ -122,7 +122,8 @@ class Sender:
         with suppress(BadEvent):
             document = parse(event)
             if self._names.envelope:
-                _, document, _, time = change_in(document)
+                change = change_in(document)
+                document, time = change.after, change.time
             own = values.time(lookup(document, self._names.time)) if self._names.time else math.nan
             time = time if math.isnan(own) else own
         return document, time

@@ -1,5 +1,6 @@
 """A table's change events teach what its final rows would, and predict each row once."""
 
+import base64
 import json
 from contextlib import closing
 
@@ -19,8 +20,9 @@ START = 1_735_689_600
 QUERY = {"id": 99, "body": "refund parcel"}
 
 
-def change(op, before=None, after=None, at=0):
-    return {"before": before, "after": after, "source": {"ts_ms": (START + at) * 1000}, "op": op}
+def change(op, before=None, after=None, at=0, connector="postgresql"):
+    source = {"ts_ms": (START + at) * 1000, "connector": connector}
+    return {"before": before, "after": after, "source": source, "op": op}
 
 
 def life(id, body, *edits, full=True):
@@ -234,3 +236,85 @@ def test_a_broken_decimal_is_no_number():
     stream = stream_of({"x": "number"})
     stream.feed([with_schema(DECIMAL, "123").encode()])
     assert [fault.reason for _, fault in stream.dead_letters] == ["wrong_type"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"name": "io.debezium.time.MicroTimestamp"}, 9223372036825200000),
+        ({"name": "io.debezium.time.NanoTimestamp"}, -9223372036832400000),
+        ({"name": "io.debezium.time.Date"}, -2147472692),
+        ({"name": "io.debezium.time.ZonedTimestamp"}, "infinity"),
+        ({}, 9223372036825200000),
+    ],
+)
+def test_an_infinite_time_is_missing(schema, value):
+    config = config_of({"x": "time"}, events=EVENTS | {"time": "x"})
+    events = Engine(config).read([with_schema(schema, value).encode()])
+    assert (events.present["x"].tolist(), events.times.tolist()) == ([False], [START])
+
+
+UNAVAILABLE = "__debezium_unavailable_value"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "placeholder"),
+    [
+        ("text", "a", UNAVAILABLE),
+        ("category", "YQ==", base64.b64encode(UNAVAILABLE.encode()).decode()),
+        ("counts", ["a"], [UNAVAILABLE]),
+        ("counts", [1], list(UNAVAILABLE.encode())),
+        ("counts", [1.0], list(map(float, UNAVAILABLE.encode()))),
+        ("counts", {"a": 1}, {UNAVAILABLE: UNAVAILABLE}),
+    ],
+)
+def test_a_placeholder_is_the_rows_earlier_value_or_else_missing(kind, value, placeholder):
+    engine = Engine(config_of({"x": kind, "rank": "number"}, events=EVENTS))
+    after = {"x": placeholder, "rank": 1, "team": "billing"}
+    befores = [{"x": earlier, "rank": 1} for earlier in (value, placeholder, None)]
+    events = engine.read([encoded(change("u", before, after)) for before in befores])
+    assert (events.faults, events.values["x"]) == ({}, [value, None, None])
+
+
+@pytest.mark.parametrize("before", [None, {"id": 1, "body": "refund", "team": UNAVAILABLE}])
+def test_a_placeholder_neither_gives_nor_clears_the_label(before):
+    stream = stream_of()
+    update = change("u", before, {"id": 1, "body": "refund", "team": UNAVAILABLE})
+    stream.feed([*life(1, "refund", {"team": "billing"}), update])
+    assert stream.model.class_weights() == {"billing": 1}
+
+
+@pytest.mark.parametrize(("connector", "predictions"), [("postgresql", 1), ("sqlserver", 0)])
+def test_only_sql_server_hides_a_text_behind_null(connector, predictions):
+    update = change("u", {"id": 1, "body": None}, {"id": 1, "body": "hi"}, connector=connector)
+    assert len(stream_of().feed([update])) == predictions
+
+
+def test_flattened_rows_that_name_their_operation_are_predicted_once():
+    stream, rows = stream_of(), []
+    for each in filter(None, table(full=False)):
+        added = {"__op": each["op"], "__source_ts_ms": each["source"]["ts_ms"]}
+        rows.append((each["after"] or each["before"]) | added)
+    assert [prediction["id"] for prediction in stream.feed(rows)] == [1, 2, 3]
+    assert_learned(stream, *FINAL)
+
+
+def test_a_flattened_row_with_a_placeholder_keeps_the_held_event():
+    stream, update = stream_of(), {"id": 1, "body": UNAVAILABLE, "team": None}
+    rows = [update | {"body": "refund"}, update, update | {"team": "billing"}]
+    assert (len(stream.feed(rows)), stream.dead_letters) == (1, [])
+    assert_learned(stream, ("refund", "billing"))
+
+
+def test_a_payload_needs_no_schema_and_may_be_a_plain_column():
+    stream = stream_of({"body": "text", "payload.kind": "category"})
+    row = {"id": 2, "payload": {"kind": "mail"}}
+    assert len(stream.feed([{"payload": change("c", after=QUERY)}, row])) == 2
+
+
+def test_only_the_used_part_of_a_json_column_makes_an_edit():
+    stream = stream_of({"meta.country": "category"})
+    columns = ['{"country": "DE"}', '{"guess": "a", "country": "DE"}', '{"country": "FR"}', "{oh"]
+    assert len(stream.feed(life(1, "", *({"meta": text} for text in columns))[1:])) == 2
+    ((_, fault),) = stream.dead_letters
+    assert "meta: expected a list or object in valid JSON" in fault.message

@@ -67,12 +67,18 @@ def test_labels_that_may_be_lists_get_a_warning(tmp_path, caplog):
 
 @pytest.mark.parametrize(
     ("wrapped", "label"),
-    [(False, "team"), (False, "after.team"), (True, "team"), (True, "payload.after.team")],
+    [
+        (None, "team"),
+        (None, "after.team"),
+        ({"schema": {"type": "struct", "fields": []}}, "team"),
+        ({"schema": {"type": "struct", "fields": []}}, "payload.after.team"),
+        ({}, "team"),
+        ({}, "payload.after.team"),
+    ],
 )
 def test_a_change_stream_is_read_by_its_rows(tmp_path, wrapped, label):
     changes = map(json.loads, (HERE / "debezium-init/input.jsonl").read_text().splitlines())
-    schema = {"type": "struct", "fields": []}
-    changes = [{"schema": schema, "payload": x} if wrapped else x for x in changes]
+    changes = [x if wrapped is None else wrapped | {"payload": x} for x in changes]
     inferred = Inferred(save(tmp_path, changes), label=label)
     assert inferred.features == {"body": {"type": "text"}}
     assert inferred.events == {"label": "team", "id": "id", "envelope": "debezium"}
