@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BROKER ?= localhost:9092
 
-.PHONY: demo test lint kafka chaos bench
+.PHONY: demo test lint kafka chaos bench velocity
 
 demo: .venv/.runtime  ## Show the classifier at work, with no broker
 	@$(BIN)/streamnb demo
 
-test: .venv/.dev  ## Run every test, those on a real broker included
+test: .venv/.dev .venv-velocity/.installed  ## Run every test, those on a real broker included
 	$(BIN)/python -m streamnb.warm_up
 	$(BIN)/pytest -n 4 --dist loadscope
 
@@ -24,6 +25,9 @@ chaos: .venv/.dev  ## Run the whole fault suite
 bench: .venv/.dev .venv-peers/.installed  ## Run the benchmarks, or only those in PARTS
 	@$(BIN)/python -m benchmarks $(PARTS)
 
+velocity: .venv-velocity/.installed  ## Run the fraud guide's job on Quix Streams until Ctrl-C
+	@.venv-velocity/bin/python examples/velocity/job.py $(BROKER) payments payments-events
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -38,4 +42,9 @@ $(BIN)/python:
 .venv-peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r $<
+	@touch $@
+
+.venv-velocity/.installed: examples/velocity/requirements.txt
+	$(PYTHON) -m venv .venv-velocity
+	.venv-velocity/bin/pip install --quiet -r $<
 	@touch $@

@@ -3,8 +3,11 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 import tomllib
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -34,6 +37,11 @@ class Reader:
                 Path(name).write_text(self._own(text) if language == "toml" else text)
                 continue
             for program, *arguments in map(shlex.split, text.splitlines()):
+                if program == "python3":
+                    subprocess.run(
+                        " ".join([shlex.quote(sys.executable), *arguments]), shell=True, check=True
+                    )
+                    continue
                 assert program == "streamnb"
                 run = self._serve if arguments[0] == "serve" else self._run
                 printed.setdefault(arguments[0], []).append(run(*arguments))
@@ -70,12 +78,18 @@ def follow(command, tmp_path, monkeypatch, request):
     kafka = {}
     if request.node.get_closest_marker("kafka"):
         kafka = {"bootstrap_servers": request.getfixturevalue("kafka"), "partitions": 1}
-    (tmp_path / "config").symlink_to(ROOT / "config")
+    for folder in "config", "examples":
+        (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     reader = Reader(command, kafka)
     yield reader.follow
     for worker in reader.workers.values():
         worker.kill()
+
+
+def _first_config(guide):
+    blocks = _BLOCK.findall((ROOT / "docs/guides" / guide).read_text())
+    return next(text for _, language, text in blocks if language == "toml")
 
 
 def answers(text):
@@ -92,11 +106,19 @@ def test_routing_tickets(follow):
     assert re.search(r"Coverage +50\.0%", printed["status"][0])
 
 
-def test_flagging_fraud(follow):
+def test_flagging_fraud(follow, command):
+    def average_precision(report):
+        return float(re.search(r"Average precision +(\S+)", report)[1])
+
     printed = follow("fraud.md")
     assert "Thresholds for fraud" in printed["evaluate"][0]
-    assert answers(printed["run"][0]) == {"m-1": "ok", "m-2": "fraud"}
-    assert re.search(r"^ok +267 .*\nfraud +38 ", printed["inspect"][0], re.MULTILINE)
+    assert answers(printed["run"][0]) == {"m-1": "ok", "m-2": "fraud", "m-3": "fraud"}
+    history = Counter(re.findall(r'"outcome": "(\w+)"', Path("history.jsonl").read_text()))
+    for name in "ok", "fraud":  # one more of each, and so nothing of the blocked payment
+        assert re.search(rf"^{name} +{history[name] + 1:,} ", printed["inspect"][0], re.MULTILINE)
+    Path("raw.toml").write_text(re.sub(r"^card_.*", "", _first_config("fraud.md"), flags=re.M))
+    without_counts = command("evaluate", "history.jsonl", "-c", "raw.toml")[1]
+    assert average_precision(printed["evaluate"][0]) > 0.6 > 0.1 > average_precision(without_counts)
 
 
 @pytest.mark.kafka
