@@ -1,6 +1,7 @@
 import logging
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -48,12 +49,13 @@ def send(
     topic = _chosen(topic, config.kafka.input_topics)
     if missing := [path for path in files if path != _STDIN and not path.exists()]:
         raise Fatal(f"There is no file {missing[0]}. Nothing was sent.")
+    read = partial(read_file, config=config, columns=names, encoding=encoding, all_columns=True)
     with closing(connect(config)) as client:
         sender = Sender(client, config, topic, key)
         for path in files:
             name, sender.line = "stdin" if path == _STDIN else path, 0
             try:
-                for rows in read_file(path, config, columns=names, encoding=encoding):
+                for rows in read(path):
                     for line, fault in sender.send(rows):
                         print(f"{name}: line {line}: {fault.reason}: {fault}", file=sys.stderr)
                         refused += 1

@@ -11,14 +11,14 @@ from streamnb.files import text
 from streamnb.files.json_array import read_json_array
 from streamnb.files.jsonl import Json, json_kind, read_json_lines
 from streamnb.files.layout import SAMPLE_LINES, Layout, find_layout
-from streamnb.files.parquet import PARQUET, read_parquet
 from streamnb.files.records import split
 from streamnb.files.rows import MAX_ROW, Rows
-from streamnb.files.source import Progress, is_file, open_source, seekable
+from streamnb.files.source import Progress, Source, is_file, open_source, seekable
 from streamnb.files.table import Table
 from streamnb.files.workbook import WORKBOOKS, read_workbook
 from streamnb.pipeline.engine import gc_paused
 
+_PARQUET = b"PAR1\x15"
 _JSON_SUFFIXES = {".jsonl", ".ndjson"}
 
 
@@ -30,6 +30,7 @@ def read_file(
     encoding: str | None = None,
     size: int = 4096,
     floats: bool = False,
+    all_columns: bool = False,
     progress: Progress | None = None,
 ) -> Iterator[Rows]:
     """Yield the rows of a file, or of standard input for "-", between 1 and `size` at a time.
@@ -38,9 +39,10 @@ def read_file(
     in its place, and a fault of the whole file raises `Fatal`. `columns` names the columns of a
     table with no header. `progress` gets the number of bytes read so far, before unpacking.
     A table's cells are text, but with `floats` those of `number` features may be floats.
+    Columns that the config does not name may be left out, unless `all_columns` is set.
     """
     try:
-        batches = _read(path, config, columns, encoding, floats, progress)
+        batches = _read(path, config, columns, encoding, floats, all_columns, progress)
         for lines, events in iter(gc_paused()(batches.__next__), None):
             for start in range(0, len(lines), size):
                 yield Rows(lines[start : start + size], events[start : start + size])
@@ -55,18 +57,33 @@ def _read(
     columns: Sequence[str] | None,
     encoding: str | None,
     floats: bool,
+    all_columns: bool,
     progress: Progress | None,
 ) -> Iterator[Rows]:
     with open_source(path, progress) as source:
-        if source.start.startswith(PARQUET):
-            with seekable(source) as file:
-                yield from read_parquet(file, config, progress if source.path else None)
+        if source.start.startswith(_PARQUET):
+            yield from _read_parquet(source, config, all_columns, progress)
         elif source.start.startswith(WORKBOOKS):
             with seekable(source) as file:
                 yield from read_workbook(file, config, columns, floats)
         else:
             chunks = text.as_utf8(source, encoding)
             yield from _read_text(path, chunks, config, columns, encoding, floats)
+
+
+def _read_parquet(
+    source: Source, config: Config | None, all_columns: bool, progress: Progress | None
+) -> Iterator[Rows]:
+    try:
+        import pyarrow  # noqa: F401
+    except ImportError:
+        raise Fatal(
+            'reading Parquet needs pyarrow. In your clone, run: pip install ".[parquet]"'
+        ) from None
+    from streamnb.files.parquet import read_parquet
+
+    with seekable(source) as file:
+        yield from read_parquet(file, config, all_columns, progress if source.path else None)
 
 
 def _read_text(
