@@ -1,4 +1,5 @@
 import io
+import sys
 import zipfile
 from datetime import datetime
 
@@ -81,6 +82,29 @@ def test_the_sheet_with_the_fields_is_read_and_the_others_are_named(save, warnin
     ]
     (warning,) = warnings.messages
     assert "the sheet 'data', and not 'notes'." in warning
+
+
+def test_a_merged_cell_holds_for_each_row_that_it_spans(save):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B2:C2", "Tickets")
+        sheet.write_row("B3", ["text", "label"])
+        sheet.write_column("B4", ["a", "b", "", "c", "d"])
+        sheet.merge_range("C4:C7", "x")
+        sheet.merge_range("B9:B10", "e")
+        sheet.merge_range("C9:C10", "y")
+    rows = [(row["text"], row["label"]) for row in events(save(file.getvalue()), config())]
+    assert rows == [("a", "x"), ("b", "x"), ("c", "x"), ("d", ""), ("e", "y")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_a_small_workbook_that_unpacks_past_the_limit_is_refused(save):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", "a"])
+        sheet.write("XFD5000", 1)
+    with pytest.raises(Fatal, match="cannot be unpacked in 1 GiB"):
+        events(save(file.getvalue()), config())
 
 
 def test_a_zip_archive_is_no_workbook(tmp_path):
