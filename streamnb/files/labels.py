@@ -9,7 +9,16 @@ log = logging.getLogger(__name__)
 
 SEPARATOR = re.compile(r"[,;|]")
 # Each is a real class somewhere: North America, no severity, Min Nan.
-_PERHAPS_NULL = {"na", "n/a", "nan", "none", "nil", "null", "undefined", "?", "-", "."}
+_PERHAPS_NULL = re.compile(
+    r"""[-?.–—]+ | [-(<\[ ]* (?:
+        n/?a | nan | none | nil | null | blank | empty | missing | tbd | unknown
+        | no[-_ ] (?:category | class | label | value)
+        | (?:un | not[-_ ](?:yet[-_ ])?)
+          (?:assigned | categori[sz]ed | classified | defined | labell?ed | set | sorted
+          | specified | tagged | triaged)
+    ) [-)>\] ]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _MOST_LABELS = 10_000
 
 
@@ -26,7 +35,7 @@ class LabelWatch:
         if label in self._seen or len(self._seen) >= _MOST_LABELS:
             return
         self._seen.add(label)
-        if label.lower() in _PERHAPS_NULL:
+        if _PERHAPS_NULL.fullmatch(label):
             log.warning(
                 f"The label {shown(label)} is read as a class. If it stands for no label, empty "
                 "those cells. If it is a class, naming it in model.classes ends this warning."

@@ -44,6 +44,7 @@ class Locale:
         self._all_marks = cache(lambda: numbers.decimal_marks(everything(), marked))
         self._first_orders = cache(lambda key: dates.orders(_column([sample], key)))
         self._all_orders = cache(lambda key: dates.orders(_column(everything(), key)))
+        self._negative_side = cache(lambda key: numbers.negative_side(_column([sample], key)))
         self._units: dict[str, set[str]] = {key: set() for key in marked}
         self._rules: dict[str, Callable[[str], str]] = dict.fromkeys(kinds["code"], self._code)
         self._rules |= {key: partial(self._number, key) for key in numeric}
@@ -70,12 +71,15 @@ class Locale:
     def _number(self, key: str, cell: str) -> str:
         if _PLAIN_NUMBER.fullmatch(cell):
             return cell
-        found = numbers.readings(cell)
+        side = numbers.side(cell)
+        found = numbers.readings(cell, self._negative_side(key) if side else "dr")
         unit = numbers.unit(cell) if found else ""
         if unit:
             self._note_unit(key, unit)
         if len(set(found.values())) < 2:
-            wanted = self._strict or unit or "," in cell or self._first_marks()[key] == {","}
+            wanted = (
+                self._strict or unit or side or "," in cell or self._first_marks()[key] == {","}
+            )
             return next(iter(found.values()), cell) if wanted else cell
         if "." in cell and self.has_decimal_points(key):
             return found["."]

@@ -70,10 +70,11 @@ def _match(names: list[str], config: Config) -> dict[int, str]:
 
 
 def _lack(field: str, spare: dict[str, str], config: Config) -> str | None:
-    """Why the table cannot do without this field. Rows need no id, label, retraction or copy."""
+    """Why the table cannot do without this field. Rows need no id, label, weight or copy."""
     events = config.events
-    optional = field in (events.id, *events.targets, events.retract, *config.output.include)
-    optional &= field not in (*config.feature_fields, events.tenant, events.time, events.weight)
+    optional = field in (events.id, *events.targets, events.weight, events.retract)
+    optional |= field in config.output.include
+    optional &= field not in (*config.feature_fields, events.tenant, events.time)
     nearest = difflib.get_close_matches(folded(field), spare, n=1, cutoff=0.8 if optional else 0)
     if optional and not (nearest and _is_typo(folded(field), nearest[0])):
         return None

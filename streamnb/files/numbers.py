@@ -1,4 +1,4 @@
-"""Numbers as a locale writes them: 12,5 and 1.234,5 and 1 234.5 and (17) and $5."""
+"""Numbers as a locale writes them: 12,5 and 1.234,5 and 1 234.5 and (17) and $5 and 9 Dr."""
 
 import re
 import unicodedata
@@ -14,6 +14,7 @@ _SPELLINGS = {  # by decimal mark
 }
 _SIGNED = re.compile(r"([+-]?)([\d., '’]*\d\.?)([eE][+-]?\d+)?")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-|−(.+)")
+_SIDE = re.compile(r"^([CD]r)\.? ?|(?<![a-z]) ?\(?([CD]r)\.?\)?$", re.IGNORECASE)
 _CODES = (
     "AED ARS AUD BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR JPY KRW MXN MYR "
     "NGN NOK NZD PHP PKR PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR"
@@ -25,22 +26,43 @@ _DIGITS_AS_ONE = str.maketrans("23456789", "1" * 8)
 
 def unit(cell: str) -> str:
     """The currency sign or code, or the percent sign, that stands beside a number."""
-    found = _UNIT.search(unicodedata.normalize("NFKC", cell).strip())
+    found = _UNIT.search(_without_side(cell))
     return found[1] or found[2] if found else ""
 
 
-def readings(cell: str) -> dict[str, str]:
-    """The plain spelling of a cell under each decimal mark that makes a number of it."""
+def side(cell: str) -> str:
+    """The mark of a credit or a debit beside a number, as `cr` or `dr`."""
+    found = _SIDE.search(cell.strip())
+    return (found[1] or found[2]).lower() if found else ""
+
+
+def negative_side(cells: Iterable[str]) -> str:
+    """Debits are negative, except on a statement that leaves them bare and marks its credits."""
+    sides = {side(cell) for cell in cells if is_number(cell)}
+    return "cr" if "" in sides and "dr" not in sides else "dr"
+
+
+def _without_side(cell: str) -> str:
+    return _SIDE.sub("", unicodedata.normalize("NFKC", cell).strip(), count=1)
+
+
+def readings(cell: str, negative: str = "dr") -> dict[str, str]:
+    """The plain spelling of a cell under each decimal mark that makes a number of it.
+
+    `negative` is the side of an account that gets a minus.
+    """
     if len(cell) > 100:
         return {}
-    text = unicodedata.normalize("NFKC", cell).strip()
+    text = _without_side(cell)
     is_percentage = "%" in text
     text = _UNIT.sub("", text, count=1)
-    if negative := _NEGATIVE.fullmatch(text):
-        text = "-" + "".join(negative.groups(""))
+    if unsigned := _NEGATIVE.fullmatch(text):
+        text = "-" + "".join(unsigned.groups(""))
     if not (match := _SIGNED.fullmatch(text)):
         return {}
     sign, digits, exponent = match.groups("")
+    if side(cell) == negative:
+        sign = "-"
     found = {
         mark: sign + re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + exponent
         for mark, spelling in _SPELLINGS.items()

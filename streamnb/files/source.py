@@ -1,7 +1,9 @@
 """From a file or a pipe to chunks of unpacked bytes. A chunk holds what has arrived so far."""
 
+import codecs
 import gzip
 import io
+import re
 import sys
 import tempfile
 import zlib
@@ -17,9 +19,13 @@ BLOCK = 1 << 19
 Progress = Callable[[int], None]
 
 _GZIP = b"\x1f\x8b"
-_NOT_READ = {
-    (b"ARROW1\0", b"Obj\x01", b"SQLite format 3\0"): "binary data. Export it as Parquet or CSV",
-    (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"): "compressed, but not with gzip. Unpack it",
+_NOT_READ = {  # by how they start
+    rb"ARROW1\0|Obj\x01|SQLite format 3\0": "binary data. Export it as Parquet or CSV",
+    rb"\x28\xb5\x2f\xfd|\xfd7zXZ|BZh91AY": "compressed, but not with gzip. Unpack it",
+    rb"(?i)(?:\s*+%.*+)*+\s*+@relation\s": "ARFF, which is not read. Save it as CSV",
+    rb"\s*+<\?xml\s": "XML, which is not read. Save it as CSV",
+    rb"(?i)\s*+<(?:!doctype|html)[^>]*+>\r?\n": "HTML, which is not read. Save it as CSV",
+    rb"%PDF-|OFXHEADER:|!Type:": "a PDF, OFX or QIF file, which is not read. Export it as CSV",
 }
 
 
@@ -37,8 +43,8 @@ def open_source(path: Path, progress: Progress | None = None) -> Iterator[Source
             is_packed = counted.ahead.startswith(_GZIP)
             chunks = _unpacked(counted, is_file(path)) if is_packed else iter(counted.read, b"")
             start = _start(chunks)
-            for magic, what in _NOT_READ.items():
-                if start.startswith(magic):
+            for pattern, what in _NOT_READ.items():
+                if re.match(pattern, start.removeprefix(codecs.BOM_UTF8)):
                     raise Fatal(f"this is {what}, and read that.")
             plain = path if is_file(path) and not is_packed else None
             yield Source(start, chain([start], chunks), plain)

@@ -46,6 +46,8 @@ def test_a_list_of_labels_stays_a_list(labels, cell):
     ("cells", "warning"),
     [
         (["EU", "NA", "NA"], '"NA" is read as a class'),
+        (["fuel", "(not set)"], '"(not set)" is read as a class'),
+        (["fuel", "UNLABELED"], '"UNLABELED" is read as a class'),
         (["a,b", "b, a", "a"], "look like lists"),
         (["a", "a;b"], "look like lists"),
         (["a|b", "b"], "look like lists"),
