@@ -5,7 +5,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY streamnb streamnb
 RUN python -m venv /opt/streamnb \
- && /opt/streamnb/bin/pip install --no-cache-dir -c constraints.txt '.[aws,fast,parquet,registry,report]'
+ && /opt/streamnb/bin/pip install --no-cache-dir -c constraints.txt '.[aws,embed,fast,parquet,registry,report]'
 
 # numba's cache is keyed by the CPU and by the path of the source. So compile for any CPU, and
 # from outside /src, where Python finds the installed package.

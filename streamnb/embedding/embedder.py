@@ -13,7 +13,7 @@ from streamnb.embedding.model_files import NO_EXTRA, ModelFiles
 from streamnb.errors import Fatal
 
 try:
-    import onnxruntime  # type: ignore[import-untyped]
+    import onnxruntime
     from tokenizers import Tokenizer, Truncation
 except ImportError:
     raise Fatal(NO_EXTRA) from None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Raw
 
 from streamnb.compiled.arrays import NONE
 from streamnb.fields.values import identifier
@@ -80,5 +81,7 @@ def _event(outcome: Outcome, row: int) -> tuple[str | None, dict[str, Any], int]
 
 
 def _excerpt(value: Any) -> str:
+    if isinstance(value, Raw):
+        value = bytes(value).decode()
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"

@@ -30,7 +30,10 @@ class Decoder:
         self._shown = {n: " and ".join(each.sources(n)) for n, each in config.features.items()}
         self._targets = config.by_target()
         self._telling = _telling_features(config)
-        self._parser = Parser(paths_for(config.fields) if self._names.envelope else config.fields)
+        if self._names.envelope:
+            self._parser = Parser(paths_for(config.fields))
+        else:
+            self._parser = Parser(config.fields, _raw_fields(config))
 
     def expect(self, name: str, dimensions: int) -> None:
         """From now on, this feature's vectors must have this length; with 0, any one length."""
@@ -162,6 +165,14 @@ def _tenants(field: Field, skipped: Bools) -> list[str]:
     for row in (~truths(tenants) & ~skipped).nonzero()[0].tolist():
         field.faults.setdefault(row, missing)
     return [tenant or NO_TENANT for tenant in tenants]
+
+
+def _raw_fields(config: Config) -> set[str]:
+    """Those that only features read which do their own parsing."""
+    raw, parsed = set[str](), {*config.events.fields, *config.output.include}
+    for name, feature in config.features.items():
+        (raw if feature.parses_json else parsed).update(feature.sources(name))
+    return raw - parsed
 
 
 def _telling_features(config: Config) -> list[str]:

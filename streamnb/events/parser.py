@@ -5,7 +5,7 @@ that are strict JSON, and builds only the fields that are asked for. It passes o
 without measuring their depth.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, cast
 
 import msgspec
@@ -25,9 +25,10 @@ _EMPTY = b"{}"
 class Parser:
     """A null value, and a bad one, have none of the fields."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], raw: Collection[str] = ()) -> None:
+        """In a `table`, a field among `raw` may be checked but left unparsed, as `msgspec.Raw`."""
         self._paths = list(dict.fromkeys(paths))
-        struct = flat_struct(self._paths)
+        struct = flat_struct(self._paths, raw)
         self._is_flat = struct is not None
         self._decode = msgspec.json.Decoder(struct or object_with(frozenset(self._paths))).decode
 

@@ -48,6 +48,11 @@ class BaseFeature(Section):
         """Whether its values must have the length of those that have been learned."""
         return False
 
+    @property
+    def parses_json(self) -> bool:
+        """Whether `column` also takes a value as `msgspec.Raw`, and is the faster for it."""
+        return False
+
     def sources(self, name: str) -> list[str]:
         """The fields that it is read from."""
         return [self.field or name]

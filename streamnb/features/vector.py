@@ -64,6 +64,10 @@ class VectorFeature(BaseFeature):
     def learns_its_length(self) -> bool:
         return not (self.model or self.dimensions)
 
+    @property
+    def parses_json(self) -> bool:
+        return not self.model
+
     def column(self, field: Field) -> tuple[Vectors, Bools]:
         if self.model:
             vectors = _embedded(field, self._embedder(self.model))

@@ -7,11 +7,14 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from msgspec import Raw
+from pydantic_core import from_json
 
 from streamnb.compiled.arrays import Floats, Singles
 from streamnb.compiled.jit import in_place, reduction
 from streamnb.errors import BadEvent, Reason
 from streamnb.fields.field import Field
+from streamnb.fields.json_numbers import numbers_in
 from streamnb.fields.values import shown, wrong
 
 MOST_DIMENSIONS = 16_384  # four times those of the largest embeddings in common use
@@ -41,26 +44,42 @@ def unit_vectors(field: Field, dimensions: int | None) -> Singles:
 
 def unit_vector(value: Any) -> Singles | None:
     """An empty list is missing, since Protobuf can leave a list out in no other way."""
-    if isinstance(value, str):
-        value = _numbers_in(value)
-    if value is None or value == []:
+    numbers = numbers_in(value) if isinstance(value, Raw) else None
+    if numbers is None:
+        numbers = _as_array(_items_of(value))
+    if len(numbers) == 0:
         return None
-    if not isinstance(value, list):
-        raise wrong("a list of numbers", value)
-    if len(value) > MOST_DIMENSIONS:
-        message = f"expected at most {MOST_DIMENSIONS:,} numbers, got {len(value):,}"
+    if len(numbers) > MOST_DIMENSIONS:
+        message = f"expected at most {MOST_DIMENSIONS:,} numbers, got {len(numbers):,}"
         raise BadEvent(Reason.TOO_LARGE, message)
-    try:
-        numbers = np.frombuffer(struct.pack(f"{len(value)}d", *value))  # faster than numpy's own
-    except (struct.error, OverflowError):
-        raise _fault_of(value) from None
-    vector = np.empty(len(value), np.float32)
+    vector = np.empty(len(numbers), np.float32)
     if not normalise(numbers, vector):
-        raise _fault_of(value)
+        raise _fault_of(numbers.tolist())
     return vector
 
 
-def _numbers_in(cell: str) -> list[float]:
+def _items_of(value: Any) -> list[Any]:
+    if isinstance(value, Raw):
+        try:
+            value = from_json(bytes(value))
+        except ValueError as error:
+            raise BadEvent(Reason.WRONG_TYPE, f"expected a list of numbers: {error}") from None
+    if isinstance(value, str):
+        return _items_of_cell(value)
+    if not isinstance(value, list | None):
+        raise wrong("a list of numbers", value)
+    return value or []
+
+
+def _as_array(items: list[Any]) -> Floats:
+    """numpy by itself would be slower, and would take text and null for numbers."""
+    try:
+        return np.frombuffer(bytearray(struct.pack(f"{len(items)}d", *items)))
+    except (struct.error, OverflowError):
+        raise _fault_of(items) from None
+
+
+def _items_of_cell(cell: str) -> list[float]:
     """A table's cell, as JSON, numpy or PostgreSQL writes an array: [1, 2], [1. 2.] or {1,2}."""
     text = cell.strip()
     if text and text[0] + text[-1] not in ("[]", "{}"):
