@@ -16,7 +16,7 @@ from streamnb.formats.registry.descriptors import descriptors_of
 from streamnb.formats.registry.schemas import SchemaFile
 from tests.registry.mock import FORBIDDEN, MockRegistry, transcoded
 from tests.registry.producers import record
-from tests.support import config_of
+from tests.support import Stream, config_of
 
 PROTO3 = 'syntax = "proto3";\n'
 FIRST_MESSAGE = b"\0"
@@ -186,6 +186,31 @@ def test_an_odd_avro_field_does_not_spoil_its_record(mock, read, field, written,
     schema["fields"].append({"name": "odd"} | field)
     value = mock.add(schema) + avro("string", "hi") + avro(*written)
     assert read(value) == [{"body": "hi", "odd": expected}]
+
+
+@pytest.mark.parametrize("kind", ["avro", "protobuf"])
+def test_a_list_of_floats_is_a_vector_and_an_empty_one_is_missing(mock, read, kind):
+    events = [
+        {"v": [1.0, 0.5], "body": "", "label": "a"},
+        {"v": [-2.0, 0.25], "body": "", "label": "b"},
+        {"v": [1.0, 0.0], "body": "", "label": ""},
+        {"v": [], "body": "hi", "label": ""},
+    ]
+    if kind == "avro":
+        schema = record("T", v={"type": "array", "items": "float"}, body="string", label="string")
+        prefix = mock.add(schema)
+        values = [prefix + avro(schema, event) for event in events]
+    else:
+        text = "message T { repeated float v = 1; string body = 2; string label = 3; }"
+        prefix, values = mock.add(PROTO3 + text) + FIRST_MESSAGE, []
+        for event in events:
+            floats = struct.pack(f"<{len(event['v'])}f", *event["v"])
+            parts = floats, event["body"].encode(), event["label"].encode()
+            values.append(prefix + b"".join(map(nested, [1, 2, 3], parts)))
+    stream, plain = (Stream({"v": "vector", "body": "text"}) for _ in range(2))
+    predictions = stream.feed(read(*values))
+    assert (predictions, stream.dead_letters) == (plain.feed(events), [])
+    assert predictions[0]["prediction"] == "a"
 
 
 def envelope(label, ts_ms="int64"):
