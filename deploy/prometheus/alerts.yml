@@ -83,6 +83,16 @@ groups:
         annotations:
           summary: "{{ $labels.feature }} is missing far more often than usual. Was it renamed?"
 
+      - alert: StreamnbFeatureNeverPresent
+        expr: >-
+          sum by (job, feature) (increase(streamnb_feature_missing_total[1d]))
+          / on (job) group_left sum by (job) (increase(streamnb_scored_events_total[1d])) >= 1
+          and on (job) sum by (job) (increase(streamnb_scored_events_total[1d])) > 500
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "No event has {{ $labels.feature }}. The worker's log may name a similar field."
+
       - alert: StreamnbAccuracyDropped
         expr: >-
           max by (job) (streamnb_accuracy_ratio{window="overall"})
@@ -105,10 +115,8 @@ groups:
       - alert: StreamnbBelowTargetPrecision
         expr: >-
           max by (job) (streamnb_target_precision_ratio)
-          - max by (job) (streamnb_precision_ratio{window="recent"}) > 0.05
-          and max by (job) (
-            streamnb_evaluated_examples{window="recent"} * streamnb_coverage_ratio{window="recent"}
-          ) >= 200
+          - max by (job) (streamnb_rule_precision_ratio{window="recent", rule="probability"}) > 0.05
+          and max by (job) (streamnb_rule_answers{window="recent", rule="probability"}) >= 200
         for: 15m
         labels: {severity: warning}
         annotations:

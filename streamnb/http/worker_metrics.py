@@ -1,20 +1,30 @@
 """Every metric, read from the `Status` at the moment of a scrape.
 
-Label values come from the config or from a fixed list, but for class names, which `Status` bounds.
+Label values come from the config or from a fixed list, but for class names, which are bounded.
 """
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.registry import Collector
 
 from streamnb.config import Config
+from streamnb.display import visible
 from streamnb.errors import Reason
 from streamnb.kafka.connect import library_of
-from streamnb.service.status import LATENCY_BOUNDS, OTHER, OUTCOMES, Status
+from streamnb.service.status import (
+    LATENCY_BOUNDS,
+    LEAST_EXAMPLES,
+    LONGEST_NAME,
+    MOST_NAMES,
+    OTHER,
+    OUTCOMES,
+    Status,
+)
 
 METRICS = {
     "info": ("gauge", "Always 1. The labels describe this worker."),
@@ -46,9 +56,15 @@ METRICS = {
     "table_entries": ("gauge", "Entries in the feature's table, such as distinct tokens."),
     "table_bytes": ("gauge", "Memory in use by the feature's table."),
     "evaluated_examples": ("gauge", "Labelled examples behind the figures of quality."),
+    "checked_examples": ("gauge", "Those of them whose label is no mere confirmed prediction."),
     "accuracy_ratio": ("gauge", "Share of examples with the right class, given or withheld."),
     "precision_ratio": ("gauge", "Share of the answers that were right."),
     "coverage_ratio": ("gauge", "Share of examples that got an answer."),
+    "rule_answers": ("gauge", "Answers among the examples, by the rule that gave them."),
+    "rule_precision_ratio": ("gauge", "Share of that rule's answers that were right."),
+    "class_examples": ("gauge", "Examples that had this class as their label."),
+    "class_precision_ratio": ("gauge", "Share of the answers with this class that were right."),
+    "class_recall_ratio": ("gauge", "Share of this class's examples that were answered with it."),
     "baseline_accuracy_ratio": ("gauge", "The accuracy of a rule that ignores the features."),
     "macro_f1_ratio": ("gauge", "Mean of the classes' F1 scores."),
     "log_loss": ("gauge", "Mean of -ln(probability given to the true label)."),
@@ -125,17 +141,38 @@ def _model(status: Status) -> Iterator[Sample]:
     yield "refinement_bytes", {}, model["refinement_bytes"]
     yield from _by("table_entries", "feature", model["values"])
     yield from _by("table_bytes", "feature", model["bytes"])
+    named = _named_classes(model["quality"]["overall"])
     for name, quality in model["quality"].items():
-        window = {"window": name}
-        yield "evaluated_examples", window, quality["examples"]
-        yield "accuracy_ratio", window, quality["accuracy"]
-        yield "precision_ratio", window, quality["precision"]
-        yield "coverage_ratio", window, quality["coverage"]
-        yield "macro_f1_ratio", window, quality["macro_f1"]
-        yield "log_loss", window, quality["log_loss"]
-        for rule in "majority", "previous_label":
-            labels = window | {"baseline": rule}
-            yield "baseline_accuracy_ratio", labels, quality[f"{rule}_baseline"]
+        yield from _quality({"window": name}, quality, named)
+
+
+def _quality(
+    window: dict[str, str], quality: Mapping[str, Any], named: Mapping[str, str]
+) -> Iterator[Sample]:
+    yield "evaluated_examples", window, quality["examples"]
+    yield "checked_examples", window, quality["checked"]
+    for figure in "accuracy", "precision", "coverage", "macro_f1":
+        yield f"{figure}_ratio", window, quality[figure]
+    yield "log_loss", window, quality["log_loss"]
+    for rule in "majority", "previous_label":
+        yield "baseline_accuracy_ratio", window | {"baseline": rule}, quality[f"{rule}_baseline"]
+    for rule, figures in quality["rules"].items():
+        yield "rule_answers", window | {"rule": rule}, figures["answers"]
+        yield "rule_precision_ratio", window | {"rule": rule}, figures["precision"]
+    for name, label in named.items():
+        figures, labels = quality["classes"].get(label, {}), window | {"class": name}
+        yield "class_examples", labels, figures.get("examples", 0)
+        yield "class_precision_ratio", labels, figures.get("precision")
+        yield "class_recall_ratio", labels, figures.get("recall")
+
+
+def _named_classes(overall: Mapping[str, Any]) -> dict[str, str]:
+    """Each label by its name in a metric: the rare class, and then the largest."""
+    rare = overall["rare_class"] and overall["rare_class"]["label"]
+    sizes = {label: figures["examples"] for label, figures in overall["classes"].items()}
+    ranked = sorted(sizes, key=lambda label: (label != rare, -sizes[label]))
+    shown = [label for label in ranked if sizes[label] >= LEAST_EXAMPLES][:MOST_NAMES]
+    return {visible(label[:LONGEST_NAME]): label for label in reversed(shown)}
 
 
 def _by(name: str, label: str, values: Mapping[str, float]) -> Iterator[Sample]:

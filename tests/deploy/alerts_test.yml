@@ -169,6 +169,23 @@ tests:
           - labels: '{alertname="StreamnbFeatureWentMissing", feature="renamed", job="sick", severity="warning"}'
             value: 1
 
+  - name: one feature never came, and one nearly never
+    interval: 1m
+    input_series:
+      - *scraped
+      - series: streamnb_scored_events_total{job="sick"}
+        values: 0+100x20
+      - series: streamnb_feature_missing_total{job="sick", feature="misspelled"}
+        values: 0+100x20
+      - series: streamnb_feature_missing_total{job="sick", feature="rare"}
+        values: 0+99x20
+    promql_expr_test:
+      - expr: count without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - labels: '{alertname="StreamnbFeatureNeverPresent", feature="misspelled", job="sick", severity="warning"}'
+            value: 1
+
   - name: accuracy drops
     interval: 1m
     input_series:

@@ -2,26 +2,26 @@
 rule_files: [../../deploy/prometheus/alerts.yml]
 evaluation_interval: 15m
 tests:
-  - name: answers miss their target, and a few answers prove nothing
+  - name: answers miss their target, but few answers or those by a threshold prove nothing
     interval: 5m
     input_series:
       - &always {series: 'up{job="streamnb"}', values: 1x330}
       - series: streamnb_target_precision_ratio{job="sick"}
         values: 0.95x6
-      - series: streamnb_precision_ratio{job="sick", window="recent"}
+      - series: streamnb_rule_precision_ratio{job="sick", window="recent", rule="probability"}
         values: 0.85x6
-      - series: streamnb_coverage_ratio{job="sick", window="recent"}
-        values: 0.8x6
-      - series: streamnb_evaluated_examples{job="sick", window="recent"}
-        values: 1000x6
+      - series: streamnb_rule_answers{job="sick", window="recent", rule="probability"}
+        values: 800x6
       - series: streamnb_target_precision_ratio{job="well"}
         values: 0.95x6
-      - series: streamnb_precision_ratio{job="well", window="recent"}
+      - series: streamnb_rule_precision_ratio{job="well", window="recent", rule="probability"}
         values: 0.85x6
-      - series: streamnb_coverage_ratio{job="well", window="recent"}
-        values: 0.02x6
-      - series: streamnb_evaluated_examples{job="well", window="recent"}
-        values: 1000x6
+      - series: streamnb_rule_answers{job="well", window="recent", rule="probability"}
+        values: 20x6
+      - series: streamnb_rule_precision_ratio{job="well", window="recent", rule="threshold"}
+        values: 0.4x6
+      - series: streamnb_rule_answers{job="well", window="recent", rule="threshold"}
+        values: 500x6
     promql_expr_test:
       - expr: count without (alertstate) (ALERTS{alertstate="firing"})
         eval_time: 30m

@@ -54,6 +54,18 @@ def test_abstaining_lowers_coverage_and_leaves_accuracy_alone(group_of):
     assert 0.5 < values["coverage_ratio/overall"] < 1
 
 
+def test_each_class_has_its_precision_and_recall_once_it_has_ten_examples(group_of):
+    group = group_of(FEATURES, output={"thresholds": {"fraud": 0.5}})
+    group.start()
+    group.send([*TAUGHT, *[{"body": "stolen", "label": "a stray text"}] * 2])
+    values = metrics(group)
+    figures = [values[f"class_{name}/recent/fraud"] for name in ("precision_ratio", "recall_ratio")]
+    assert figures == [19 / 21, 19 / 20]
+    assert values["rule_precision_ratio/recent/threshold"] == 19 / 21
+    assert values["rule_precision_ratio/recent/probability"] == 19 / 20
+    assert not [name for name in values if "stray text" in name]
+
+
 def test_pending_events_add_up_across_workers_and_go_with_their_window(group_of):
     group = group_of(FEATURES, 2, labels={"window": "1m"})
     group.start("a")

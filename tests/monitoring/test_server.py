@@ -83,7 +83,7 @@ def test_snapshot_age_counts_from_the_start_until_one_is_written(port, status):
 
 def test_every_metric_passes_promtool(port, status):
     stream = Stream(FEATURES)
-    stream.feed([{"body": label, "label": label} for label in "abab"])
+    stream.feed([{"body": label, "label": label} for label in "ab" * 10])
     status.describe(stream.model, target_precision=0.9)
     status.committed(Tally(answers=Counter([AWKWARD])))
     status.lag, status.pending, status.ready = {("events", 0): 0}, 0, True
