@@ -37,7 +37,7 @@ class Changes:
         """The rows whose features count, and an empty one for each other."""
         self.times: list[float] = []
         self.meanings = {target: Meanings() for target in config.events.targets}
-        rules = _Rules(config)
+        rules, nothing = _Rules(config), [Meaning.NOTHING] * len(self.meanings)
         for row, document in enumerate(documents):
             try:
                 change = rules.with_json_columns(change_in(document))
@@ -45,7 +45,7 @@ class Changes:
             except BadEvent as error:
                 faults[row] = BadEvent(error.reason, error.message)
                 change, meanings = Change(None, {}), [Meaning.EVENT] * len(self.meanings)
-            self.rows.append({} if set(meanings) == {Meaning.NOTHING} else change.after)
+            self.rows.append({} if meanings == nothing else change.after)
             self.events.append(change.after if Meaning.EVENT in meanings else {})
             self.times.append(change.time)
             for column, meaning in zip(self.meanings.values(), meanings, strict=True):

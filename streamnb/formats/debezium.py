@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from streamnb.fields import values as read
-from streamnb.fields.field import Document, lookup
+from streamnb.fields.field import Document
 from streamnb.formats import connect
 
 WITHOUT_A_ROW = ("d", "t", "m")  # delete, truncate, a logical message
@@ -72,10 +72,13 @@ def change_in(document: Document) -> Change:
         raise read.wrong("the change event to have its row in `after`", after)
     if not isinstance(before, dict):
         before = None
-    after, before, unavailable = _rows(after, before, connect.members(schemas.get("after")))
-    time = _seconds(lookup(document, "source.ts_ms"))
-    trusts_null = lookup(document, "source.connector") not in (None, "sqlserver")
-    return Change(op, after, before, time, unavailable, trusts_null)
+    columns = connect.members(schemas.get("after"))
+    after, before, unavailable = _rows(after, before, columns)
+    source = document.get("source")
+    if not isinstance(source, dict):
+        source = {}
+    trusts_null = source.get("connector") not in (None, "sqlserver")
+    return Change(op, after, before, _seconds(source.get("ts_ms")), unavailable, trusts_null)
 
 
 def _is_change(document: Document) -> bool:
@@ -121,16 +124,20 @@ def _rows(
             old.pop(name, None)
         else:
             new[name] = old[name]
-    old |= {name: new[name] for name in lacking_old if name in new}
-    return new, old, frozenset(name for name in lacking_new if name not in new)
+    for name in lacking_old:
+        if name in new:
+            old[name] = new[name]
+    return new, old, frozenset(lacking_new).difference(new)
 
 
 def _available(row: Document, schemas: dict[str, Any]) -> tuple[Document, list[str]]:
     """The row's values, and the columns that have a placeholder instead."""
-    values, lacking = {}, []
+    values, lacking = dict(row), []
     for name, value in row.items():
-        if value in _PLACEHOLDERS.get(type(value), ()):
+        kind = type(value)
+        if kind in _PLACEHOLDERS and value in _PLACEHOLDERS[kind]:
             lacking.append(name)
-        else:
+            del values[name]
+        elif schemas or kind is dict:  # no other value is encoded
             values[name] = connect.plain(value, schemas.get(name))
     return values, lacking

@@ -85,3 +85,17 @@ def test_a_change_stream_is_read_by_its_rows(tmp_path, wrapped, label):
     assert inferred.config.labels.window
     result = inferred.evaluate()
     assert (result["examples"], result["dead_letters"]["total"]) == (120, 0)
+
+
+@pytest.mark.parametrize("flattened", [False, True])
+def test_the_members_of_a_change_streams_json_column_are_features(tmp_path, flattened):
+    rows = [
+        {"id": n, "meta": json.dumps({"country": ["DE", "FR", "IT"][n % 3]}), "team": n % 4 < 2}
+        for n in range(120)
+    ]
+    changes = [
+        row | {"__deleted": "false"} if flattened else {"op": "c", "after": row} for row in rows
+    ]
+    inferred = Inferred(save(tmp_path, changes), label="team")
+    assert (list(inferred.features), inferred.events["envelope"]) == (["meta.country"], "debezium")
+    assert inferred.evaluate()["examples"] == 120
