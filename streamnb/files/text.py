@@ -20,10 +20,10 @@ UNDECODABLE = "\udcff"  # stands for bytes that are no text, so that only their 
 NAME_THE_ENCODING = "name the encoding, such as --encoding cp1252, or save the file as UTF-8"
 # What Windows and spreadsheets save.
 _ENCODINGS = ["utf-8", "gb18030", "big5", *(f"cp{n}" for n in (874, 932, 949, *range(1250, 1258)))]
-# Before a digit, or apart from any word or initial. chardet would take it for a Polish Ł.
-_POUND = re.compile(
-    rb"(?<![\x80-\xff])\xa3\d|(?<![A-Za-z\x80-\xff])\xa3+(?![A-Za-z\x80-\xff]|\.\D)"
-)
+# So few lines beyond ASCII settle the encoding, that a stray byte in UTF-8 costs only its row.
+_TELLING_LINES = 20
+# A £ that is no part of a word. In a file of a few words, chardet takes it for a Polish Ł.
+_POUND = re.compile(rb"(?<![A-Za-z\x80-\xff])\xa3+[\d ,;]")
 
 codecs.register_error("streamnb.mark", lambda e: (UNDECODABLE, cast(UnicodeDecodeError, e).end))
 
@@ -79,10 +79,10 @@ class TableText:
 
 
 def _encoding_of(block: list[bytes]) -> str:
-    unusual = (line for line in block if not line.isascii())
-    sample = b"\n".join(islice(unusual, 20)) + b"\n"
-    possible = ["utf-8", "cp1252"] if _POUND.search(sample) else _ENCODINGS
-    found = chardet.detect(sample, include_encodings=possible)["encoding"] or "utf-8"
+    telling = (line for line in block if not line.isascii())
+    sample = b"\n".join(islice(telling, _TELLING_LINES)) + b"\n"
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS)
+    found = "cp1252" if _POUND.search(sample) else guess["encoding"] or "utf-8"
     if found != "utf-8":
         log.warning(
             "The file is not UTF-8, and is read as %s. If that is wrong, use --encoding.", found
