@@ -1,12 +1,13 @@
 """The type of a field, going by its values and its name."""
 
 import re
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
 from streamnb.fields import values as read
 from streamnb.infer import refusals
-from streamnb.infer.choice import CATEGORY, TEXT, Choice, category
+from streamnb.infer.choice import CATEGORY, TEXT, Choice, Options, category
 from streamnb.infer.embeddings import as_embedding
 from streamnb.infer.examples import Labels
 from streamnb.infer.fields import Field
@@ -14,6 +15,7 @@ from streamnb.infer.identifiers import as_identifier
 from streamnb.infer.numbers import as_amounts_with_units, as_numbers
 from streamnb.infer.sample import Sample
 from streamnb.infer.times import as_time
+from streamnb.text.markup import is_html
 
 EMPTY = "always empty"
 
@@ -109,7 +111,8 @@ def _as_tokens(field: Field, collections: list[Any], items: list[Any], labels: L
     if has_only_text and not_tokens and not is_prose:
         return Choice("lists of words, and single ones", TEXT)
     if is_prose and refusals.is_bearable(field, not_texts, labels):
-        return Choice("lists of free text" + refusals.note(field, not_texts), TEXT)
+        why = "lists of free text" + refusals.note(field, not_texts)
+        return Choice(why, TEXT, rivals=_as_mail(map(str, items)))
     if not refusals.is_dirt(len(not_tokens), len(field.cells)):
         return Choice("holds neither lists of tokens nor counts of them")
     if 2 * sum(isinstance(item, float) and not item.is_integer() for item in items) > len(items):
@@ -133,7 +136,14 @@ def _as_text(field: Field, labels: Labels) -> Choice | None:
         return None
     what = "links" if links else f"free text of about {words:.0f} words"
     rivals = {} if varied or field.read_all(read.scalar) is None else {"whole values": CATEGORY}
+    rivals |= _as_mail(texts.values())
     return Choice(what + refusals.note(field, refused), TEXT, rivals=rivals)
+
+
+def _as_mail(texts: Iterable[str]) -> dict[str, Options]:
+    """The rival reading of texts that have several lines."""
+    has_lines = any("\n" in text or is_html(text) for text in texts)
+    return {"no quotes or signatures": TEXT | {"mail": True}} if has_lines else {}
 
 
 def _as_category(field: Field, labels: Labels) -> Choice:

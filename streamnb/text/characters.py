@@ -2,8 +2,8 @@
 
 import threading
 import unicodedata
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 import numpy as np
 import regex
@@ -113,8 +113,8 @@ def _spelling(character: str, case_sensitive: bool) -> str:
 class Alphabet:
     """Tables by code point. Filling them would take seconds, so each is entered on first sight."""
 
-    def __init__(self, case_sensitive: bool) -> None:
-        self.case_sensitive = case_sensitive
+    def __init__(self, spell: Callable[[str], str]) -> None:
+        self._spell = spell
         self.kinds = np.zeros(CODE_POINTS, np.uint8)
         self.entries = np.zeros(CODE_POINTS, _ENTRY)
         self.spellings = np.zeros(5 * CODE_POINTS, np.uint8)  # all of them take 4.4 MB
@@ -129,7 +129,7 @@ class Alphabet:
                     self._enter(chr(code))
 
     def _enter(self, character: str) -> None:
-        spelling = _spelling(character, self.case_sensitive)
+        spelling = self._spell(character)
         for each in {character, *spelling}:
             self.kinds[ord(each)] = _kind(each)
         start, encoded = self._used, spelling.encode()
@@ -143,4 +143,4 @@ class Alphabet:
 
 @cache
 def alphabet_of(case_sensitive: bool) -> Alphabet:
-    return Alphabet(case_sensitive)
+    return Alphabet(partial(_spelling, case_sensitive=case_sensitive))

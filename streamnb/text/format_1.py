@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from streamnb.columns import Tokens
-from streamnb.text.characters import alphabet_of, kind_in_word
+from streamnb.text.characters import kind_in_word
 from streamnb.text.normal_form import normalised
 from streamnb.text.spelling import respell
 from streamnb.text.tokens import split
@@ -43,6 +43,6 @@ def respell_column(tokens: Tokens, case_sensitive: bool) -> Tokens:
 def respelled(tokens: list[bytes], case_sensitive: bool) -> list[bytes]:
     """A token is one word, or two with a space between them."""
     words = [word for token in tokens for word in token.split(b" ")]
-    spelled = unpack(*respell(*pack(words), alphabet_of(case_sensitive)))
+    spelled = unpack(*respell(*pack(words), case_sensitive))
     kept = (new or old for new, old in zip(spelled, words, strict=True))
     return [b" ".join(islice(kept, token.count(b" ") + 1)) for token in tokens]

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Bools, Bytes, Ints
 from streamnb.compiled.jit import inlined, kernel
-from streamnb.text.characters import JOINER, PICTOGRAPH, SKIN_TONE, TAG, Alphabet, composed
+from streamnb.text.characters import (
+    JOINER,
+    PICTOGRAPH,
+    SKIN_TONE,
+    TAG,
+    Alphabet,
+    alphabet_of,
+    composed,
+)
 from streamnb.text.utf8 import CODE_POINTS, code_at, copy, copy_short, is_ascii, pack, unpack
 
 Entries = NDArray[Any]
@@ -24,8 +32,24 @@ _MOST_MARKS = 30
 _STUCK = -1
 
 
-def respell(starts: Ints, source: Bytes, alphabet: Alphabet) -> tuple[Ints, Bytes]:
-    """Packed texts in the alphabet's spelling. One that is all ASCII keeps its capitals."""
+def respell(starts: Ints, source: Bytes, case_sensitive: bool) -> tuple[Ints, Bytes]:
+    """Packed texts as tokens are spelled. One that is all ASCII keeps its capitals."""
+    alphabet = alphabet_of(case_sensitive)
+    bounds, text, unsettled = replace_characters(starts, source, alphabet)
+    if not unsettled.any():
+        return bounds, text
+    rows = unpack(bounds, text)
+    for row in np.flatnonzero(unsettled).tolist():
+        rows[row] = composed(rows[row].decode(), case_sensitive).encode()
+    bounds, text = pack(rows)
+    alphabet.meet(_unmet(text, alphabet.entries).tolist())
+    return bounds, text
+
+
+def replace_characters(
+    starts: Ints, source: Bytes, alphabet: Alphabet
+) -> tuple[Ints, Bytes, Bools]:
+    """Packed texts in the alphabet's spelling, and which of them may not be in NFC."""
     tables = alphabet.kinds, alphabet.entries, alphabet.spellings
     room = len(source) + len(source) // 4
     bounds, text, unsettled = _replace(starts, source, *tables, room)
@@ -33,14 +57,7 @@ def respell(starts: Ints, source: Bytes, alphabet: Alphabet) -> tuple[Ints, Byte
         alphabet.meet(_unmet(source, alphabet.entries).tolist())
         room = _room(source, alphabet.entries)
         bounds, text, unsettled = _replace(starts, source, *tables, room)
-    if not unsettled.any():
-        return bounds, text
-    rows = unpack(bounds, text)
-    for row in np.flatnonzero(unsettled).tolist():
-        rows[row] = composed(rows[row].decode(), alphabet.case_sensitive).encode()
-    bounds, text = pack(rows)
-    alphabet.meet(_unmet(text, alphabet.entries).tolist())
-    return bounds, text
+    return bounds, text, unsettled
 
 
 @kernel
@@ -72,10 +89,7 @@ def _room(source: Bytes, entries: Entries) -> int:
 def _replace(
     starts: Ints, source: Bytes, kinds: Bytes, entries: Entries, spellings: Bytes, room: int
 ) -> tuple[Ints, Bytes, Bools]:
-    """Also says which rows may not be in NFC.
-
-    The last bound is _STUCK if room ran out, or a character is not in the alphabet.
-    """
+    """The last bound is _STUCK if room ran out, or a character is not in the alphabet."""
     bounds = np.zeros(len(starts), np.int64)
     text = np.empty(room, np.uint8)
     unsettled = np.zeros(len(starts) - 1, np.bool_)

@@ -32,7 +32,7 @@ def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1
     starts, source = pack([text.encode() for text in texts])
     if source.tobytes().isascii():
         return split(starts, source, alphabet.kinds, case_sensitive, ngrams)
-    starts, source = respell(starts, source, alphabet)
+    starts, source = respell(starts, source, case_sensitive)
     words = split(starts, source, alphabet.kinds, case_sensitive, ngrams)
     return _once_each(*with_syllable_pairs(words.bounds, words.spans, words.text))
 

@@ -2,9 +2,12 @@
 
 import tomllib
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
+from tests.files.reading import events
+from tests.infer.support import Inferred
 from tests.support import Stream
 
 
@@ -43,3 +46,30 @@ def test_the_words_are_recognised(case, id, label, evidence):
 def test_both_spellings_score_the_same(case, plain, other):
     predictions = predictions_of(case)
     assert predictions[other]["log_scores"] == predictions[plain]["log_scores"]
+
+
+def trained(case, feature="text"):
+    """A function from a table of the case to the share of its rows that the model gets right."""
+    folder, stream = Path(__file__).parent / case, Stream({"text": feature})
+    stream.feed(events(folder / "train.csv", stream.config))
+
+    def accuracy(name):
+        rows = events(folder / name, stream.config)
+        predictions = stream.feed([{"text": row["text"]} for row in rows])
+        pairs = zip(rows, predictions, strict=True)
+        return fmean(row.get("label", "spam") == each["prediction"] for row, each in pairs)
+
+    return accuracy
+
+
+def test_html_mail_is_sorted_as_well_as_its_words():
+    accuracy = trained("html-mail")
+    assert accuracy("html.csv") == accuracy("plain.csv") > 0.95
+
+
+def test_init_finds_that_signatures_are_best_left_out(tmp_path):
+    path = Path(__file__).parent / "mail-signatures/train.csv"
+    feature = Inferred(path, tmp_path).features["text"]
+    assert feature == {"type": "text", "mail": True}
+    accuracy = trained("mail-signatures", feature)
+    assert accuracy("signed.csv") == accuracy("plain.csv") > 0.95

@@ -1,0 +1,61 @@
+"""HTML as the text that it shows."""
+
+import re
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from turbohtml import Element
+
+_COMMON_TAGS = (
+    "a|b|blockquote|body|center|code|div|em|font|h[1-6]|head|html|i|li|ol|p|pre|script|small|span"
+    "|strong|style|sub|sup|table|td|tr|u|ul"
+)
+# What plain text does not have by chance, as it has "a<b and c>d" or "Ann <ann@example.org>".
+_TAG = re.compile(
+    rf"""<(?: /(?:{_COMMON_TAGS})>
+            | (?:br|hr|html|li|p) \s?/?>
+            | !doctype\s+html
+            | (?:{_COMMON_TAGS}|br|img) \s+ (?:alt|class|dir|href|lang|src|style|xmlns)=
+        )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_HIDING = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+# Mail is laid out with tables. In a grid, a cell's lines would be joined, and nested cells' words.
+_TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
+# How Apple Mail, Thunderbird, Gmail, Yahoo and Outlook mark what the writer has not just written.
+_MAIL_EXTRAS = (
+    "blockquote[type=cite], .moz-signature, .gmail_quote, .gmail_signature, .yahoo_quoted, "
+    "#Signature"
+)
+
+
+def is_html(text: str) -> bool:
+    return "<" in text and _TAG.search(text) is not None
+
+
+def shown_text(html: str, quotes: bool = True) -> str:
+    """Each link is followed by its host. Without `quotes`, each quote or signature is a ">"."""
+    import turbohtml  # here, so that plain text does not wait for it
+
+    page = turbohtml.parse(html, positions=False).remove("[hidden]")
+    for element in page.select("[style*=none i], [style*=hidden i]"):
+        if _HIDING.search(element.attr("style") or ""):
+            element.decompose()
+    for link in page.select("a[href]"):
+        if host := _unshown_host(link):
+            link.append(turbohtml.Text(f" {host} "))
+    for element in () if quotes else page.select(_MAIL_EXTRAS):
+        element.tag = "div"
+        element.set_text(">")
+    for element in page.select(_TABLE_PARTS):
+        element.tag = "div"
+    return page.to_text()
+
+
+def _unshown_host(link: "Element") -> str | None:
+    try:
+        host = urlsplit((link.attr("href") or "").strip()).hostname
+    except ValueError:
+        return None
+    return None if host and host in link.text.lower() else host
