@@ -1,6 +1,12 @@
 """The configuration: one TOML file, overridden by the environment."""
 
-from streamnb.config.learning import EventsSection, LabelsSection, ModelSection, OutputSection
+from streamnb.config.learning import (
+    EventsSection,
+    LabelsSection,
+    ModelSection,
+    OutputSection,
+    TargetSection,
+)
 from streamnb.config.loading import load_config
 from streamnb.config.serving import TopicName
 from streamnb.config.whole import Config
@@ -11,6 +17,7 @@ __all__ = [
     "LabelsSection",
     "ModelSection",
     "OutputSection",
+    "TargetSection",
     "TopicName",
     "load_config",
 ]

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from streamnb.columns import Column
 from streamnb.compiled.arrays import Bools, Floats, Ints
 from streamnb.fields.field import Faults, Table, documents_of
+
+T = TypeVar("T")
 
 NO_TENANT = ""
 """The one tenant of a config without `events.tenant`. No record can name it."""
@@ -66,6 +68,31 @@ class Events:
             return self
         own = self.targets[target]
         return replace(self, **own._asdict(), usable=self.usable & ~own.skipped, targets={})
+
+    def take(self, rows: Ints) -> "Events":
+        """These usable rows, which ascend, with all that a model needs of them."""
+        numbers = rows.tolist()
+
+        def picked(items: list[T]) -> list[T]:
+            return list(map(items.__getitem__, numbers))
+
+        def of(own: "Labelling | Events") -> Labelling:
+            marks = own.labelled, own.retracts, own.featured, own.skipped
+            return Labelling(picked(own.labels), *(each[rows] for each in marks))
+
+        return Events(
+            faults={},
+            usable=self.usable[rows],
+            values={name: picked(values) for name, values in self.values.items()},
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            present={name: present[rows] for name, present in self.present.items()},
+            ids=picked(self.ids),
+            weights=self.weights[rows],
+            times=self.times[rows],
+            included={},
+            targets={target: of(own) for target, own in self.targets.items()},
+            **of(self)._asdict(),
+        )
 
     def refusing(self, faults: Faults) -> "Events":
         """The same events with further faults. A row keeps the first that it was given."""

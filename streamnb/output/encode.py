@@ -34,7 +34,7 @@ class Predictions(NamedTuple):
     """NaN for none."""
 
 
-def encode(messages: Iterable[Message]) -> list[bytes]:
+def encode(messages: Iterable[msgspec.Struct]) -> list[bytes]:
     return list(map(_to_json, messages))
 
 
@@ -50,6 +50,8 @@ def messages_of(
 def event_fields(events: Events, rows: Ints, sources: Sources | None) -> Fields:
     """What a prediction repeats of its event, whatever any model says."""
     fields: Fields = {"id": pick(events.ids, rows)}
+    if events.tenants:
+        fields["tenant"] = pick(events.written_tenants, rows)
     if sources is not None:
         fields["source"] = pick(sources, rows)
     if events.included:

@@ -54,6 +54,31 @@ class Message(Struct, gc=False, omit_defaults=True):
     event: dict[str, Any] | None = None
     explanation: list[Term] | None = None
     prior_weight: float | None = None
+    tenant: Any = None
+
+
+class Answer(Struct, gc=False, omit_defaults=True):
+    """The fields of a `Message` that are one model's."""
+
+    prediction: str | None
+    probability: float | None
+    log_scores: dict[str, float]
+    probabilities: dict[str, float]
+    evidence: int
+    model: ModelState
+    label: str | None = None
+    explanation: list[Term] | None = None
+    prior_weight: float | None = None
+
+
+class Targeted(Struct, gc=False, omit_defaults=True):
+    """In place of a `Message`, where `events.label` is a list."""
+
+    id: Any
+    targets: dict[str, Answer]
+    source: Line | Place | None = None
+    event: dict[str, Any] | None = None
+    tenant: Any = None
 
 
 def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> list[S]:

@@ -97,7 +97,7 @@ class Engine:
             self._decoder.expect(name, self.model.sizes()[name].values)
         events = self._decoder.decode(values, timestamps)
         if self.config.model.classes and self.reads_labels:
-            events = events.refusing(self._unlisted(events))
+            events = events.refusing(self.unlisted(events))
         return events
 
     def refused(self, parts: Sequence[Events]) -> list[Faults]:
@@ -175,7 +175,7 @@ class Engine:
         examples: Bools = events.usable & events.featured & events.labelled & self.reads_labels
         return examples if self._test else examples & (events.weights != 0)
 
-    def _unlisted(self, events: Events) -> Faults:
+    def unlisted(self, events: Events) -> Faults:
         admission, labels = self._admission(), filter(None, set(events.labels))
         faults = {label: fault for label in labels if (fault := admission.unlisted(label))}
         return _by_row(faults, events, (events.labelled & (events.weights != 0)).nonzero()[0])

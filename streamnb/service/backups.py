@@ -88,7 +88,7 @@ class Backups:
         older, (awaited, until) = replica.ledger.checkpoints.newest, self._awaited
         size = max(topics.config.state.checkpoint_every, older.size if older else 0)
         if (
-            replica.ledger.checkpoints.growth < size
+            (replica.ledger.checkpoints.growth < size and not replica.ledger.checkpoints.owed)
             or self._checkpointing.busy
             or not replica.settled
         ):

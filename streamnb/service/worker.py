@@ -106,7 +106,7 @@ class Worker:
         if self.replica.ledger.lineage.era != era:
             # A reset lacks what was read while it was written.
             self._unrecorded = set(self._offsets)
-            examples = self.replica.model.examples
+            examples = self.replica.models.examples
             log.info("The model is reset to a snapshot of %s examples", f"{examples:,}")
         self.replica.require_agreement()
 
@@ -223,7 +223,8 @@ class Worker:
         self._transactor.begin()
         for send in outbox.sends:
             self._transactor.send(*send)
-        lesson = Lesson(ledger.lineage.era, advance, outbox.lesson).encode()  # while those travel
+        taught = Lesson(ledger.lineage.era, advance, outbox.lesson, ledger.log.offset)
+        lesson = taught.encode()  # while those travel
         keys, values = zip(*split_lesson(id, lesson, topics.piece(topics.log.topic)), strict=True)
         self._transactor.send(topics.log.topic, values, keys, partition=0)
         # 2. Commit them with the offsets. The broker refuses a worker that has lost its partitions.

@@ -28,6 +28,10 @@ class Lineage(Struct):
     """The id of the snapshot that the last reset brought in."""
     replaces: list[str] = []
     """Earlier logs, which an operator has given up by a `restore`."""
+    tenants: dict[str, int] = {}
+    """By a tenant's digest, the offset at which its models were last restored or erased."""
+    erased: dict[str, float] = {}
+    """By a tenant's digest, when it was last erased."""
 
 
 class Agreement(Struct):
@@ -41,8 +45,8 @@ class Agreement(Struct):
     """By the join topic's id, how many partitions it had when it was first used."""
     upgraded_join: str = ""
     """The id that the join topic got when its broker, which had no ids, was upgraded."""
-    spelled: set[str] = set()
-    """The keys of the classes whose spelling is settled."""
+    unspelled: list[tuple[str, str, str]] = []
+    """The tenant, label field and key of each class whose spelling the log has yet to settle."""
 
 
 class Pointer(Struct):
@@ -63,6 +67,10 @@ class Checkpointing(Struct):
     newest: Pointer | None = None
     growth: int = 0
     """Bytes added to the log since."""
+    owed: int = 0
+    """How many more it takes until Kafka holds nothing of a tenant that was erased,"""
+    owed_past: int = -1
+    """if they cover this offset."""
 
 
 class Ledger(Struct):
@@ -74,4 +82,5 @@ class Ledger(Struct):
 
     def detached(self) -> "Ledger":
         """For a model that learns without Kafka, and so falls out of step with any model log."""
-        return Ledger(progress=Progress(joined=self.progress.joined))
+        progress = Progress(joined=self.progress.joined, restored=self.progress.restored)
+        return Ledger(lineage=Lineage(erased=self.lineage.erased), progress=progress)

@@ -1,5 +1,6 @@
 """A lesson: what one transaction taught, in a form that any worker can learn."""
 
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +9,18 @@ import numpy as np
 
 from streamnb.columns import Column, Flags, Numbers, Tokens, Vectors
 from streamnb.compiled.arrays import NONE, State
+from streamnb.config.settings import Settings
+from streamnb.container import pack, unpack
+from streamnb.events.checked import NO_TENANT
 from streamnb.model.batch import UNSTAMPED, Batch, Receipts
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.pipeline.engine import Engine, Outcome
-from streamnb.state.container import pack, unpack
+from streamnb.pipeline.router import Router
 from streamnb.state.format_1 import lessons as format_1
 from streamnb.state.format_2 import lessons as format_2
-from streamnb.state.progress import Advance
+from streamnb.state.progress import Advance, digest_of
+from streamnb.tenants.models import Key
 
 _MAGIC = b"SNBL"
 
@@ -25,11 +30,14 @@ class Lesson:
     era: int
     advance: Advance
     parts: list[State]
-    """One for each batch."""
+    """One for each batch and model. Each has its "tenant" and "target" unless that is empty."""
+    followed: int = -1
+    """The offset up to which its writer had applied the model log."""
 
     def encode(self) -> bytes:
         progress = msgspec.to_builtins(self.advance)
-        return b"".join(pack(_MAGIC, {"era": self.era, "progress": progress, "parts": self.parts}))
+        contents = {"era": self.era, "progress": progress, "followed": self.followed}
+        return b"".join(pack(_MAGIC, contents | {"parts": self.parts}))
 
     @staticmethod
     def decode(data: bytes) -> "Lesson":
@@ -39,11 +47,29 @@ class Lesson:
             parts = format_1.migrate_lesson(parts)
         if version <= 2:
             parts = format_2.migrate_lesson(parts)
-        return Lesson(contents["era"], msgspec.convert(contents["progress"], Advance), parts)
+        advance = msgspec.convert(contents["progress"], Advance)
+        return Lesson(contents["era"], advance, parts, contents.get("followed", -1))
 
-    @property
-    def labels(self) -> list[str]:
-        return [label for part in self.parts for label in part["labels"]]
+    def parts_for(self, settings: Settings) -> Iterator[tuple[Key, State]]:
+        """Those for which these settings have a model."""
+        targets = settings.by_key()
+        for part in self.parts:
+            tenant, target = part.get("tenant", NO_TENANT), part.get("target", "")
+            if target in targets and settings.has_tenant(tenant):
+                yield Key(tenant, targets[target]), part
+
+    def drop_tenants(self, digests: Set[str]) -> set[str]:
+        """Returns those of the digests that had a part."""
+        if not digests:
+            return set()
+        own = [digest_of(part.get("tenant", NO_TENANT)) for part in self.parts]
+        self.parts = [part for part, of in zip(self.parts, own, strict=True) if of not in digests]
+        return set(own) & digests
+
+    def teach_all(self, router: Router, era: int) -> None:
+        for key, part in self.parts_for(router.models.settings):
+            Lesson(self.era, self.advance, [part]).teach(router.engine(key), era)
+            router.models.settle()
 
     def teach(self, engine: Engine, era: int) -> None:
         for part in self.parts:

@@ -1,6 +1,17 @@
 """How much of the input a model has seen."""
 
+import hashlib
+from collections.abc import Container
+
 from msgspec import Struct
+
+Joined = dict[str, list[tuple[int, int]]]
+"""For each input of the join, ranges of its commits."""
+
+
+def digest_of(tenant: str) -> str:
+    """What stands for a tenant where its name must not outlast it."""
+    return hashlib.blake2b(tenant.encode(), digest_size=12).hexdigest()
 
 
 class Position(Struct):
@@ -28,17 +39,18 @@ class Advance(Struct):
 class Progress(Struct):
     positions: dict[str, Position] = {}
     """By partition, as `topic[number]`."""
-    joined: dict[str, list[tuple[int, int]]] = {}
-    """For each input of the join, the ranges of its commits whose teaching the model holds."""
+    joined: Joined = {}
+    """The commits whose teaching the models hold."""
+    restored: dict[str, Joined] = {}
+    """By its digest, the same for each tenant that was rolled back alone."""
 
-    def add(self, advance: Advance) -> None:
+    def add(self, advance: Advance, passed_over: Container[str] = ()) -> None:
+        """`passed_over` has the digests of tenants that were not taught their part."""
         self.positions |= advance.positions
-        for source, (start, stop) in advance.joined.items():
-            ranges = self.joined.setdefault(source, [])
-            if ranges and ranges[-1][0] <= start <= ranges[-1][1]:
-                ranges[-1] = ranges[-1][0], max(stop, ranges[-1][1])
-            else:
-                ranges.append((start, stop))
+        _extend(self.joined, advance)
+        for digest, joined in self.restored.items():
+            if digest not in passed_over:
+                _extend(joined, advance)
 
     def lacks_before(self, advance: Advance) -> bool:
         """Whether a transaction between the last that was added and this one is missing."""
@@ -47,5 +59,17 @@ class Progress(Struct):
             for partition, offset in advance.since.items()
         )
 
-    def holds(self, source: str, commit: int) -> bool:
-        return any(start <= commit < stop for start, stop in self.joined.get(source, ()))
+    def joined_by(self, tenant: str) -> Joined:
+        return self.restored.get(digest_of(tenant), self.joined) if self.restored else self.joined
+
+    def holds(self, source: str, commit: int, tenant: str = "") -> bool:
+        return any(start <= commit < stop for start, stop in self.joined_by(tenant).get(source, ()))
+
+
+def _extend(joined: Joined, advance: Advance) -> None:
+    for source, (start, stop) in advance.joined.items():
+        ranges = joined.setdefault(source, [])
+        if ranges and ranges[-1][0] <= start <= ranges[-1][1]:
+            ranges[-1] = ranges[-1][0], max(stop, ranges[-1][1])
+        else:
+            ranges.append((start, stop))

@@ -1,4 +1,4 @@
-"""A model, its settings and its ledger at one moment."""
+"""The models, their settings and their ledger at one moment."""
 
 import copy
 import time
@@ -9,14 +9,17 @@ from pathlib import Path
 
 import msgspec
 
-from streamnb.compiled.arrays import State
 from streamnb.config.settings import Settings
+from streamnb.container import Damaged, pack, unpack
 from streamnb.errors import Fatal
 from streamnb.model.model import Model
-from streamnb.state.container import Damaged, pack, unpack
 from streamnb.state.format_1 import snapshots as format_1
 from streamnb.state.format_2 import snapshots as format_2
+from streamnb.state.format_2.models import take_out_model
 from streamnb.state.ledger import Ledger
+from streamnb.tenants.frozen import Frozen
+from streamnb.tenants.models import Key, Models
+from streamnb.tenants.summary import Summary
 
 _MAGIC = b"SNBS"
 
@@ -27,29 +30,41 @@ class Snapshot:
     created: float
     settings: Settings
     ledger: Ledger
-    state: State
-    """The model's. A model that is built from it takes it over."""
+    parts: dict[Key, Frozen]
+
+    @staticmethod
+    def of_all(models: Models, ledger: Ledger | None = None) -> "Snapshot":
+        """Another thread may write it while the models go on learning."""
+        ledger = copy.deepcopy(ledger or Ledger())
+        return Snapshot(uuid.uuid4().hex, time.time(), models.settings, ledger, models.frozen())
 
     @staticmethod
     def of(model: Model, settings: Settings, ledger: Ledger | None = None) -> "Snapshot":
-        """A copy, which another thread may write while the model goes on learning."""
-        ledger = copy.deepcopy(ledger or Ledger())
-        return Snapshot(uuid.uuid4().hex, time.time(), settings, ledger, model.state())
+        snapshot = Snapshot.of_all(Models.of(model, settings), ledger)
+        for part in snapshot.parts.values():
+            part.release()
+        return snapshot
+
+    def models(self, settings: Settings | None = None) -> Models:
+        """The models under their own settings, or under others if those can follow them."""
+        models = Models(self.settings, self.parts)
+        if settings is None:
+            return models
+        settings.check_follows(self.settings, models.learned)
+        return models.under(settings.after(self.settings))
 
     def model(self, settings: Settings | None = None) -> Model:
-        """The model under its own settings, or under others if they can follow them."""
-        settings = settings or self.settings
-        model = Model(settings.spec(), self.state)
-        settings.check_follows(self.settings, learned=model.examples > 0)
-        return model
+        """Where there is just one."""
+        return self.models(settings).only
 
     def encode(self) -> Iterator[bytes]:
+        parts = [[*key, part.summary, part.packed()] for key, part in self.parts.items()]
         contents = {
             "id": self.id,
             "created": self.created,
             "settings": self.settings.model_dump(mode="json"),
             "ledger": msgspec.to_builtins(self.ledger),
-            "model": self.state,
+            "models": parts,
         }
         return pack(_MAGIC, contents)
 
@@ -60,9 +75,15 @@ class Snapshot:
             contents = format_1.migrate_snapshot(contents)
         if version <= 2:
             contents = format_2.migrate_snapshot(contents)
+            parts = take_out_model(contents)
+        else:
+            parts = {
+                Key(tenant, target): Frozen(packed, Summary(*summary))
+                for tenant, target, summary, packed in contents["models"]
+            }
         settings = Settings.model_validate(contents["settings"])
         ledger = msgspec.convert(contents["ledger"], Ledger)
-        return Snapshot(contents["id"], contents["created"], settings, ledger, contents["model"])
+        return Snapshot(contents["id"], contents["created"], settings, ledger, parts)
 
     @staticmethod
     def read(path: Path) -> "Snapshot":

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from streamnb.container import Damaged
 from streamnb.errors import Fatal
-from streamnb.state.container import Damaged
 from streamnb.state.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

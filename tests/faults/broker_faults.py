@@ -12,6 +12,7 @@ from streamnb.kafka.connect import connect
 from streamnb.service import topics
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
+from streamnb.tenants.frozen import Frozen
 from tests.broker.settings import quick_settings
 from tests.faults.topic_faults import configure
 from tests.harness import QUICK
@@ -63,7 +64,9 @@ def _checkpoint(rig, size):
     rig.check()
     rig.stop()
     snapshot = rig.service.snapshot("a")
-    snapshot.state["padding"] = np.frombuffer(rig.random.randbytes(size), np.uint8)
+    [(key, part)] = snapshot.parts.items()
+    padding = np.frombuffer(rig.random.randbytes(size), np.uint8)
+    snapshot.parts[key] = Frozen(part.state() | {"padding": padding}, part.summary)
     config = load_config(rig.service.write_config())
     with closing(connect(config)) as client:
         connection = Connection(client, topics.prepare(client, config))

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from streamnb.state.container import pack
+from streamnb.container import pack
 from streamnb.state.store import Store
 from tests.faults.traffic import FEATURES, Traffic
 from tests.faults.worker_faults import damage

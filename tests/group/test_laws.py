@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from streamnb.state.container import pack
+from streamnb.container import pack
 from tests.group.harness import NOW
 from tests.kafka.memory import MemoryBroker
 from tests.support import Stream

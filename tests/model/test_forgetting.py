@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from streamnb.container import unpack
 from streamnb.model.batch import UNSTAMPED
 from streamnb.model.forgetting import Clock, HalfLife
-from streamnb.state.container import unpack
 from streamnb.state.format_1.snapshots import migrate_snapshot
 from tests.model.reference import Reference
 from tests.model.streams import NOON

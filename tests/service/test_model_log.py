@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from streamnb.kafka.client import Partition
 from streamnb.kafka.connect import connect
+from streamnb.model.model import Model
 from streamnb.service.log.records import CHECKPOINT, decode_pointer, encode_pointer
 from streamnb.state.store import Store
 from tests.service.common import FEATURES, PYTHON, RDKAFKA, assert_taught, examples, probe
@@ -85,9 +86,10 @@ def test_model_of_200_mb_passes_through_records_of_the_default_size(deploy):
     service, stream = deploy({"body": "text"}, RDKAFKA), Stream({"body": "text"})
     stream.feed([{"body": "w0", "label": f"class {n}"} for n in range(300)])
     stream.feed([{"body": " ".join(f"w{n}" for n in range(90_000)), "label": "class 0"}])
-    seed = stream.snapshot()
-    counts = seed.state["bayes"]["features"]["body"][1]["counts"]
+    state = stream.model.state()
+    counts = state["bayes"]["features"]["body"][1]["counts"]
     np.random.default_rng(0).random(out=counts)  # so that it does not compress
+    seed = Stream({"body": "text"}, Model(stream.model.spec, state)).snapshot()
     service.state_dir().mkdir()
     assert Store(service.state_dir()).save(seed).stat().st_size > 200e6
     event = {"body": "w1 w45000 w89999"}

@@ -1,14 +1,13 @@
 """Snapshot files, and the folder that keeps them."""
 
-import copy
 import struct
 import zlib
 
 import numpy as np
 import pytest
 
+from streamnb.container import Damaged, pack, unpack
 from streamnb.errors import Fatal
-from streamnb.state.container import Damaged, pack, unpack
 from streamnb.state.ledger import Ledger, LogPosition
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance, Position, Progress
@@ -46,9 +45,9 @@ def test_large_and_empty_arrays_come_back():
 
 def test_a_snapshot_is_a_copy(stream):
     snapshot = stream.snapshot()
-    before = copy.deepcopy(plain(snapshot.state))
+    before = plain(stream.model.state())
     stream.feed([EXAMPLE, {"t": "bye", "label": "b"}, EXAMPLE])
-    assert plain(snapshot.state) == before
+    assert plain(snapshot.model().state()) == before
 
 
 def test_a_cut_at_any_length_is_noticed(data):

@@ -15,12 +15,12 @@ from typing import Any, TypeVar
 import msgspec
 import zstandard
 
+from streamnb.container import VERSION, require_version
 from streamnb.errors import Fatal
 from streamnb.pipeline.join.pending import Change
 from streamnb.pipeline.join.records import Arrival
 from streamnb.service.outbox import Send
 from streamnb.service.topics import Topics
-from streamnb.state.container import VERSION, require_version
 from streamnb.state.format_1.join import migrate_arrival, migrate_change
 
 T = TypeVar("T")

@@ -19,24 +19,31 @@ def agree(connection: Connection, replica: Replica) -> None:
     join = {t.id: t.partitions for name, t in topics.found.items() if name == topics.join}
     while not (
         replica.agrees
+        and replica.logged.label_fields == mine.label_fields
         and replica.ledger.agreement.number
         and join.keys() <= replica.ledger.agreement.join_partitions.keys()
     ):
-        theirs, number = replica.settings, replica.ledger.agreement.number + 1
+        theirs, number = replica.logged, replica.ledger.agreement.number + 1
         _require_successor(connection, replica, mine)
-        connection.client.append(
-            topics.log.topic, [encode_settings(number, mine, join)], [SETTINGS], 0
-        )
+        record = encode_settings(number, mine.after(theirs), join)
+        connection.client.append(topics.log.topic, [record], [SETTINGS], 0)
         replica.catch_up()
         if replica.agrees and fingerprint(theirs) != fingerprint(mine):
             log.info("%s", _changes(theirs, mine))
 
 
+def learned_fields(replica: Replica) -> set[str]:
+    """The label fields that hold any example, by their names in the log."""
+    return {replica.logged.by_key()[replica.settings.key_of(n)] for n in replica.models.learned}
+
+
 def _require_successor(connection: Connection, replica: Replica, mine: Settings) -> None:
-    theirs, learned = replica.settings, replica.model.examples > 0
+    theirs, learned = replica.logged, learned_fields(replica)
     common = mine.features.keys() & theirs.features.keys()
     conflict = len(mine.shared_with(theirs)) < len(common)
-    mine.check_follows(theirs, learned or (conflict and _others_run(connection)))
+    conflict |= mine.tenant_field != theirs.tenant_field
+    about_to_learn = not learned and conflict and _others_run(connection)
+    mine.check_follows(theirs, theirs.label_fields if about_to_learn else learned)
     if learned and not common:
         names = ", ".join(map(repr, theirs.features))
         raise Fatal(
@@ -76,4 +83,6 @@ def _changes(old: Settings, new: Settings) -> str:
     gone = "".join(
         f"; dropped feature {name!r}" for name in old.features if name not in new.features
     )
+    kept = new.successors(old).values()
+    added += "".join(f"; added label field {n!r}" for n in new.label_fields if n not in kept)
     return f"The learning settings have changed, and the model is kept{added}{gone}"

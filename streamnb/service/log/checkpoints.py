@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from streamnb.container import Damaged
 from streamnb.errors import Fatal, Transient
 from streamnb.service.connection import Connection
 from streamnb.service.log.records import CHECKPOINT, RESET, decode_pointer, encode_pointer
-from streamnb.state.container import Damaged
 from streamnb.state.ledger import Pointer
 from streamnb.state.snapshot import Snapshot
 
@@ -39,6 +39,11 @@ def require_not_overtaken(connection: Connection, offset: int) -> None:
 
 def write(connection: Connection, snapshot: Snapshot, kind: bytes = CHECKPOINT) -> int:
     """Write the chunks, outside any transaction, then the pointer. Returns the pointer's offset."""
+    record = encode_pointer(write_chunks(connection, snapshot))
+    return connection.client.append(connection.topics.log.topic, [record], [kind], 0)[0]
+
+
+def write_chunks(connection: Connection, snapshot: Snapshot) -> Pointer:
     topic, key = connection.topics.checkpoints.topic, snapshot.id.encode()
     chunks, size, checksum = _chunks(snapshot, connection.topics.piece(topic)), 0, 0
     offsets: list[int] = []
@@ -52,12 +57,9 @@ def write(connection: Connection, snapshot: Snapshot, kind: bytes = CHECKPOINT) 
     if connection.start(connection.topics.checkpoints) > offsets[0]:
         raise Overtaken("written")
     ledger = snapshot.ledger
-    pointer = Pointer(
+    return Pointer(
         snapshot.id, offsets[0], offsets[-1], size, checksum, ledger.log.offset, ledger.lineage.era
     )
-    return connection.client.append(
-        connection.topics.log.topic, [encode_pointer(pointer)], [kind], 0
-    )[0]
 
 
 def _chunks(snapshot: Snapshot, size: int) -> Iterator[bytes]:

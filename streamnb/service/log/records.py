@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from streamnb.config.settings import Settings
-from streamnb.state.container import VERSION, Damaged, require_version
+from streamnb.container import VERSION, Damaged, require_version
 from streamnb.state.ledger import Pointer
 from streamnb.state.progress import Position
 
@@ -19,6 +19,10 @@ SEED = b"seed"
 """A reset that is void if any settings precede it, since a worker may then have learned."""
 START = b"start"
 """Where to begin the input. It is void if the log already has a position in it."""
+TENANT = b"tenant"
+"""One tenant's models are erased, or replaced by those of a snapshot."""
+DROP = b"drop"
+"""The models of one label field are given up."""
 _LESSON = b"lesson:"
 FOREIGN = "streamnb did not write it"
 
@@ -73,6 +77,32 @@ def decode_pointer(key: bytes, offset: int, value: bytes) -> Pointer:
     if key in (RESET, SEED):
         pointer.era = pointer.covers = offset
     return pointer
+
+
+class TenantChange(msgspec.Struct):
+    tenant: str
+    time: float
+    pointer: Pointer | None = None
+    """To a snapshot of that tenant alone. None to erase it."""
+
+
+def encode_tenant(change: TenantChange) -> bytes:
+    return _encode(change=change)
+
+
+@_parsing()
+def decode_tenant(value: bytes) -> TenantChange:
+    return msgspec.convert(_decode(value)["change"], TenantChange)
+
+
+def encode_drop(target: str) -> bytes:
+    return _encode(target=target)
+
+
+@_parsing()
+def decode_drop(value: bytes) -> str:
+    """The label field's key."""
+    return str(_decode(value)["target"])
 
 
 def _encode(**fields: object) -> bytes:

@@ -9,7 +9,7 @@ from streamnb.errors import Fatal
 from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
-from streamnb.service.log.agreement import agree
+from streamnb.service.log.agreement import agree, learned_fields
 from streamnb.service.log.records import SEED, mark_of
 from streamnb.service.log.replica import Replica
 from streamnb.service.log.rollback import reset
@@ -33,7 +33,7 @@ def recover(connection: Connection, store: Store) -> Replica:
         source = f"{path}, which seeds the service"
     _refuse_foreign(connection, replica, path, snapshot, mismatch)
     agree(connection, replica)
-    if examples := replica.model.examples:
+    if examples := replica.models.examples:
         log.info("Restored a model of %s examples from %s", f"{examples:,}", source)
     elif snapshot is None and store.paths():
         log.warning("No snapshot in %s is whole, and the model log is empty", path)
@@ -49,9 +49,7 @@ def rehearse(connection: Connection, store: Store) -> None:
     with closing(replica):
         if not (snapshot and _seeds(connection, snapshot, replica)):
             _refuse_foreign(connection, replica, path, snapshot, mismatch)
-        Settings.of(connection.topics.config).check_follows(
-            replica.settings, replica.model.examples > 0
-        )
+        Settings.of(connection.topics.config).check_follows(replica.logged, learned_fields(replica))
 
 
 def _load(connection: Connection, snapshot: Snapshot | None) -> tuple[Replica, bool, str | None]:

@@ -1,46 +1,55 @@
-"""A copy of the group's model, kept up to date from the model log."""
+"""A copy of the group's models, kept up to date from the model log."""
 
 import time
 from collections import deque
 
-from streamnb.compiled.arrays import NONE, State
+from streamnb.compiled.arrays import NONE
 from streamnb.config.settings import Settings
+from streamnb.container import Damaged
 from streamnb.errors import Fatal
 from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.log import checkpoints
 from streamnb.service.log.records import (
     CHECKPOINT,
+    DROP,
     FOREIGN,
     RESET,
     SEED,
     SETTINGS,
     START,
+    TENANT,
+    TenantChange,
+    decode_drop,
     decode_pointer,
     decode_settings,
     decode_start,
+    decode_tenant,
     fingerprint,
     lesson_piece,
     mark_of,
 )
-from streamnb.state.container import Damaged
 from streamnb.state.ledger import Ledger, LogPosition, Pointer
 from streamnb.state.lesson import Lesson
-from streamnb.state.progress import Advance
+from streamnb.state.progress import Advance, digest_of
 from streamnb.state.snapshot import Snapshot
+from streamnb.tenants.models import Key, Models
+from streamnb.text.normal_form import normalised
 
 # A small record takes about as long to replay as one of this size, and the log's growth
 # stands for the time that a restart takes.
 _LEAST_COST = 4096
 _LONGEST_FOLLOW = 1.0
+_CHECKPOINTS_KEPT = 2
 
 
 class Replica:
-    engine: Engine
-    settings: Settings
-    """The log's, under which the model stands."""
+    router: Router
+    logged: Settings
+    """As the log has them."""
     agrees: bool
     """Whether the log's settings are this worker's, but for those that only score."""
 
@@ -51,15 +60,29 @@ class Replica:
         self._unapplied = deque[tuple[int, bytes, bytes]]()
         if snapshot is None:
             self.ledger = Ledger(LogPosition(topics.cluster, topics.log_id))
-            self._adopt(self._mine, None)
+            self._adopt(self._mine, Models(self._mine))
         else:
             self._start_from(snapshot)
         self._reader = connection.client.reader()
         self._reader.seek({topics.log: self.ledger.log.offset})
 
     @property
+    def models(self) -> Models:
+        return self.router.models
+
+    @property
+    def settings(self) -> Settings:
+        """Those under which the models stand: the log's, or this worker's if they agree."""
+        return self.models.settings
+
+    @property
     def model(self) -> Model:
-        return self.engine.model
+        """Where there is just one."""
+        return self.models.only
+
+    @property
+    def engine(self) -> Engine:
+        return self.router.engine(self.models.only_key)
 
     @property
     def settled(self) -> bool:
@@ -68,7 +91,9 @@ class Replica:
 
     def snapshot(self) -> Snapshot:
         assert self.settled
-        return Snapshot.of(self.model, self.settings, self.ledger)
+        self.models.settle()
+        self.ledger.agreement.unspelled = [(*key, name) for key, name in self.models.new_classes]
+        return Snapshot.of_all(self.models, self.ledger)
 
     @property
     def behind(self) -> bool:
@@ -109,12 +134,16 @@ class Replica:
     def _start_from(self, snapshot: Snapshot) -> None:
         self.ledger = snapshot.ledger
         self.ledger.log.topic_id = self._connection.topics.log_id  # an old broker gave it none
-        self._adopt(snapshot.settings, snapshot.state)
+        models, unspelled = snapshot.models(), self.ledger.agreement.unspelled
+        models.new_classes = {(Key(tenant, target), name) for tenant, target, name in unspelled}
+        self._adopt(snapshot.settings, models)
 
-    def _adopt(self, settings: Settings, state: State | None) -> None:
-        self.agrees = fingerprint(settings) == fingerprint(self._mine)
-        self.settings = self._mine if self.agrees else settings
-        self.engine = Engine(self._connection.topics.config, Model(self.settings.spec(), state))
+    def _adopt(self, logged: Settings, models: Models) -> None:
+        config, self.logged = self._connection.topics.config, logged
+        self.agrees = fingerprint(logged) == fingerprint(self._mine)
+        settings = self._mine.after(logged) if self.agrees else logged
+        models = models.under(settings, self._connection.pulse)
+        self.router = Router(config if self.agrees else logged.applied_to(config), models)
 
     def _apply_all(self) -> None:
         while self._unapplied:
@@ -134,11 +163,16 @@ class Replica:
 
     def _apply(self, offset: int, key: bytes, value: bytes) -> None:
         if piece := lesson_piece(key):
-            self._lesson(*piece, value)
+            self._lesson(offset, *piece, value)
         elif key == SETTINGS:
             self._settings(*decode_settings(value))
         elif key == START:
             self.ledger.progress.positions = self.ledger.progress.positions or decode_start(value)
+        elif key == TENANT:
+            self._tenant(offset, decode_tenant(value))
+        elif key == DROP:
+            target = self.settings.by_key().get(decode_drop(value))
+            self.models.drop([key for key in self.models if key.target == target])
         elif key == RESET:
             self._reset(decode_pointer(key, offset, value))
         elif key == SEED:
@@ -146,13 +180,11 @@ class Replica:
                 self._reset(decode_pointer(key, offset, value))
                 self.ledger.checkpoints.newest = None  # only the log before it shows that it counts
         elif key == CHECKPOINT:
-            pointer = decode_pointer(key, offset, value)
-            if pointer.era == self.ledger.lineage.era:
-                self.ledger.checkpoints.newest, self.ledger.checkpoints.growth = pointer, 0
+            self._checkpoint(decode_pointer(key, offset, value))
         else:
             raise Damaged(FOREIGN)
 
-    def _lesson(self, id: str, index: int, count: int, piece: bytes) -> None:
+    def _lesson(self, offset: int, id: str, index: int, count: int, piece: bytes) -> None:
         if index == 0:
             self._pieces[id] = []
         if id not in self._pieces:  # it began before a reset, and is lost with that era
@@ -160,18 +192,26 @@ class Replica:
         self._pieces[id].append(piece)
         if index == count - 1:
             data = b"".join(self._pieces.pop(id))
-            self._whole_lesson(id, data)
+            self._whole_lesson(offset, id, data)
 
-    def _whole_lesson(self, id: str, data: bytes) -> None:
-        own = id in self.ledger.log.ahead
-        self.ledger.log.ahead.discard(id)
-        if not own or len(self.ledger.agreement.spelled) < len(self.model.classes):
-            lesson = Lesson.decode(data)
-            if not own:
-                self._require_no_gap(lesson)
-                lesson.teach(self.engine, self.ledger.lineage.era)
-                self.ledger.progress.add(lesson.advance)
-            self._settle_spellings(lesson.labels)
+    def _whole_lesson(self, offset: int, id: str, data: bytes) -> None:
+        ledger = self.ledger
+        own = id in ledger.log.ahead
+        ledger.log.ahead.discard(id)
+        self.models.settle()
+        if own and not self.models.new_classes and not ledger.checkpoints.owed:
+            return
+        # A tenant's part is void if its writer had yet to see that tenant restored or erased.
+        lesson = Lesson.decode(data)
+        void = {digest for digest, at in ledger.lineage.tenants.items() if at >= lesson.followed}
+        if lesson.drop_tenants(void) & ledger.lineage.erased.keys():
+            self._purge(offset)
+        if not own:
+            self._require_no_gap(lesson)
+            lesson.teach_all(self.router, ledger.lineage.era)
+            ledger.progress.add(lesson.advance, void)
+        for key, part in lesson.parts_for(self.settings):
+            self._settle_spellings(key, part["labels"])
 
     def _require_no_gap(self, lesson: Lesson) -> None:
         """A worker may write on to a log that has just been cut. A reset leaves gaps by design."""
@@ -179,13 +219,17 @@ class Replica:
         if same_era and self.ledger.progress.lacks_before(lesson.advance):
             raise Damaged("the lessons before it are lost, as in an unclean leader election")
 
-    def _settle_spellings(self, labels: list[str]) -> None:
+    def _settle_spellings(self, key: Key, labels: list[str]) -> None:
         """Two workers may first meet a class in two spellings. The first in the log holds."""
-        classes, spelled = self.model.classes, self.ledger.agreement.spelled
-        for label in labels:
-            if classes.key(label) not in spelled and classes.find(label) != NONE:
-                spelled.add(classes.key(label))
-                classes.respell(classes.find(label), label)
+        models = self.models
+        for label in labels if models.new_classes else ():
+            name = normalised(label, self.settings.model.case_sensitive)
+            if (key, name) in models.new_classes:
+                models.new_classes.remove((key, name))
+                classes = models.to_change(key).classes
+                if (slot := classes.find(label)) != NONE:
+                    classes.respell(slot, label)
+        models.settle()
 
     def _settings(self, number: int, settings: Settings, join: dict[str, int]) -> None:
         """The first record of each number wins."""
@@ -195,7 +239,7 @@ class Replica:
                 self.ledger.agreement.superseded.append(fingerprint(self.settings))
             self.ledger.agreement.number = number
             # Before the first, the model was empty, but shaped by this replica's own settings.
-            self._adopt(settings, self.model.state() if number > 1 else None)
+            self._adopt(settings, self.models if number > 1 else Models(settings))
 
     def _note_join(self, join: dict[str, int]) -> None:
         """The first id to follow a topic that had none is that topic's."""
@@ -204,6 +248,31 @@ class Replica:
             [agreement.upgraded_join] = join
             join = {agreement.upgraded_join: agreement.join_partitions[NO_TOPIC_ID]}
         agreement.join_partitions = join | agreement.join_partitions
+
+    def _checkpoint(self, pointer: Pointer) -> None:
+        checkpointing = self.ledger.checkpoints
+        if pointer.era == self.ledger.lineage.era:
+            checkpointing.newest, checkpointing.growth = pointer, 0
+            if checkpointing.owed and pointer.covers > checkpointing.owed_past:
+                checkpointing.owed -= 1
+
+    def _tenant(self, offset: int, change: TenantChange) -> None:
+        ledger, digest = self.ledger, digest_of(change.tenant)
+        self.models.drop([Key(change.tenant, target) for target in self.settings.label_fields])
+        ledger.lineage.tenants[digest] = offset
+        if change.pointer is None:
+            ledger.lineage.erased[digest] = change.time
+            ledger.progress.restored.pop(digest, None)
+            self._purge(offset)
+            return
+        snapshot = checkpoints.load(self._connection, change.pointer)
+        for key, frozen in snapshot.models().under(self.settings).frozen().items():
+            self.models.put(key, frozen)
+        ledger.progress.restored[digest] = snapshot.ledger.progress.joined
+
+    def _purge(self, offset: int) -> None:
+        """Have checkpoints written until Kafka no longer holds the log up to here."""
+        self.ledger.checkpoints.owed, self.ledger.checkpoints.owed_past = _CHECKPOINTS_KEPT, offset
 
     def _reset(self, pointer: Pointer) -> None:
         snapshot, before = checkpoints.load(self._connection, pointer), self.ledger
@@ -217,6 +286,9 @@ class Replica:
             then = self.ledger.progress.positions.setdefault(partition, position)
             if is_same_topic(then.topic_id, position.topic_id) and then.offset < position.offset:
                 self.ledger.progress.positions[partition] = position
+        self.ledger.lineage.erased |= before.lineage.erased
+        if before.checkpoints.owed:
+            self._purge(pointer.covers)
         self._pieces.clear()
 
     def require_agreement(self) -> None:

@@ -1,8 +1,8 @@
 """Making a snapshot the model of the whole group: a seed, a rollback, or a rescue."""
 
-import copy
 import logging
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from streamnb.config import Config
@@ -36,16 +36,16 @@ class Restored(NamedTuple):
 def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
     """Running workers may trim the checkpoint, or the part of the log, that a try has in hand."""
 
-    def attempt(snapshot: Snapshot) -> Restored:
+    def attempt() -> Restored:
         with closing(connect(config)) as client:
             return restore(Connection(client, prepare(client, config)), snapshot)
 
     for _ in range(_RETRIES):
         try:
-            return attempt(copy.deepcopy(snapshot))  # a model takes its snapshot's state over
+            return attempt()
         except (checkpoints.Overtaken, OutOfRange) as error:
             log.warning("%s Trying again", error)
-    return attempt(snapshot)
+    return attempt()
 
 
 def restore(connection: Connection, snapshot: Snapshot) -> Restored:
@@ -66,9 +66,11 @@ def reset(
     topics, old = connection.topics, snapshot.ledger
     now = replica.ledger if replica else Ledger()
     settings = replica.settings if replica and now.agreement.number else Settings.of(topics.config)
-    model = snapshot.model(settings)
+    models = snapshot.models(settings)
     if kind == SEED:  # the service's figures are of its own predictions
-        model.quality = Quality()
+        for key in models:
+            models.to_change(key).quality = Quality()
+            models.settle()
     lost = {old.log.topic_id, *now.lineage.replaces, *logs_behind_offsets(connection)} - {
         "",
         topics.log_id,
@@ -86,20 +88,20 @@ def reset(
         superseded=now.agreement.superseded,
         join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
         upgraded_join=now.agreement.upgraded_join or old.agreement.upgraded_join,
-        spelled=set(map(model.classes.key, model.classes.labels)),
     )
     ledger = Ledger(
         log=LogPosition(topics.cluster, topics.log_id),
-        lineage=Lineage(origin=snapshot.id, replaces=sorted(lost)),
+        lineage=Lineage(origin=snapshot.id, replaces=sorted(lost), erased=now.lineage.erased),
         agreement=agreement,
-        progress=Progress(positions | read, old.progress.joined),
+        progress=Progress(positions | read, old.progress.joined, old.progress.restored),
     )
-    checkpoints.write(connection, Snapshot.of(model, settings, ledger), kind)
+    anew = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
+    checkpoints.write(connection, anew, kind)
     read |= _positions(connection, now)  # running workers have gone on meanwhile
     starts = {name: position.offset for name, position in positions.items()}
     missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
     missing = {name: span for name, span in sorted(missing.items()) if span[0] < span[1]}
-    return Restored(model.examples, missing, sorted(positions.keys() - read.keys()))
+    return Restored(models.examples, missing, sorted(positions.keys() - read.keys()))
 
 
 def _positions(connection: Connection, ledger: Ledger) -> dict[str, Position]:

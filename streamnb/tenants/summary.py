@@ -1,0 +1,44 @@
+"""What can be said of a model without unpacking it."""
+
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from streamnb.model.figures import Counts
+from streamnb.model.model import Model
+
+
+class Summary(NamedTuple):
+    examples: int
+    classes: int
+    nbytes: int
+    """Its size when it is unpacked."""
+    values: dict[str, int]
+    """How many each feature's table holds."""
+    verdicts: str
+    """The counts of its quality in JSON, which takes a tenth of the memory that objects would."""
+
+    @staticmethod
+    def of(model: Model) -> "Summary":
+        counts = model.quality.counts(model.classes.labels)
+        verdicts = msgspec.json.encode(counts, enc_hook=np.ndarray.tolist).decode()
+        values = {name: size.values for name, size in model.sizes().items()}
+        classes = int(np.count_nonzero(model.classes.support))
+        return Summary(model.examples, classes, size_of(model), values, verdicts)
+
+    def counts(self) -> dict[str, Counts]:
+        """As `Quality.counts`."""
+        return {
+            window: Counts(
+                {label: np.array(row) for label, row in counts["classes"].items()},
+                np.array(counts["sums"]),
+                counts["majority"],
+            )
+            for window, counts in msgspec.json.decode(self.verdicts).items()
+        }
+
+
+def size_of(model: Model) -> int:
+    tables = sum(size.bytes for size in model.sizes().values())
+    return tables + model.refinement_size().bytes + 100_000
