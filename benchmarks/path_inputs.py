@@ -1,6 +1,7 @@
 """Events that take the paths beside the plain one, and the files that hold them."""
 
 import csv
+import html
 import string
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +16,7 @@ Events = list[dict[str, Any]]
 LONG_TEXT_MESSAGES = 25
 _GREEK = "αβψδεφγηιξκλμνοπάρστθωςχυζ"
 _TO_GREEK = str.maketrans(string.ascii_letters, _GREEK + _GREEK.upper())
+_STYLES = f"<style>{'p.s1 {margin: 0; font-family: Calibri, sans-serif} ' * 20}</style>"
 _NESTED = {
     "items": [
         {"sku": f"item-{n:05}", "price": n + 0.99, "tags": ["new", "sale"], "box": {"width": n}}
@@ -77,6 +79,22 @@ def long_ascii(count: int) -> Events:
 
 def long_accented(count: int) -> Events:
     return _rewritten(long_ascii(count), lambda text: text.replace("e", "é", 3))
+
+
+def long_html(count: int) -> Events:
+    """The words of `long_ascii` as a mail program writes them, with a style sheet and a link."""
+
+    def page(text: str) -> str:
+        sentences = html.escape(text).split(". ")
+        body = "".join(f'<p class="s1"><span lang="en">{each}</span></p>' for each in sentences)
+        return f'<html><head>{_STYLES}</head><body>{body}<a href="//example.org">x</a></body>'
+
+    return _rewritten(long_ascii(count), page)
+
+
+def long_mail(count: int) -> Events:
+    """The words of `long_ascii`, a sentence to a line."""
+    return _rewritten(long_ascii(count), lambda text: text.replace(". ", ".\n"))
 
 
 def numbers(count: int, columns: int, every: int = 2) -> Events:

@@ -113,6 +113,7 @@ def _in_process(now: Sides) -> list[Case]:
         run, partial(inputs.numbers, columns=50), {f"x{n}": "number" for n in range(50)}
     )
     accented, long = engine(inputs.long_accented), engine(inputs.long_ascii)
+    as_mail = engine(inputs.long_mail, {"text": {"type": "text", "mail": True}})
     binary, bits = (engine(inputs.flags, {"flags": kind}) for kind in ("binary", "bits"))
     thousand = partial(inputs.many_classes, classes=1000)
     evaluate = now.command("evaluate", thousand)
@@ -125,6 +126,8 @@ def _in_process(now: Sides) -> list[Case]:
         Case("Greek text", "ASCII", engine(inputs.in_greek), in_ascii, 2, SIZES),
         Case("Chinese text", "ASCII", engine(inputs.in_chinese), in_ascii, 2, SIZES),
         Case("2 kB of text with three accents", "ASCII", accented, long, 2, HEAVY_SIZES),
+        Case("2 kB of text as HTML", "plain", engine(inputs.long_html), long, 2, HEAVY_SIZES),
+        Case("2 kB of text with `mail`", "plain", as_mail, long, 2, HEAVY_SIZES),
         Case("A `binary` list of 100", "`bits`", binary, bits, 2, HEAVY_SIZES),
         Case("`evaluate`, 1,000 classes", "`run`", evaluate, run(thousand), 1.5, HEAVY_SIZES, 1),
     ]

@@ -1,6 +1,5 @@
 """The text that a person would read in a field, for every feature that is made from text."""
 
-from functools import partial
 from typing import Any
 
 from streamnb.fields import values as read
@@ -14,13 +13,14 @@ def readable_texts(field: Field, mail: bool = False) -> list[str]:
     texts = field.values if field.types == {str} else field.read(read.text)
     if not mail and "<" not in "".join(texts):
         return texts
-    return list(map(partial(_of_value, mail), field.values, texts))
+    return [
+        _of_value(value, text, mail) if text and (mail or "<" in text) else text
+        for value, text in zip(field.values, texts, strict=True)
+    ]
 
 
-def _of_value(mail: bool, value: Any, text: str) -> str:
+def _of_value(value: Any, text: str, mail: bool) -> str:
     """Each text of a list is a page or a mail of its own."""
-    if not text or not (mail or "<" in text):
-        return text
     parts = read.flattened(value) if isinstance(value, list) else [text]
     return "\n".join(_readable(part, mail) for part in parts) or " "
 

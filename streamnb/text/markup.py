@@ -25,8 +25,8 @@ _HIDING = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", 
 _TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
 # How Apple Mail, Thunderbird, Gmail, Yahoo and Outlook mark what the writer has not just written.
 _MAIL_EXTRAS = (
-    "blockquote[type=cite], .moz-signature, .gmail_quote, .gmail_signature, .yahoo_quoted, "
-    "#Signature"
+    "blockquote[type=cite], .moz-signature, blockquote.gmail_quote, .gmail_signature, "
+    ".yahoo_quoted, #Signature"
 )
 
 

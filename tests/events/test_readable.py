@@ -75,13 +75,14 @@ HEADER = "From: Ann\nSent: Monday\nTo: Bo\n\n"
         (f"help\n-----Original Message-----\n{HEADER}old", "help"),
         (f"help\n________\n{HEADER}old", "help"),
         (f"{HEADER}help\n-- \nAnn", "From: Ann Sent: Monday To: Bo help"),
+        (f"FYI\n--- Forwarded message ---\n{HEADER}help", "FYI Sent: Monday To: Bo help"),
         ("my boss wrote:\nfix it -- now\nfrom: home", "my boss wrote: fix it -- now from: home"),
         ("> only a quote", "> only a quote"),
         (["a\n-- \nAnn", "b\n-- \nBo"], "a b"),
         ('<p>yes</p><blockquote type="cite">a?</blockquote><p>no</p>', "yes no"),
         ('<p>help</p><div class="gmail_signature"><a href="//a.example">A</a></div>', "help"),
         ("<table><tr><td>help<br>-- <br>Ann</td></tr></table>", "help"),
-        ('<div class="gmail_quote">forwarded</div>', "forwarded"),
+        ('<blockquote class="gmail_quote">only a quote</blockquote>', "only a quote"),
     ],
 )
 def test_mail_leaves_out_quotes_and_the_signature(mail, own):
