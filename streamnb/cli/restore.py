@@ -13,6 +13,7 @@ def restore(
 ) -> None:
     """Make a snapshot the model of the whole group, running or not."""
     from streamnb.config.settings import Settings
+    from streamnb.fields.values import shown
     from streamnb.service.log import rollback
     from streamnb.state.snapshot import Snapshot
 
@@ -26,6 +27,13 @@ def restore(
     )
     if empty := [name for name in config.features if name not in shared]:
         print(f"It lacks these features, which start empty: {', '.join(empty)}")
+    if dropped := [name for name in chosen.settings.features if name not in shared]:
+        print(f"The config lacks these features, which are dropped: {', '.join(dropped)}")
+    specs = map(chosen.settings.spec, chosen.settings.label_fields)
+    old = {pair for spec in specs for pair in spec.aliases.items()}
+    for own in config.by_target().values():
+        for name, target in sorted(own.model.final_aliases().items() - old):
+            print(f"The config's alias applies to it: {shown(name)} becomes {shown(target)}")
     if restored.missing:
         print("Missing from it are the labels in these offsets, which will not be read again:")
     for partition, (start, stop) in restored.missing.items():

@@ -79,8 +79,12 @@ class Ledger(Struct):
     agreement: Agreement = field(default_factory=Agreement)
     checkpoints: Checkpointing = field(default_factory=Checkpointing)
     progress: Progress = field(default_factory=Progress)
+    rows: dict[int, int] = {}
+    """The counts of a `Sketch` of the rows that were learned from files."""
 
     def detached(self) -> "Ledger":
         """For a model that learns without Kafka, and so falls out of step with any model log."""
         progress = Progress(joined=self.progress.joined, restored=self.progress.restored)
-        return Ledger(lineage=Lineage(erased=self.lineage.erased), progress=progress)
+        return Ledger(
+            lineage=Lineage(erased=self.lineage.erased), progress=progress, rows=self.rows
+        )

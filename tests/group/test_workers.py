@@ -85,6 +85,40 @@ def test_aliases_merge_what_is_stored_pending_and_to_come_in_a_rolling_deploy(gr
         )
 
 
+def merged_since_a_snapshot(group_of):
+    """A group that has gone on to merge two classes and drop a feature, and the old snapshot."""
+    group = group_of({"body": "text", "size": "number"})
+    group.start()
+    group.send([{"body": label, "size": 1, "label": label} for label in "aab"])
+    group.settle()
+    snapshot, old = group.worker().replica.snapshot(), group.sections
+    group.crash()
+    group.sections = old | {"features": {"body": "text"}, "model": {"aliases": {"b": "a"}}}
+    group.start()
+    group.settle()
+    assert group.model().class_weights() == {"a": 3}
+    group.sections = old
+    return group, snapshot
+
+
+def test_a_restore_brings_back_the_config_that_it_is_given(group_of):
+    group, snapshot = merged_since_a_snapshot(group_of)
+    group.crash()
+    rollback.restore(group.connect(), snapshot)
+    group.start()
+    for model in group.model(), group.replayed():
+        assert model.class_weights() == {"a": 2, "b": 1}
+        assert model.summary("size")[0].tolist() == [2, 1]
+
+
+def test_a_restore_is_refused_while_workers_run_with_another_config(group_of):
+    group, snapshot = merged_since_a_snapshot(group_of)
+    with pytest.raises(Fatal, match="stop them all first"):
+        rollback.restore(group.connect(), snapshot)
+    group.settle()
+    assert group.replayed().class_weights() == {"a": 3}
+
+
 def test_a_restore_brings_back_the_refinement(group_of):
     group = pair(group_of)
     good = [e | {"label": "ab"[e["paid"] ^ (e["amount"] > 15)]} for e in examples(1000)]

@@ -42,7 +42,7 @@ def _require_successor(connection: Connection, replica: Replica, mine: Settings)
     common = mine.features.keys() & theirs.features.keys()
     conflict = len(mine.shared_with(theirs)) < len(common)
     conflict |= mine.tenant_field != theirs.tenant_field
-    about_to_learn = not learned and conflict and _others_run(connection)
+    about_to_learn = not learned and conflict and others_run(connection)
     mine.check_follows(theirs, theirs.label_fields if about_to_learn else learned)
     if learned and not common:
         names = ", ".join(map(repr, theirs.features))
@@ -53,7 +53,7 @@ def _require_successor(connection: Connection, replica: Replica, mine: Settings)
     if (
         not replica.agrees
         and fingerprint(mine) in replica.ledger.agreement.superseded
-        and _others_run(connection)
+        and others_run(connection)
     ):
         raise Fatal(
             "The running workers have moved on from this config's features or learning "
@@ -62,7 +62,7 @@ def _require_successor(connection: Connection, replica: Replica, mine: Settings)
         )
 
 
-def _others_run(connection: Connection) -> bool:
+def others_run(connection: Connection) -> bool:
     """A killed worker is a member for a session more, and one that reconnects is briefly none."""
     session = int(resolve(connection.topics.config).get("session.timeout.ms", 10_000)) / 1000
     began = seen = time.monotonic()

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from streamnb.config import Config
 from streamnb.config.settings import Settings
+from streamnb.errors import Fatal
 from streamnb.kafka.client import OutOfRange, is_same_topic
 from streamnb.kafka.connect import connect
 from streamnb.model.quality import Quality
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
-from streamnb.service.log.records import RESET, SEED
+from streamnb.service.log.agreement import others_run
+from streamnb.service.log.records import RESET, SEED, fingerprint
 from streamnb.service.log.replica import Replica
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.topics import prepare
@@ -55,17 +57,36 @@ def restore(connection: Connection, snapshot: Snapshot) -> Restored:
         closing(Replica(connection, checkpoints.newest(connection))) as replica,
     ):
         replica.catch_up()
+        _require_no_other_settings(connection, replica)
         return reset(connection, snapshot, replica)
     return reset(connection, snapshot, None)
+
+
+def _require_no_other_settings(connection: Connection, replica: Replica) -> None:
+    """The reset brings this config's settings, which would end workers that have others."""
+    if replica.agrees:
+        return
+    log.info("The group last ran with other settings than this config's. Looking for its workers")
+    running = others_run(connection)
+    replica.catch_up()  # one with this config may have started meanwhile
+    if running and not replica.agrees:
+        raise Fatal(
+            "The running workers have other features or learning settings than this config, so "
+            "nothing was restored. To go back to this config too, stop them all first. To keep "
+            "theirs, run `restore` with their config."
+        )
 
 
 def reset(
     connection: Connection, snapshot: Snapshot, replica: Replica | None, kind: bytes = RESET
 ) -> Restored:
-    """The model goes back. The group's settings and its place in the input do not."""
+    """The model goes back, under this config's settings. The group's place in the input stays."""
     topics, old = connection.topics, snapshot.ledger
     now = replica.ledger if replica else Ledger()
-    settings = replica.settings if replica and now.agreement.number else Settings.of(topics.config)
+    settings, replaced = Settings.of(topics.config), []
+    if replica and now.agreement.number:
+        settings = settings.after(replica.logged)
+        replaced = [] if replica.agrees else [fingerprint(replica.settings)]
     models = snapshot.models(settings)
     if kind == SEED:  # the service's figures are of its own predictions
         for key in models:
@@ -84,8 +105,8 @@ def reset(
         if any(is_same_topic(position.topic_id, topic.id) for topic in topics.found.values())
     }
     agreement = Agreement(
-        number=now.agreement.number or 1,
-        superseded=now.agreement.superseded,
+        number=now.agreement.number + len(replaced) or 1,
+        superseded=now.agreement.superseded + replaced,
         join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
         upgraded_join=now.agreement.upgraded_join or old.agreement.upgraded_join,
     )
@@ -94,6 +115,7 @@ def reset(
         lineage=Lineage(origin=snapshot.id, replaces=sorted(lost), erased=now.lineage.erased),
         agreement=agreement,
         progress=Progress(positions | read, old.progress.joined, old.progress.restored),
+        rows=old.rows,
     )
     anew = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
     checkpoints.write(connection, anew, kind)
