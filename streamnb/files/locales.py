@@ -18,6 +18,7 @@ Columns = dict[str, Sequence[str]]
 
 # Spellings that need no second look. 1.234 does, since its point could set off thousands.
 _PLAIN_NUMBER = re.compile(r"-?(\d*|0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
+_CODE = re.compile(r"\+?[\d ]+|[\d.]+")  # as a phone number or a version is written
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[+-][\d:]+)?)?|\d*(\.\d+)?")
 _BEFORE_THOUSANDS = {"$", "US$", "£", "¥", "₹", "₩"}  # $1,234 is no fraction
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)")
@@ -77,10 +78,10 @@ class Locale:
         if unit:
             self._note_unit(key, unit)
         if len(set(found.values())) < 2:
-            wanted = (
-                self._strict or unit or side or "," in cell or self._first_marks()[key] == {","}
-            )
-            return next(iter(found.values()), cell) if wanted else cell
+            may_be_code = not self._strict and _CODE.fullmatch(cell.strip())
+            if may_be_code and self._first_marks()[key] != {","}:
+                return cell
+            return next(iter(found.values()), cell)
         if "." in cell and self.has_decimal_points(key):
             return found["."]
         marks = self._first_marks()[key] or self._all_marks()[key]

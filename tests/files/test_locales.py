@@ -41,6 +41,11 @@ def test_numbers(column, cells, expected, delimiter):
     assert list(map(float, column(cells, NUMBER, delimiter))) == expected
 
 
+def test_without_a_config_amounts_are_respelled_but_codes_are_not(column):
+    assert column(["−3.5", "(4.5)", "2-", "1 234.5"], None) == ["-3.5", "-4.5", "-2", "1234.5"]
+    assert column(["+49 301 234", "1.5"], None) == ["+49 301 234", "1.5"]
+
+
 def test_what_is_no_number_is_left_to_the_decoder(column):
     cells = ["", "?", "n/a", "1,2,3", "1.2.3", "5 kg", "$", "$5€", "5%%", "12 34", "1e5"]
     assert column(cells, NUMBER) == cells
