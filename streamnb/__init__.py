@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING
 
 from streamnb.errors import BadEvent, Fatal
 
-__all__ = ["BadEvent", "Classifier", "Fatal", "Prediction"]
+__all__ = ["BadEvent", "Classifier", "Fatal", "Prediction", "TargetedPrediction"]
 
 if TYPE_CHECKING:
     from streamnb.classifier.classifier import Classifier
-    from streamnb.output.schema import Prediction
+    from streamnb.output.schema import Prediction, TargetedPrediction
 else:
     # Every command imports this package, and most of them need neither numpy nor numba.
     _HOMES = {
         "Classifier": "streamnb.classifier.classifier",
         "Prediction": "streamnb.output.schema",
+        "TargetedPrediction": "streamnb.output.schema",
     }
 
     def __getattr__(name: str) -> type:

@@ -16,7 +16,15 @@ def init(
             help="Labelled events: JSON, CSV, TSV, Parquet or Excel; - is standard input."
         ),
     ],
-    label: Annotated[str, typer.Option(help="The field that holds the class.")] = "label",
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="The field that holds the class; `label` by default. Repeat for several."
+        ),
+    ] = None,
+    tenant: Annotated[
+        str | None, typer.Option(help="A field with a model of its own for each value.")
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="The model's name; by default the file's.")
     ] = None,
@@ -38,5 +46,6 @@ def init(
         ) from None
     taken = take_sample(read_file(sample, columns=column_names(columns), encoding=encoding))
     source = "standard input" if sample == Path("-") else sample.name
+    proposal = propose(taken, label or ["label"], tenant)
     # TOML is UTF-8, whatever the terminal's encoding.
-    sys.stdout.buffer.write(write_config(propose(taken, label), taken, name, source).encode())
+    sys.stdout.buffer.write(write_config(proposal, taken, name, source).encode())

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, read_config
+from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, Tenant, read_config
 from streamnb.errors import Fatal
 
 Chosen = Annotated[
@@ -23,6 +23,7 @@ def inspect(
     snapshot: Chosen = None,
     config_path: ConfigPath = DEFAULT_CONFIG,
     group: Group = False,
+    tenant: Tenant = None,
     save: Save = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,7 +49,7 @@ def inspect(
         path, found = newest_in(read_config(config_path).state_dir)
     if save:
         save_as(save, found)
-    summary = summarise(path, found)
+    summary = summarise(path, found, tenant)
     if as_json:
         print(json.dumps(summary, indent=2))
         return

@@ -29,6 +29,7 @@ Columns = Annotated[
 ]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, such as `cp1252`.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start from an empty model.")]
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

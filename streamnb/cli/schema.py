@@ -19,9 +19,12 @@ def schema(
     config_path: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Print the JSON Schema of this config's events, and of predictions."""
-    from streamnb.output.schema import Prediction, event_model, json_schema
+    from streamnb.output.schema import Prediction, event_model, json_schema, prediction_model
 
-    schemas = {Message.PREDICTION: json_schema(Prediction)}
-    if message is not Message.PREDICTION:
-        schemas = {Message.EVENT: json_schema(event_model(read_config(config_path)))} | schemas
+    if message is Message.PREDICTION and not config_path.exists():
+        schemas = {Message.PREDICTION: json_schema(Prediction)}
+    else:
+        config = read_config(config_path)
+        models = {Message.EVENT: event_model(config), Message.PREDICTION: prediction_model(config)}
+        schemas = {name: json_schema(model) for name, model in models.items()}
     print(json.dumps(schemas[message] if message else schemas, indent=2))

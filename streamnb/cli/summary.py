@@ -1,6 +1,7 @@
 """A snapshot's summary on a terminal."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rich.console import RenderableType
@@ -9,9 +10,37 @@ from rich.filesize import decimal as size
 from streamnb.display import percent
 from streamnb.terminal import plain, quality, table
 
+_LISTED_TENANTS = 20
+
 
 def rendered(summary: dict[str, Any]) -> Iterator[RenderableType]:
     yield from _overview(summary)
+    if "tenants" in summary:
+        yield from _tenants(summary["tenants"])
+    elif "targets" in summary:
+        for target, model in summary["targets"].items():
+            yield from ("", plain(f"Label field {target}", "bold"))
+            yield from _facts({"Examples": f"{model['examples']:,}", **_decision(model)})
+            yield from _model(model)
+    else:
+        yield from _model(summary)
+    if summary["snapshots"]:
+        yield from ("", plain("Kept snapshots, for `inspect` and `restore`", "bold"))
+    for kept in summary["snapshots"]:
+        yield plain(f"{kept['path']}  {size(kept['bytes'])}")
+
+
+def _tenants(tenants: dict[str, dict[str, int]]) -> Iterator[RenderableType]:
+    rows = table("Tenant", "Examples", "Classes", "Memory")
+    for name, row in islice(tenants.items(), _LISTED_TENANTS):
+        rows.add_row(plain(name), f"{row['examples']:,}", f"{row['classes']:,}", size(row["bytes"]))
+    yield from ("", rows)
+    if len(tenants) > _LISTED_TENANTS:
+        yield plain(f"and {len(tenants) - _LISTED_TENANTS:,} more, which --json lists")
+    yield plain("--tenant shows one in full.")
+
+
+def _model(summary: dict[str, Any]) -> Iterator[RenderableType]:
     total = sum(summary["classes"].values()) or 1.0
     classes = table("Class", "Weight", "Share")
     for label, weight in summary["classes"].items():
@@ -34,10 +63,6 @@ def rendered(summary: dict[str, Any]) -> Iterator[RenderableType]:
         yield quality(overall)
     if 0 < recent["examples"] < overall["examples"]:
         yield from ("", plain(f"The last {recent['examples']:,} examples", "bold"), quality(recent))
-    if summary["snapshots"]:
-        yield from ("", plain("Kept snapshots, for `inspect` and `restore`", "bold"))
-    for kept in summary["snapshots"]:
-        yield plain(f"{kept['path']}  {size(kept['bytes'])}")
 
 
 def _overview(summary: dict[str, Any]) -> Iterator[RenderableType]:
@@ -47,15 +72,27 @@ def _overview(summary: dict[str, Any]) -> Iterator[RenderableType]:
         "Saved" if summary["snapshot"] else "Read": summary["created"]
         .replace("T", " ")
         .replace("+00:00", " UTC"),
+        "Tenant": summary.get("tenant"),
+        "Tenants": "tenants" in summary and f"{len(summary['tenants']):,}",
         "Examples": f"{summary['examples']:,}",
         "Half-life": f"{half_life:,g} examples" if isinstance(half_life, float) else half_life,
-        "Decided by": "the refinement" if summary["refinement"]["decides"] else "naive Bayes",
-        "Temperature": f"{summary['temperature']:.3g}",
+        **(_decision(summary) if "classes" in summary else {}),
         "Model log": f"offset {log['offset']:,}, on cluster {log['cluster']}"
         if log
         else "none: it was last taught without Kafka",
         "Read up to": log and ", ".join(f"{name} {at:,}" for name, at in log["read"].items()),
     }
+    yield from _facts(facts)
+
+
+def _decision(model: dict[str, Any]) -> dict[str, str]:
+    return {
+        "Decided by": "the refinement" if model["refinement"]["decides"] else "naive Bayes",
+        "Temperature": f"{model['temperature']:.3g}",
+    }
+
+
+def _facts(facts: dict[str, Any]) -> Iterator[RenderableType]:
     for name, fact in facts.items():
         if fact:
             yield plain(f"{name:<13}{fact}")

@@ -55,6 +55,15 @@ class Settings(BaseModel):
         """Whether there can only be one model."""
         return self.tenant_field is None and len(self.label_fields) == 1
 
+    def require_tenants(self) -> None:
+        if self.tenant_field is None:
+            raise Fatal("There are no tenants here, since events.tenant is not set.")
+
+    def require_label_field(self, name: str) -> None:
+        if name not in self.label_fields:
+            known = ", ".join(map(repr, self.label_fields))
+            raise Fatal(f"There is no label field {name!r} here, but {known}.")
+
     def has_tenant(self, tenant: str) -> bool:
         """Whether there may be a model for it. Without tenants, the only name is the empty one."""
         return bool(tenant) == bool(self.tenant_field)

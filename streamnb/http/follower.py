@@ -52,16 +52,11 @@ class Copies:
         return max(end - offset, 0)
 
     def _hand_over(self) -> None:
-        replica, config = self._answering, self._connection.topics.config
-        if not replica.agrees:
-            theirs = {"features": replica.settings.features, "model": replica.settings.model}
-            config = config.model_copy(update=theirs)
-            if self._agreed:
-                log.warning(
-                    "The workers' [features] and [model] differ from this config's, and hold"
-                )
+        replica = self._answering
+        if self._agreed and not replica.agrees:
+            log.warning("The workers' [features] and [model] differ from this config's, and hold")
         self._agreed = replica.agrees
-        self._predictor.use(config, replica.model)
+        self._predictor.use(replica.router.config, replica.models)
 
 
 class Follower:

@@ -6,7 +6,7 @@ from typing import Any
 from streamnb.config import Config
 from streamnb.errors import Reason
 from streamnb.http.predictor import MOST_EVENTS
-from streamnb.output.schema import Absent, Message, Prediction, event_model, json_schema
+from streamnb.output.schema import Absent, Message, event_model, json_schema, prediction_model
 
 _SCHEMAS = "#/components/schemas/"
 _FAILURES = {
@@ -32,11 +32,13 @@ class Problem(Message):
 
 def describe(config: Config, secured: bool) -> dict[str, Any]:
     schemas: dict[str, Any] = {}
-    for model in event_model(config), Prediction, Problem:
+    prediction = prediction_model(config)
+    for model in event_model(config), prediction, Problem:
         schema = _relinked(json_schema(model))
         del schema["$schema"]
         schemas |= schema.pop("$defs", {}) | {model.__name__: schema}
-    responses = {"200": {"description": "In the order asked.", **_json(_one_or_many("Prediction"))}}
+    answer = _json(_one_or_many(prediction.__name__))
+    responses = {"200": {"description": "In the order asked.", **answer}}
     for code, meaning in _FAILURES.items():
         responses[code] = {"description": meaning, **_json({"$ref": f"{_SCHEMAS}Problem"})}
     predict = {

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
-from streamnb.model.model import Model
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
+from streamnb.tenants.models import Models
 
 MOST_EVENTS = 1000
 
@@ -30,25 +30,25 @@ class Predictor:
         self.config = config
         """The one under which events are read now."""
         self.examples = 0
-        self._engine: Engine | None = None
+        self._router: Router | None = None
         self._lock = threading.Lock()
 
     @property
     def ready(self) -> bool:
-        return self._engine is not None
+        return self._router is not None
 
-    def use(self, config: Config, model: Model) -> None:
-        """Once this returns, no request is reading the model that was in use before."""
-        engine, examples = Engine(config, model, learn=False), model.examples
+    def use(self, config: Config, models: Models) -> None:
+        """Once this returns, no request is reading the models that were in use before."""
+        router, examples = Router(config, models, learn=False), models.examples
         with self._lock:
-            self._engine, self.config, self.examples = engine, config, examples
+            self._router, self.config, self.examples = router, config, examples
 
     def answer(self, body: bytes) -> tuple[bytes, int]:
         """A prediction or a list of them in JSON, and their number. Raises `BadEvent`."""
         items = _items(body)
         with self._lock:
-            assert self._engine is not None
-            predictions = _predict(self._engine, [body] if items is None else items, items is None)
+            assert self._router is not None
+            predictions = _predict(self._router, [body] if items is None else items, items is None)
         text = b",".join(predictions)
         return text if items is None else b"[%b]" % text, len(predictions)
 
@@ -68,12 +68,15 @@ def _items(body: bytes) -> list[bytes] | None:
     return None
 
 
-def _predict(engine: Engine, values: list[bytes], alone: bool) -> list[bytes]:
-    events = engine.read(values)
+def _predict(router: Router, values: list[bytes], alone: bool) -> list[bytes]:
+    events = router.read(values)
     scored = events.usable & events.featured
+    if router.config.events.tenant:
+        events = events.refusing(router.refused([events])[0])
+        scored &= events.usable
     if not scored.all():
         row = int(scored.argmin())
         message = "there is nothing to predict in a late label, a retraction or a deleted row"
         fault = events.faults.get(row) or BadEvent(Reason.NO_FEATURES, message)
         raise fault if alone else BadItem(fault, row)
-    return engine.encode(engine.process(events))
+    return router.encode(router.process(events))

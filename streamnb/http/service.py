@@ -13,9 +13,9 @@ from streamnb.http.access import token_of
 from streamnb.http.follower import Follower
 from streamnb.http.predictor import Predictor
 from streamnb.http.routes import answering
-from streamnb.model.model import Model
 from streamnb.service.status import Status
 from streamnb.state.find import find_snapshot
+from streamnb.tenants.models import Models
 from streamnb.warm_up import warm_up
 
 log = logging.getLogger(__name__)
@@ -27,24 +27,24 @@ _SWITCH_INTERVAL = 0.0001
 def run(config: Config, snapshot: Path | None, stop: threading.Event) -> None:
     config.prepare()
     token, predictor = token_of(config), Predictor(config)
-    model = None if snapshot is None else _model_in(snapshot, config)
+    models = None if snapshot is None else _models_in(snapshot, config)
     status = Status()
-    with answering(config.api.listen, token, predictor, status if model is None else None):
+    with answering(config.api.listen, token, predictor, status if models is None else None):
         log.info("Loading the kernel, which the very first start has to compile")
         warm_up()
         gc.freeze()  # or a full collection would scan all of numba in the middle of a request
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        if model is None:
+        if models is None:
             Follower(config, predictor, status, stop).run()
         else:
-            predictor.use(config, model)
-            log.info("Answering from a model of %s examples", f"{model.examples:,}")
+            predictor.use(config, models)
+            log.info("Answering from a model of %s examples", f"{models.examples:,}")
             stop.wait()
     log.info("Stopped")
 
 
-def _model_in(path: Path, config: Config) -> Model:
+def _models_in(path: Path, config: Config) -> Models:
     path, snapshot = find_snapshot(path)
     if config.features.keys().isdisjoint(snapshot.settings.features):
         raise Fatal(f"{path} has none of this config's features. Is it another model's?")
-    return snapshot.model(Settings.of(config))
+    return snapshot.models(Settings.of(config))

@@ -46,6 +46,8 @@ METRICS = {
     "pending_events": ("gauge", "Ids that this worker holds for labels and corrections."),
     "lag_records": ("gauge", "Offsets yet to be read in each partition of this worker."),
     "latency_seconds": ("histogram", "From a record's timestamp to its prediction's commit."),
+    "tenants": ("gauge", "Tenants that have a model."),
+    "model_bytes": ("gauge", "Memory of all the models, as model.max_memory counts it."),
     "model_examples": ("gauge", "Examples that the model has learned."),
     "model_classes": ("gauge", "Classes that the model knows."),
     "model_temperature": ("gauge", "What calibration divides the log scores by."),
@@ -94,7 +96,7 @@ class _StatusCollector(Collector):
         status = self._status
         families = {name: _family(name, *about) for name, about in METRICS.items()}
         families["info"].add_sample("streamnb_info", self._info, 1)
-        for name, labels, value in *_health(status), *self._traffic(), *_model(status):
+        for name, labels, value in *_health(status), *self._traffic(), *_models(status):
             if value is not None:
                 families[name].add_sample(f"streamnb_{name}", labels, value)
         _fill_histogram(families["latency_seconds"], status)
@@ -128,10 +130,21 @@ def _health(status: Status) -> Iterator[Sample]:
     yield "snapshot_age_seconds", {}, max(time.time() - (status.snapshot_time or status.started), 0)
 
 
-def _model(status: Status) -> Iterator[Sample]:
-    if not (model := status.model):
-        return
+def _models(status: Status) -> Iterator[Sample]:
+    yield "tenants", {}, status.tenants
+    yield "model_bytes", {}, status.memory
+    for target, model in status.models.items():
+        own = {"target": target} if target else {}
+        yield from ((name, own | labels, value) for name, labels, value in _model(model))
+
+
+def _model(model: Mapping[str, Any]) -> Iterator[Sample]:
     yield "model_examples", {}, model["examples"]
+    named = _named_classes(model["quality"]["overall"])
+    for name, quality in model["quality"].items():
+        yield from _quality({"window": name}, quality, named)
+    if "classes" not in model:  # it stands for all the tenants'
+        return
     yield "model_classes", {}, model["classes"]
     yield "model_temperature", {}, model["temperature"]
     yield "model_refined", {}, model["refined"]
@@ -141,9 +154,6 @@ def _model(status: Status) -> Iterator[Sample]:
     yield "refinement_bytes", {}, model["refinement_bytes"]
     yield from _by("table_entries", "feature", model["values"])
     yield from _by("table_bytes", "feature", model["bytes"])
-    named = _named_classes(model["quality"]["overall"])
-    for name, quality in model["quality"].items():
-        yield from _quality({"window": name}, quality, named)
 
 
 def _quality(

@@ -1,6 +1,7 @@
 """From a sample to a decision on each of its fields."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from streamnb.display import visible
@@ -28,47 +29,83 @@ _MOST_TRIED = 20
 @dataclass
 class Proposal:
     choices: dict[str, Choice]
-    events: dict[str, str]
-    labels: Labels
+    events: dict[str, str | list[str]]
+    labels: dict[str, Labels]
+    """By label field."""
     late_labels: bool
     """Whether labels come apart from their events, to be joined by id."""
     half_life: int | None
+    tenants: int
 
 
 @gc_paused()
-def propose(sample: Sample, label: str) -> Proposal:
+def propose(sample: Sample, label: list[str], tenant: str | None = None) -> Proposal:
+    """Trials, which choose between readings of a field, go by the first label field."""
     changes = open_changes(sample.documents)
     documents, updates = changes or (sample.documents, [])
     fields = find_fields(documents)
     unusable = _unusable(list(fields), sample.is_table)
     candidates = find_fields(updates) | fields
-    target = find_label(candidates, column_of(label) if changes else label, sample.is_table).name
-    if target in unusable:
-        raise Fatal(f"{read.shown(target)} cannot be the label: {unusable[target].why}.")
-    fields.pop(target, None)
+
+    def take_out(given: str, role: str) -> str:
+        name = find_label(candidates, column_of(given) if changes else given, sample.is_table).name
+        if name in unusable:
+            raise Fatal(f"{read.shown(name)} cannot be the {role}: {unusable[name].why}.")
+        fields.pop(name, None)
+        return name
+
     rows = documents + updates
-    labels = read_labels(field_of(rows, target))
-    choices = {name: unusable.get(name) or choose(f, sample, labels) for name, f in fields.items()}
+    targets = list(dict.fromkeys(take_out(name, "label") for name in label))
+    given = {target: read_labels(field_of(rows, target)) for target in targets}
+    events: dict[str, str | list[str]] = {"label": targets if len(targets) > 1 else targets[0]}
+    tenants: dict[int, str] = {}
+    if tenant is not None:
+        events["tenant"] = tenant = take_out(tenant, "tenant")
+        tenants = _read_tenants(field_of(rows, tenant), targets)
+    first = given[targets[0]]
+    choices = {name: unusable.get(name) or choose(f, sample, first) for name, f in fields.items()}
     featured = _featured(fields, choices)
-    events = {"label": target} | _roles(fields, choices)
-    ids = field_of(rows, events["id"]).scalars if "id" in events else {}
-    late = _late_labels(ids, labels, featured)
-    final = {row: label for row, label in (labels | late).items() if row in featured}
-    examples = Examples.of(final)
-    _bar_times_of_labels(fields, choices, labels.keys() - featured if late else set())
-    _drop_leaks(fields, choices, examples)
-    half_life = None
+    roles = _roles(fields, choices)
+    ids = field_of(rows, roles["id"]).scalars if "id" in roles else {}
+    ids = {row: f"{tenants.get(row)}\0{id}" for row, id in ids.items()}
+    described, finals, any_late = {}, [], False
+    for target, labels in given.items():
+        late = _late_labels(ids, labels, featured)
+        final = {row: label for row, label in (labels | late).items() if row in featured}
+        _bar_times_of_labels(fields, choices, labels.keys() - featured if late else set())
+        _drop_leaks(fields, choices, Examples.of(final))
+        described[target] = final if late and sample.is_whole else labels
+        finals.append(final)
+        any_late |= bool(late)
+    examples, half_life = Examples.of(_of_largest_tenant(finals[0], tenants)), None
     if len(examples.names) > 1:
         entrants = _entrants(fields, choices, examples)
         try_rivals(fields, entrants, examples)
-        time = fields[events["time"]] if "time" in events else None
+        time = fields[roles["time"]] if "time" in roles else None
         share = sample.kept / sample.read
         half_life = find_half_life(fields, features_of(entrants), examples, time, share)
+    events |= roles
     if changes:
         events.pop("time", None)  # a change has its own, by which a label is seen to be late
         events["envelope"] = "debezium"
-    described = final if late and sample.is_whole else labels
-    return Proposal(choices, events, described, bool(late or (changes and ids)), half_life)
+    late_labels = any_late or bool(changes and ids)
+    return Proposal(choices, events, described, late_labels, half_life, len(set(tenants.values())))
+
+
+def _read_tenants(field: Field, targets: list[str]) -> dict[int, str]:
+    if field.name in targets:
+        raise Fatal(f"{read.shown(field.name)} is a label, so it cannot be the tenant too.")
+    tenants, refused = field.read(read.identifier)
+    if len(refused) >= len(tenants):
+        raise Fatal(f"{read.shown(field.name)} must hold one short text or number in each row.")
+    return tenants
+
+
+def _of_largest_tenant(labels: Labels, tenants: dict[int, str]) -> Labels:
+    """One model learns from one tenant, so a trial on a mix of them would mislead."""
+    sizes = Counter(map(tenants.get, labels))
+    largest = max(sizes, key=sizes.__getitem__, default=None)
+    return {row: label for row, label in labels.items() if tenants.get(row) == largest}
 
 
 def _featured(fields: dict[str, Field], choices: dict[str, Choice]) -> set[int]:

@@ -36,11 +36,16 @@ def _lines(proposal: Proposal, sample: Sample, name: str, source: str) -> Iterat
     yield "\n[features]"
     yield from _features(proposal)
     yield "\n[events]"
-    yield from map(_comment, describe(proposal.labels))
-    yield from (f"{role} = {_string(field)}" for role, field in proposal.events.items())
+    for target, labels in proposal.labels.items():
+        whose = f"{target}: " if len(proposal.labels) > 1 else ""
+        yield from (_comment(whose + note) for note in describe(labels))
+    yield from (f"{role} = {_names(fields)}" for role, fields in proposal.events.items())
     yield "\n[model]"
-    if (classes := len(set(proposal.labels.values()))) > ModelSection().max_classes / 2:
+    classes = max(len(set(labels.values())) for labels in proposal.labels.values())
+    if classes > ModelSection().max_classes / 2:
         yield f"max_classes = {2 * classes}"
+    if proposal.tenants > ModelSection().max_tenants / 2:
+        yield f"max_tenants = {2 * proposal.tenants}"
     if proposal.half_life:
         yield f"half_life = {proposal.half_life}  # in examples; the sample drifts"
     else:
@@ -90,6 +95,10 @@ def _table(options: Options) -> str:
 
 def _key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
+
+
+def _names(fields: str | list[str]) -> str:
+    return _string(fields) if isinstance(fields, str) else f"[{', '.join(map(_string, fields))}]"
 
 
 def _string(text: str) -> str:

@@ -90,7 +90,7 @@ class Checks:
         if found := store.newest():
             path, snapshot = found
             self._ledger = snapshot.ledger
-            examples = snapshot.model(Settings.of(self._config)).examples
+            examples = snapshot.models(Settings.of(self._config)).examples
             yield "ok", f"{path.name} fits the config, and holds {counted(examples, 'example')}"
         elif store.paths():
             yield "note", "Every snapshot is damaged. `serve` will take the model from Kafka."

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from streamnb.display import percent, visible
 from streamnb.errors import ERROR_HEADER
 from streamnb.kafka.client import Headers, Records
-from streamnb.output.schema import Place, Prediction
+from streamnb.output.schema import Answer, Place, Prediction, TargetedPrediction
 
 _LONGEST_QUOTE = 80
+_PUBLISHED = TypeAdapter[Prediction | TargetedPrediction](Prediction | TargetedPrediction)
 _NO_TEXT = re.compile(rb"[\x00-\x06]")  # controls that framings start with, and no text has
 
 
@@ -40,23 +41,31 @@ def _inert(line: str) -> str:
 
 def _prediction(value: bytes) -> str:
     try:
-        made = Prediction.model_validate_json(value)
+        made = _PUBLISHED.validate_json(value)
     except ValidationError:  # another program writes to the topic too
         return visible(_text(value) or "")
     name = "-" if made.id is None else str(made.id)
     if made.id is None and isinstance(place := made.source, Place):
         name = f"[{place.partition}]@{place.offset}"
+    head = f"{name:<10}" if made.tenant is None else f"{made.tenant!s:<12}  {name:<10}"
+    if isinstance(made, Prediction):
+        return visible(f"{head}  {_answer(made)}")
+    answers = (f"{target}: {_answer(answer)}" for target, answer in made.targets.items())
+    return visible(f"{head}  {'  |  '.join(answers)}")
+
+
+def _answer(made: Answer) -> str:
     if not made.probabilities:
-        return visible(f"{name:<10}  no prediction: nothing has been learned yet")
+        return "no prediction: nothing has been learned yet"
     best, *others = made.probabilities
     verdict = made.prediction or f"unsure: {best}"
-    parts = [f"{name:<10}", f"{verdict:<12}", f"{percent(made.probability):>6}"]
+    parts = [f"{verdict:<12}", f"{percent(made.probability):>6}"]
     parts += [f"then {label} {percent(made.probabilities[label])}" for label in others[:1]]
     if made.label is not None:
         parts.append(f"labelled {made.label}")
     if reasons := [str(term.value) for term in made.explanation or () if term.weight > 0]:
         parts.append(f"({', '.join(reasons)})")
-    return visible("  ".join(parts))
+    return "  ".join(parts)
 
 
 def _dead_letter(key: bytes | None, value: bytes | None, headers: Headers | None) -> dict[str, Any]:

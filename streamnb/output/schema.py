@@ -54,11 +54,9 @@ class Term(Message):
     """In log odds. Above zero, it speaks for the best class."""
 
 
-class Prediction(Message):
-    """What streamnb makes of one event. Classes come most probable first."""
+class Answer(Message):
+    """What one model makes of an event. Classes come most probable first."""
 
-    id: Scalar | None
-    """The event's id, as it was written."""
     prediction: str | None
     """Null before anything is learned, and where it abstains."""
     probability: Annotated[float, Field(ge=0, le=1)] | None
@@ -70,15 +68,37 @@ class Prediction(Message):
     evidence: int
     """How many values and tokens were scored. At 0, the prior alone decides."""
     model: ModelState
-    source: Line | Place | Absent = None
     label: str | Absent = None
     """The event's own label, if it had one."""
-    event: dict[str, Any] | Absent = None
-    """With output.include: those fields of the event, each null if it is missing."""
     explanation: list[Term] | Absent = None
     """With output.explain: the heaviest terms first."""
     prior_weight: float | Absent = None
     """With output.explain: the prior's term, in log odds."""
+
+
+class _Origin(Message):
+    id: Scalar | None
+    """The event's id, as it was written."""
+    tenant: Scalar | Absent = None
+    """With events.tenant: the event's, as it was written."""
+    source: Line | Place | Absent = None
+    event: dict[str, Any] | Absent = None
+    """With output.include: those fields of the event, each null if it is missing."""
+
+
+class Prediction(Answer, _Origin):
+    """What streamnb makes of one event. Classes come most probable first."""
+
+
+class TargetedPrediction(_Origin):
+    """What streamnb makes of one event, where events.label is a list."""
+
+    targets: dict[str, Answer]
+    """For each label field that the event is predicted for."""
+
+
+def prediction_model(config: Config) -> type[Prediction] | type[TargetedPrediction]:
+    return TargetedPrediction if config.events.lists_targets else Prediction
 
 
 def _object(title: str, fields: dict[str, tuple[Any, str]], **options: Any) -> type[BaseModel]:

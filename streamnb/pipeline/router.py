@@ -76,16 +76,18 @@ class Router:
                 events = events.refusing(engine.unlisted(events.of_target(target)))
         return events
 
-    def refused(self, events: Events) -> Faults:
+    def refused(self, parts: Sequence[Events]) -> list[Faults]:
         """The faults that `process` would find in these events, if none had a join to wait for."""
-        events = events.refusing(self._past_max_tenants(events))
-        return self._past_max_classes(events) | events.faults
+        admitted = set[str]()
+        parts = [part.refusing(self._past_max_tenants(part, admitted)) for part in parts]
+        found = zip(self._past_max_classes(parts), parts, strict=True)
+        return [faults | part.faults for faults, part in found]
 
     def process(self, events: Events, observe: Observer | None = None) -> Routed:
         """Score the events, and learn the labelled ones."""
-        events = events.refusing(self._past_max_tenants(events))
+        events = events.refusing(self._past_max_tenants(events, set()))
         if len(self._configs) > 1:  # a dead letter teaches no field, so that it can be replayed
-            events = events.refusing(self._past_max_classes(events))
+            events = events.refusing(self._past_max_classes([events])[0])
         answers, faults = Answers(), Faults()
         for key, rows, own in self._split(events):
             engine = self.engine(key, changes=self.learn and _teaches(own))
@@ -117,23 +119,29 @@ class Router:
             for target in self._configs:
                 yield Key(tenant, target), rows, own.of_target(target)
 
-    def _past_max_classes(self, events: Events) -> Faults:
-        faults = Faults()
-        for key, rows, own in self._split(events) if self.reads_labels else ():
-            if _teaches(own):
-                [refused] = self.engine(key, changes=False).refused([own])
-                faults = {int(rows[row]): fault for row, fault in refused.items()} | faults
-                self.models.settle()
-        return faults
+    def _past_max_classes(self, parts: Sequence[Events]) -> list[Faults]:
+        found = [Faults() for _ in parts]
+        shares = defaultdict[Key, list[tuple[Faults, Ints, Events]]](list)
+        for faults, part in zip(found, parts, strict=True) if self.reads_labels else ():
+            for key, rows, own in self._split(part):
+                if _teaches(own):
+                    shares[key].append((faults, rows, own))
+        for key, share in shares.items():
+            refused = self.engine(key, changes=False).refused([own for _, _, own in share])
+            for (faults, rows, _), more in zip(share, refused, strict=True):
+                faults |= {int(rows[row]): fault for row, fault in more.items()} | faults
+            self.models.settle()
+        return found
 
-    def _past_max_tenants(self, events: Events) -> Faults:
-        """A tenant takes its place with its first example, so mere questions use none up."""
+    def _past_max_tenants(self, events: Events, admitted: set[str]) -> Faults:
+        """A tenant takes its place with its first example, so mere questions use none up.
+
+        It adds to `admitted` those that are about to.
+        """
         known, limit = self.models.tenants, self.config.model.max_tenants
-        new = set(events.tenants) - known
-        if not new or len(known) + len(new) <= limit:
+        if known.issuperset(events.tenants):
             return {}
-        faults, admitted = Faults(), set[str]()
-        examples = _examples(events) & self.learn
+        faults, examples = Faults(), (_examples(events) & self.learn).tolist()
         for row in events.usable.nonzero()[0].tolist():
             tenant = events.tenants[row]
             if tenant in known or tenant in admitted:

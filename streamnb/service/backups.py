@@ -49,6 +49,7 @@ class Backups:
         self._saving, self._checkpointing = _Background(), _Background()
         self._due = time.monotonic() + every
         self._saved: object = None
+        self._erased: dict[str, float] = {}  # the tenants that the older snapshots are rid of
         self._awaited: tuple[Pointer | None, float] = None, 0.0
         self._retry_after = 0.0
 
@@ -71,8 +72,12 @@ class Backups:
         self._saving.wait()
 
     def _save(self, snapshot: Snapshot, place: object) -> None:
+        self._status.describe_tenants(snapshot)
         try:
             self.store.save(snapshot)
+            if (erased := snapshot.ledger.lineage.erased) != self._erased:
+                self.store.erase(erased)
+                self._erased = erased
         except OSError as error:
             log.warning(
                 "Cannot write a snapshot to %s: %s. Nothing is lost, as Kafka holds the model, "

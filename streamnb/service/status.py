@@ -10,10 +10,15 @@ import numpy as np
 
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Floats, Ints
+from streamnb.config import Config
 from streamnb.display import visible
 from streamnb.errors import Reason
+from streamnb.events.checked import NO_TENANT
+from streamnb.model.figures import report_of
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Outcome
+from streamnb.state.snapshot import Snapshot
+from streamnb.tenants.models import Key, Models
 
 OUTCOMES = ("labelled", "unlabelled", "dead_letter", "skipped")
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
@@ -77,7 +82,11 @@ class Status:
     )
     """From a record's timestamp to its prediction's commit: each bucket's count, and the sum."""
     lag: dict[tuple[str, int], int] = field(default_factory=dict)
-    model: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By label field, which is "" unless `events.label` is a list."""
+    tenants: int | None = None
+    memory: int | None = None
+    """What counts against `max_memory`."""
     snapshot_time: float | None = None
     """When the snapshot on disk was last known to hold all of the model."""
     pending: int | None = None
@@ -112,9 +121,11 @@ class Status:
             self.pending = count()
             self._next_count = began + (time.monotonic() - began) / _COUNTING_SHARE
 
-    def describe(self, model: Model, target_precision: float | None = None) -> None:
+    def describe(
+        self, model: Model, target_precision: float | None = None, target: str = ""
+    ) -> None:
         sizes = model.sizes()
-        self.model = {
+        described = {
             "examples": model.examples,
             "classes": int(np.count_nonzero(model.classes.support)),
             "temperature": model.temperature,
@@ -126,6 +137,33 @@ class Status:
             "target_precision": target_precision,
             "threshold": target_precision and model.track_record.threshold(target_precision),
         }
+        self.models = self.models | {target: described}
+
+    def describe_all(self, config: Config, models: Models) -> None:
+        """But for tenants' figures, which take too long to add up in the loop."""
+        self.memory = models.nbytes
+        if config.events.tenant:
+            self.tenants = len(models.tenants)
+            return
+        for target, own in config.by_target().items():
+            name = target if config.events.lists_targets else ""
+            self.describe(models.to_read(Key(NO_TENANT, target)), own.output.target_precision, name)
+        models.settle()
+
+    def describe_tenants(self, snapshot: Snapshot) -> None:
+        """All together. Their classes are their own, and so are left out."""
+        events, models = snapshot.settings.events, {}
+        if events is None or events.tenant is None:
+            return
+        for target in events.targets:
+            own = [part.summary for key, part in snapshot.parts.items() if key.target == target]
+            quality = report_of(summary.counts() for summary in own)
+            unnamed: dict[str, Any] = {"classes": {}, "rare_class": None, "macro_f1": None}
+            models[target if events.lists_targets else ""] = {
+                "examples": sum(summary.examples for summary in own),
+                "quality": {window: figures | unnamed for window, figures in quality.items()},
+            }
+        self.models = models
 
 
 def _with_answers(total: Counter[str], more: Counter[str]) -> Counter[str]:

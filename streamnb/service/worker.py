@@ -257,7 +257,7 @@ class Worker:
         self._following.check(self.replica.ledger.log.offset, ends.pop(self._connection.topics.log))
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
         config = self._connection.topics.config
-        self._status.describe(self.replica.model, config.output.target_precision)
+        self._status.describe_all(config, self.replica.models)
         if config.labels.window:
             self._status.count_pending(lambda: sum(part.count() for part in self._joiner.live))
 

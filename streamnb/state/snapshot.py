@@ -3,8 +3,8 @@
 import copy
 import time
 import uuid
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -17,6 +17,7 @@ from streamnb.state.format_1 import snapshots as format_1
 from streamnb.state.format_2 import snapshots as format_2
 from streamnb.state.format_2.models import take_out_model
 from streamnb.state.ledger import Ledger
+from streamnb.state.progress import digest_of
 from streamnb.tenants.frozen import Frozen
 from streamnb.tenants.models import Key, Models
 from streamnb.tenants.summary import Summary
@@ -56,6 +57,18 @@ class Snapshot:
     def model(self, settings: Settings | None = None) -> Model:
         """Where there is just one."""
         return self.models(settings).only
+
+    def without(self, erased: Mapping[str, float]) -> "Snapshot | None":
+        """Less the tenants that were erased after it, as a ledger has them. None if none was."""
+        ledger = copy.deepcopy(self.ledger)
+        gone = {digest for digest, _ in erased.items() - ledger.lineage.erased.items()}
+        if not gone:
+            return None
+        ledger.lineage.erased |= erased
+        unspelled = ledger.agreement.unspelled
+        ledger.agreement.unspelled = [each for each in unspelled if digest_of(each[0]) not in gone]
+        parts = {key: part for key, part in self.parts.items() if digest_of(key.tenant) not in gone}
+        return replace(self, ledger=ledger, parts=parts)
 
     def encode(self) -> Iterator[bytes]:
         parts = [[*key, part.summary, part.packed()] for key, part in self.parts.items()]

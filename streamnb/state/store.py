@@ -8,8 +8,8 @@ import socket
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from streamnb.container import Damaged
@@ -55,6 +55,10 @@ def save_as(path: Path, snapshot: Snapshot) -> None:
         raise Fatal(f"Cannot write {path}: {error.strerror}.") from None
     finally:
         os.umask(mask)
+
+
+def _rid_of(path: Path, erased: Mapping[str, float]) -> Snapshot | None:
+    return Snapshot.decode(path.read_bytes()).without(erased)
 
 
 class Store:
@@ -122,6 +126,22 @@ class Store:
         path = publish(partial)
         self._prune()
         return path
+
+    def erase(self, erased: Mapping[str, float]) -> None:
+        """Rewrite the snapshots that predate any of these erasures, which are as in the ledger.
+
+        The oldest goes last, so it tells whether there is anything to do.
+        """
+        with suppress(Damaged):
+            if all(_rid_of(path, erased) is None for path in self.paths()[-1:]):
+                return
+        for path in self.paths():
+            try:
+                if (snapshot := _rid_of(path, erased)) is not None:
+                    publish(write_beside(path, snapshot))
+            except Damaged:
+                log.warning("Deleting the damaged snapshot %s, which may hold that tenant", path)
+                path.unlink()
 
     def _prune(self) -> None:
         """Keep the newest few, and the first of each recent hour and day that has one."""

@@ -1,7 +1,6 @@
 """The models by tenant and label field. Without either, there is just one."""
 
 import logging
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from streamnb.config.settings import Settings
 from streamnb.events.checked import NO_TENANT
 from streamnb.model.model import Model
 from streamnb.tenants.frozen import Frozen
+from streamnb.tenants.sizes import Sizes
 from streamnb.tenants.summary import Summary, size_of
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ class _Entry:
     """While the model is unchanged. Without `model`, it is all there is."""
     limit: int | None = None
     """In place of `max_memory`, once the model has had to shrink."""
-    examples: int = 0
     slots: int = 0
 
 
@@ -55,8 +54,8 @@ class Models:
         self._entries: dict[Key, _Entry] = {}
         self._tenants: set[str] = set()
         self._changed: set[Key] = set()
-        self._unpacked = _Sizes()  # the least recently used first
-        self._packed = _Sizes()
+        self._unpacked = Sizes[Key]()  # the least recently used first
+        self._packed, self._examples = Sizes[Key](), Sizes[Key]()
         self._shrinkable: dict[Key, int] = {}  # the size of each when it is unpacked
         for key, frozen in (stored or {}).items():
             self.put(key, frozen)
@@ -90,7 +89,7 @@ class Models:
         """Those of all the models together."""
         for key in self._changed:
             self._measure(key)
-        return sum(entry.examples for entry in self._entries.values())
+        return self._examples.total
 
     @property
     def learned(self) -> set[str]:
@@ -109,7 +108,10 @@ class Models:
 
     def examples_of(self, key: Key) -> int:
         entry = self._entries.get(key) or _Entry()
-        return entry.model.examples if entry.model else entry.examples
+        return entry.model.examples if entry.model else self._examples.get(key)
+
+    def examples_of_tenant(self, tenant: str) -> int:
+        return sum(self.examples_of(Key(tenant, target)) for target in self._specs)
 
     def to_read(self, key: Key) -> Model:
         """Where nothing has been learned, it is an empty model that many share."""
@@ -147,7 +149,8 @@ class Models:
 
     def put(self, key: Key, frozen: Frozen) -> None:
         """Add a model that was stored under the same settings."""
-        self._add(key, _Entry(frozen=frozen, examples=frozen.summary.examples))
+        self._add(key, _Entry(frozen=frozen))
+        self._examples.set(key, frozen.summary.examples)
         self._packed.set(key, len(frozen.packed()))
         self._shrinkable[key] = frozen.summary.nbytes
         for name, length in self.lengths.items():
@@ -159,6 +162,7 @@ class Models:
                 frozen.release()
             self._unpacked.pop(key)
             self._packed.pop(key)
+            self._examples.pop(key)
             self._shrinkable.pop(key, None)
             self._changed.discard(key)
         self._tenants = {key.tenant for key in self._entries}
@@ -220,7 +224,8 @@ class Models:
         assert entry.model is not None
         classes, size = entry.model.classes, size_of(entry.model)
         self.new_classes.update((key, classes.key(each)) for each in classes.labels[entry.slots :])
-        entry.examples, entry.slots = entry.model.examples, len(classes)
+        entry.slots = len(classes)
+        self._examples.set(key, entry.model.examples)
         for name, length in self.lengths.items():
             self.lengths[name] = length or entry.model.sizes()[name].values
         self._unpacked.set(key, size)
@@ -269,25 +274,3 @@ def _state_of(entry: _Entry) -> State:
     if entry.frozen is not None:
         entry.frozen.release()
     return entry.model.state()
-
-
-class _Sizes:
-    """Bytes by key, in the order of their last use, and their sum."""
-
-    def __init__(self) -> None:
-        self._sizes = OrderedDict[Key, int]()
-        self.total = 0
-
-    def set(self, key: Key, size: int) -> None:
-        self.total += size - self._sizes.get(key, 0)
-        self._sizes[key] = size
-
-    def pop(self, key: Key) -> None:
-        self.total -= self._sizes.pop(key, 0)
-
-    def touch(self, key: Key) -> None:
-        self._sizes.setdefault(key, 0)
-        self._sizes.move_to_end(key)
-
-    def oldest(self) -> Key:
-        return next(iter(self._sizes))

@@ -6,8 +6,9 @@ from jsonschema import Draft202012Validator
 
 from streamnb.config import load_config
 from streamnb.files import read_file
-from streamnb.output.messages import Message, line_sources, record_sources
-from streamnb.output.schema import Prediction, event_model, json_schema
+from streamnb.output import schema as documented
+from streamnb.output.messages import Answer, Message, Targeted, line_sources, record_sources
+from streamnb.output.schema import Prediction, TargetedPrediction, event_model, json_schema
 from streamnb.pipeline.engine import Engine
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.support import Stream, classify, config_of, encoded, write_config
@@ -106,7 +107,7 @@ def test_the_prediction_schema_and_the_engine_have_the_same_fields():
         validator(schema).validate(message)
         # A field that the models lack, at any depth, would be lost on the way.
         assert Prediction.model_validate(message).model_dump(exclude_unset=True) == message
-    assert set().union(*messages) == set(schema["properties"])
+    assert set().union(*messages) == set(schema["properties"]) - {"tenant"}
     assert set.intersection(*map(set, messages)) - {"source"} == set(schema["required"])
 
 
@@ -120,4 +121,6 @@ def test_an_argument_picks_one(command, tmp_path, monkeypatch):
 
 
 def test_the_schema_describes_the_fields_that_are_published():
-    assert tuple(Prediction.model_fields) == Message.__struct_fields__
+    described = Prediction, TargetedPrediction, documented.Answer
+    for model, struct in zip(described, (Message, Targeted, Answer), strict=True):
+        assert set(model.model_fields) == set(struct.__struct_fields__)

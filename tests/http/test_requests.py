@@ -26,7 +26,7 @@ def stream():
 @contextmanager
 def serving(stream, token=None):
     predictor = Predictor(stream.config)
-    predictor.use(stream.config, stream.model)
+    predictor.use(stream.config, stream.snapshot().models())
     with routes.answering("127.0.0.1:0", token, predictor, None) as port:
         yield port
 
@@ -93,7 +93,7 @@ def test_it_lives_but_is_not_ready_until_it_has_a_model(stream):
     with routes.answering("127.0.0.1:0", None, predictor, Status()) as port:
         assert (get(port, "/livez")[0], get(port, "/readyz")[0]) == (200, 503)
         assert ask(port, QUESTIONS)[0] == 503
-        predictor.use(stream.config, stream.model)
+        predictor.use(stream.config, stream.snapshot().models())
         assert (get(port, "/readyz")[0], ask(port, QUESTIONS)[0]) == (200, 200)
         counts = scrape(port)
     assert (counts["api_model_examples"], counts["api_predictions_total"]) == (240, 10)

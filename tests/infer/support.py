@@ -38,7 +38,7 @@ def save(folder, rows, suffix="jsonl"):
 class Inferred:
     def __init__(self, path, folder=None, label="label", columns=None):
         sample = take_sample(read_file(path, columns=columns))
-        self.text = write_config(propose(sample, label), sample, "test", path.name)
+        self.text = write_config(propose(sample, [label]), sample, "test", path.name)
         table = tomllib.loads(self.text)
         self.features, self.events = table["features"], table["events"]
         saved = (folder or path.parent) / "streamnb.toml"

@@ -87,6 +87,7 @@ def test_every_metric_passes_promtool(port, status):
     status.describe(stream.model, target_precision=0.9)
     status.committed(Tally(answers=Counter([AWKWARD])))
     status.lag, status.pending, status.ready = {("events", 0): 0}, 0, True
+    status.tenants = status.memory = 1
     text = get(port, "/metrics")[1]
     assert [name for name in METRICS if f"\nstreamnb_{name}" not in text] == []
     command = [prometheus_tool("promtool"), "check", "metrics"]

@@ -1,0 +1,58 @@
+"""Rolling back or erasing some of the group's models, while the others go on learning."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from streamnb.errors import Fatal
+from streamnb.fields.values import shown
+from streamnb.service.connection import Connection
+from streamnb.service.log import checkpoints
+from streamnb.service.log.reading import caught_up
+from streamnb.service.log.records import DROP, TENANT, TenantChange, encode_drop, encode_tenant
+from streamnb.state.ledger import Ledger
+from streamnb.state.progress import Progress
+from streamnb.state.snapshot import Snapshot
+
+
+def restore_tenant(connection: Connection, snapshot: Snapshot, tenant: str) -> int:
+    """Give the tenant the models that it has in the snapshot. Returns their examples."""
+    snapshot.settings.require_tenants()
+    parts = {key: part for key, part in snapshot.parts.items() if key.tenant == tenant}
+    if not parts:
+        raise Fatal(
+            f"The snapshot has no model for the tenant {shown(tenant)}. "
+            "To have a tenant start anew, use `streamnb forget`."
+        )
+    with closing(caught_up(connection)) as replica:
+        settings = replica.settings
+    ledger = Ledger(progress=Progress(joined=snapshot.ledger.progress.joined_by(tenant)))
+    models = replace(snapshot, parts=parts).models(settings)
+    alone = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
+    pointer = checkpoints.write_chunks(connection, alone)
+    _append(connection, TENANT, encode_tenant(TenantChange(tenant, time.time(), pointer)))
+    return models.examples
+
+
+def erase_tenant(connection: Connection, tenant: str) -> int:
+    """Returns how many examples its models held."""
+    with closing(caught_up(connection)) as replica:
+        replica.settings.require_tenants()
+        examples = replica.models.examples_of_tenant(tenant)
+    _append(connection, TENANT, encode_tenant(TenantChange(tenant, time.time())))
+    return examples
+
+
+def drop_label_field(connection: Connection, target: str) -> int:
+    """Returns how many examples its models held."""
+    if connection.client.members():
+        raise Fatal("The workers would only learn that label field again. Stop them first.")
+    with closing(caught_up(connection)) as replica:
+        settings, models = replica.settings, replica.models
+    settings.require_label_field(target)
+    _append(connection, DROP, encode_drop(settings.key_of(target)))
+    return sum(models.examples_of(key) for key in models if key.target == target)
+
+
+def _append(connection: Connection, key: bytes, value: bytes) -> None:
+    connection.client.append(connection.topics.log.topic, [value], [key], 0)
