@@ -11,7 +11,7 @@ from streamnb.compiled.arrays import Bools, Ints, Singles
 from streamnb.embedding.model_files import find_model
 from streamnb.errors import Fatal
 from streamnb.features.base import BaseFeature, Spelled
-from streamnb.fields import values as read
+from streamnb.features.readable import readable_texts
 from streamnb.fields.field import Field
 from streamnb.fields.json_types import Json
 from streamnb.fields.vectors import MOST_DIMENSIONS, normalise, unit_vectors
@@ -30,13 +30,15 @@ class VectorFeature(BaseFeature):
     digest: str | None = pydantic.Field(None, pattern=r"^[0-9a-f]{16}$")
     """That of the model's files. It is always stored, so stored settings need no model to open."""
     max_tokens: int | None = pydantic.Field(None, ge=8, le=512)
+    mail: bool = False
 
     @pydantic.model_validator(mode="after")
     def _options_fit(self) -> Self:
         if self.model and self.dimensions:
             raise ValueError("the model decides the dimensions, so leave them out")
-        if not self.model and (self.digest or self.max_tokens):
-            raise ValueError(f"{'digest' if self.digest else 'max_tokens'} needs model")
+        for option in "digest", "max_tokens", "mail":
+            if getattr(self, option) and not self.model:
+                raise ValueError(f"{option} needs model")
         return self
 
     @pydantic.field_serializer("digest")
@@ -70,7 +72,7 @@ class VectorFeature(BaseFeature):
 
     def column(self, field: Field) -> tuple[Vectors, Bools]:
         if self.model:
-            vectors = _embedded(field, self._embedder(self.model))
+            vectors = _embedded(field, self._embedder(self.model), self.mail)
         else:
             vectors = unit_vectors(field, self.dimensions)
         return Vectors(vectors), np.logical_or.reduce(vectors, axis=1, dtype=np.bool_)
@@ -98,13 +100,13 @@ class VectorFeature(BaseFeature):
 
     def spell(self, column: Vectors, entries: Ints, values: list[Any]) -> Spelled:
         if self.model:
-            return None, list(map(read.text, values))
+            return None, readable_texts(Field("", values), self.mail)
         return None, [f"{column.values.shape[1]} numbers"] * len(entries)
 
 
-def _embedded(field: Field, embedder: "Embedder") -> Singles:
+def _embedded(field: Field, embedder: "Embedder", mail: bool) -> Singles:
     """A row that already has a fault is spared the work."""
-    texts = [text.strip() for text in field.read(read.text)]
+    texts = [text.strip() for text in readable_texts(field, mail)]
     rows = [row for row, text in enumerate(texts) if text and row not in field.faults]
     embeddings = embedder.embed([texts[row] for row in rows]).astype(np.float64)
     vectors = np.zeros((len(texts), embedder.dimensions), np.float32)

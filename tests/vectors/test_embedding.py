@@ -79,6 +79,15 @@ def test_only_the_beginning_of_a_long_text_is_read(files):
     assert (short == long).all()
 
 
+def test_markup_and_quoted_replies_are_not_embedded():
+    stream = Stream(features(mail=True))
+    stream.feed(TAUGHT)
+    page = '<html><body><p style="margin:0">I am locked out</p></body></html>'
+    reply = "I am locked out\n\n> Your parcel is on its way"
+    plain = stream.scores({"body": "I am locked out"})
+    assert stream.scores({"body": page}) == stream.scores({"body": reply}) == plain
+
+
 def test_a_blank_text_is_missing_and_a_number_is_refused():
     stream = Stream(features())
     stream.feed([{"body": " \n"}, {"body": 7}])
