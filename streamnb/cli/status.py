@@ -1,57 +1,123 @@
 import json
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from streamnb.cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, read_config
+from streamnb.cli import results
+from streamnb.cli.facts import Fact, group_facts, model_facts
+from streamnb.cli.options import AsJson, read_config
+from streamnb.cli.results import ConfigPaths, Report, Tenant
 from streamnb.display import counted
+from streamnb.errors import Fatal
 
-
-def status(config_path: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Show the running group as Kafka sees it: workers, lag, the model and dead letters."""
+if TYPE_CHECKING:
     from rich.console import Console
 
+    from streamnb.operations.group import Group
+
+
+def status(
+    config_paths: ConfigPaths = None,
+    tenant: Tenant = None,
+    as_json: AsJson = False,
+    report: Report = None,
+) -> None:
+    """Show the running group as Kafka sees it: workers, lag, the model and dead letters."""
     from streamnb.operations.group import group_status
+
+    paths = results.one_or_two(config_paths)
+    configs = [read_config(path) for path in paths]
+    results.require_tenants(tenant, configs)
+    if report:
+        results.check_report(report, paths)
+    groups = [group_status(config, tenant) for config in configs]
+    if len(groups) == 2:
+        _compare(paths, groups, as_json, report)
+        return
+    [group] = groups
+    if as_json:
+        print(json.dumps(group.found, indent=2))
+    else:
+        _print(group.found)
+    for model in _models(group.found):
+        results.warn(model, model["warnings"])
+    if report:
+        results.write_report(report, _page(group))
+
+
+def _models(found: dict[str, Any]) -> list[dict[str, Any]]:
+    """That of each label field."""
+    if not (model := found["model"]):
+        return []
+    return [own | {"target": name} for name, own in model.get("targets", {}).items()] or [model]
+
+
+def _print(found: dict[str, Any]) -> None:
+    from rich.console import Console
+
+    from streamnb.evaluation.terminal import print_target
+
+    console = Console(highlight=False)
+    _print_facts(console, list(group_facts(found)))
+    for model in _models(found):
+        print_target(console, model)
+        _print_facts(console, list(model_facts(model)))
+        _print_quality(console, model)
+
+
+def _print_facts(console: "Console", facts: list[Fact]) -> None:
+    from streamnb.terminal import plain
+
+    for name, fact in facts:
+        console.print(plain(f"{name:<14}{fact}"), soft_wrap=True)
+
+
+def _print_quality(console: "Console", model: dict[str, Any]) -> None:
+    """The recent labels hold few of a rare class, so its overall figures are shown too."""
+    from streamnb.evaluation import figures, terminal
     from streamnb.terminal import main_figures, plain
 
-    found = group_status(read_config(config_path))
-    if as_json:
-        print(json.dumps(found, indent=2))
+    recent, overall = model["quality"]["recent"], model["quality"]["overall"]
+    if not recent["examples"]:
         return
-    console = Console(highlight=False)
-    for name, fact in _facts(found):
-        console.print(plain(f"{name:<14}{fact}"), soft_wrap=True)
-    if found["model"] and (recent := found["model"]["quality"]["recent"])["examples"]:
-        console.print()
-        console.print(plain(f"The last {counted(recent['examples'], 'example')}", "bold"))
-        console.print(main_figures(recent))
+    whose = "Each tenant's newest, together" if "tenants" in model else "The last"
+    windows = {f"{whose} {counted(recent['examples'], 'example')}": recent}
+    if recent["rare_class"] and overall["examples"] > recent["examples"]:
+        windows[f"All {overall['examples']:,} examples"] = overall
+    for title, quality in windows.items():
+        console.print("", plain(title, "bold"), main_figures(quality), sep="\n")
+    if "tenants" in model:
+        terminal.print_figures(console, figures.worst_tenants(model["tenants"]))
 
 
-def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "Group", f"{found['name']}, on cluster {found['cluster']}"
-    yield "Workers", str(found["workers"] or "none")
-    lags = Counter[str]()
-    for partition in found["partitions"]:
-        lags[partition["topic"]] += partition["lag"]
-    yield "Lag", ", ".join(f"{lag:,} in {topic}" for topic, lag in lags.items())
-    yield "Dead letters", _dead_letters(found["dead_letters"])
-    if not (model := found["model"]):
-        yield "Model", found["problem"]
-        return
-    yield (
-        "Model",
-        f"{counted(model['examples'], 'example')}, {counted(model['classes'], 'class', 'es')}",
-    )
-    note = "" if model["matches_config"] else " (its [features] or [model] differ from this config)"
-    yield "Features", ", ".join(model["features"]) + note
-    yield "Decided by", "the refinement" if model["refined"] else "naive Bayes"
-    if target := model["target_precision"]:
-        threshold = f"{model['threshold']:.3f}" if model["threshold"] < 1 else "none yet"
-        yield "Threshold", f"{threshold}, for a precision of {target:.1%}"
+def _page(group: "Group") -> str:
+    from streamnb.evaluation.page import page
+
+    facts = [("Written", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"), *group_facts(group.found)]
+    for model in _models(group.found):
+        whose = f" ({model['target']})" if "target" in model else ""
+        facts += [(name + whose, fact) for name, fact in model_facts(model)]
+    parts = group.standing.live_results() if group.standing else []
+    if not parts:
+        facts.append(("Figures", "none yet, as no label has come"))
+    return page(f"Status of {group.found['name']}", parts, facts)
 
 
-def _dead_letters(letters: dict[str, Any]) -> str:
-    text = ", ".join(f"{n:,} {reason}" for reason, n in letters["waiting"].items()) or "none"
-    if letters["replayed"]:
-        text += f", besides {letters['replayed']:,} that were replayed"
-    return text if letters["complete"] else f"{text} (only the newest were counted)"
+def _compare(paths: list[Path], groups: list["Group"], as_json: bool, report: Path | None) -> None:
+    from rich.console import Console
+
+    from streamnb.operations.standing import live_comparisons
+
+    first, second = (group.found for group in groups)
+    if (first["name"], first["cluster"]) == (second["name"], second["cluster"]):
+        raise Fatal(f"Both configs name the service {first['name']!r}. A challenger has its own.")
+    console, standings = Console(highlight=False), []
+    for group in groups:
+        if not as_json:
+            _print_facts(console, list(group_facts(group.found)))
+            console.print()
+        if group.standing is None:
+            raise Fatal(f"There is nothing to compare. {group.found['problem']}")
+        standings.append(group.standing)
+    comparisons = live_comparisons(paths, *standings)
+    results.show_comparisons(comparisons, as_json, report, {"groups": [first, second]})

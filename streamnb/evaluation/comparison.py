@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from streamnb.config import Config
+from streamnb.errors import Fatal
 from streamnb.evaluation.run import Evaluation
 from streamnb.evaluation.wording import Result
 from streamnb.files import Rows
@@ -87,9 +88,20 @@ class _Refusals:
         self._database.close()
 
 
+def paired_targets(first: Config, second: Config) -> list[tuple[str, str]]:
+    """The label fields to compare: those of one name, or the only one of each."""
+    ours, theirs = first.events.targets, second.events.targets
+    if len(ours) == len(theirs) == 1:
+        return [(ours[0], theirs[0])]
+    if pairs := [(name, name) for name in ours if name in theirs]:
+        return pairs
+    raise Fatal("The configs have no label field in common, so there is nothing to compare.")
+
+
 def compared(paths: Sequence[Path], first: Result, second: Result) -> dict[str, Any]:
     results = zip(paths, (first, second), strict=True)
-    return {
+    target = first.get("target") or second.get("target")
+    return ({"target": target} if target else {}) | {
         "configs": [{"config": str(path)} | result for path, result in results],
         "accuracy_gain": second["accuracy"] - first["accuracy"],
         "accuracy_margin": _margin(first["learning_curve"], second["learning_curve"]),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from streamnb.display import decimal, headlines, percent
+from streamnb.display import counted, decimal, headlines, percent
 from streamnb.evaluation.wording import Result
 
 _MOST_CHANGES = 10
@@ -40,6 +40,24 @@ def at_recall(rare: Result) -> Figures:
     note = "For output.thresholds. Promised is their mean probability."
     headings = ["Recall", "Threshold", "Flagged", "Precision", "Promised"]
     return Figures(f"Thresholds for {rare['label']}", note, headings, rows)
+
+
+def worst_tenants(tenants: Result) -> Figures:
+    shares = ["accuracy", "majority_baseline"]
+    headings = ["Tenant", "Examples", "Accuracy", "Majority"]
+    if any(row["withheld"] for row in tenants["worst"]):
+        shares += ["precision", "coverage"]
+        headings += ["Precision", "Coverage"]
+    rows = [
+        [row["tenant"], f"{row['examples']:,}", *(percent(row[name]) for name in shares)]
+        for row in tenants["worst"]
+    ]
+    note = (
+        "Majority is the accuracy of always naming its largest class. --tenant shows one in full."
+    )
+    return Figures(
+        f"The least accurate of {counted(tenants['count'], 'tenant')}", note, headings, rows
+    )
 
 
 def side_by_side(comparison: Result) -> Figures:

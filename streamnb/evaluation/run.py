@@ -8,6 +8,7 @@ from streamnb.compiled.arrays import NONE
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
+from streamnb.evaluation.clues import Clue, clues_to_classes
 from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.tester import Tester
@@ -100,6 +101,9 @@ class Evaluation:
             run["snapshot_lacks"] = {"features": self._lacked, "classes": lacked}
         return run | report | {"confident_mistakes": self._mistakes.report(labels)}
 
+    def clues(self, result: dict[str, Any]) -> dict[str, list[Clue]]:
+        return clues_to_classes(self.model, self.config.features)
+
     def _spelled(self, label: str) -> str:
         """As the model's class is."""
         classes = self.model.classes
@@ -113,7 +117,8 @@ class Evaluation:
 
     def _count(self, outcome: Outcome, lines: Sequence[int], file: str) -> None:
         if len(outcome.judged.rows):
-            self._scorecard.add(outcome.judged.verdicts, outcome.judged.distributions)
+            logs = outcome.judged.distributions
+            self._scorecard.add(outcome.judged.verdicts, logs.shape[1], logs)
             self._mistakes.add(outcome, lines, file)
 
     def _refuse(self, letters: list[DeadLetter]) -> None:

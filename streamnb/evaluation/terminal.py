@@ -46,13 +46,20 @@ def read_with_bar(
 
 def print_result(result: wording.Result) -> None:
     console = Console()
+    print_target(console, result)
     console.print(plain(wording.summary(result)), "", main_figures(result), sep="\n")
     if result["main_figure"] == "average_precision":
-        _print_figures(console, figures.at_recall(result["rare_class"]))
-    _print_figures(console, figures.at_precision(result))
+        print_figures(console, figures.at_recall(result["rare_class"]))
+    print_figures(console, figures.at_precision(result))
+    if "tenants" in result:
+        print_figures(console, figures.worst_tenants(result["tenants"]))
     console.print("", class_figures(result), sep="\n")
     _print_mistakes(console, result)
+
+
+def print_dead_letters(result: wording.Result) -> None:
     if first := result["dead_letters"]["first"]:
+        console = Console()
         console.print()
         for line in [wording.dead_letters(result), *(f"  {dead_letter_line(x)}" for x in first)]:
             console.print(plain(line), soft_wrap=True)
@@ -60,19 +67,26 @@ def print_result(result: wording.Result) -> None:
 
 def print_comparison(comparison: wording.Result) -> None:
     console = Console()
+    print_target(console, comparison)
     console.print(plain(wording.summary(comparison["configs"][0])))
     console.print(plain(wording.verdict(comparison)))
-    _print_figures(console, figures.side_by_side(comparison))
-    _print_figures(console, figures.changed_classes(comparison))
+    print_figures(console, figures.side_by_side(comparison))
+    print_figures(console, figures.changed_classes(comparison))
 
 
-def _print_figures(console: Console, shown: figures.Figures) -> None:
+def print_figures(console: Console, shown: figures.Figures) -> None:
     made = table(*shown.headings)
     for row in shown.rows:
         made.add_row(*map(plain, row))
     console.print("", plain(shown.title, "bold"), made, sep="\n")
     if shown.note:
         console.print(plain(shown.note, "dim"))
+
+
+def print_target(console: Console, part: wording.Result) -> None:
+    if "target" in part:
+        console.print()
+        console.rule(plain(part["target"], "bold"), align="left", style="dim")
 
 
 def _print_mistakes(console: Console, result: wording.Result) -> None:

@@ -20,16 +20,25 @@ _DRIFT = "the labels drift: try model.half_life, or the previous label as a feat
 
 
 def summary(result: Result) -> str:
-    method = "scored by the frozen snapshot" if result["frozen"] else "each scored, then learned"
     classes = sum(row["examples"] > 0 for row in result["classes"].values())
-    return (
-        f"{counted(result['examples'], 'example')} of {counted(classes, 'class', 'es')} "
-        f"in {counted(result['rows'], 'row')}, {'shuffled, ' * result['shuffled']}{method}."
-    )
+    examples = f"{counted(result['examples'], 'example')} of {counted(classes, 'class', 'es')}"
+    if tenant := result.get("tenant"):
+        examples += f" of the tenant {shown(tenant)}"
+    if "period" in result:
+        first, last = (time.replace("T", " ").removesuffix("+00:00") for time in result["period"])
+        return f"{examples} from {first} to {last} UTC, each scored before its label was learned."
+    method = "scored by the frozen snapshot" if result["frozen"] else "each scored, then learned"
+    shuffled = "shuffled, " * result["shuffled"]
+    return f"{examples} in {counted(result['rows'], 'row')}, {shuffled}{method}."
 
 
 def verdict(comparison: Result) -> str:
     """Which of two configs is the more accurate, and whether chance could explain that."""
+    rare = any(result["main_figure"] != "accuracy" for result in comparison["configs"])
+    return _accuracy_verdict(comparison) + " For the rare class, go by its own figures." * rare
+
+
+def _accuracy_verdict(comparison: Result) -> str:
     first, second = (result["config"] for result in comparison["configs"])
     gain, margin = comparison["accuracy_gain"], comparison["accuracy_margin"]
     if gain == 0:
@@ -50,7 +59,7 @@ def comparison_warnings(comparison: Result) -> Iterator[str]:
     yield from (warning for warning in first if warning in second)
     for result, own, other in zip(results, (first, second), (second, first), strict=True):
         yield from (f"{result['config']}: {warning}" for warning in own if warning not in other)
-        if result["dead_letters"]["total"]:
+        if result.get("dead_letters", {}).get("total"):
             yield f"{result['config']}: {dead_letters(result)}"
 
 
@@ -62,28 +71,29 @@ def _order_and_baselines(result: Result) -> Iterator[str]:
         yield f"The input is sorted by class, as a whole or within groups. {effect}"
     elif previous > max(accuracy, majority + 0.05):
         below = f"Accuracy is below the {percent(previous)} of repeating the previous label."
-        if result["frozen"] or result["shuffled"]:
+        if result.get("frozen") or result.get("shuffled"):
             yield below
         elif result["in_time_order"]:
-            yield f"{below} The rows are in time order, so {_DRIFT}"
+            yield f"{below} They are in time order, so {_DRIFT}"
         else:
             yield f"{below} If the rows are sorted, use --shuffle. If in time order, {_DRIFT}"
     if accuracy < majority:
         below = f"Accuracy is below the {percent(majority)} of always naming the largest class."
-        rare = result["main_figure"] == "average_precision"
-        yield below + " For a rare class, go by average precision and choose a threshold." * rare
+        rare = result["main_figure"] != "accuracy"
+        yield below + " For a rare class, go by its own figures and choose a threshold." * rare
 
 
 def warnings(result: Result) -> Iterator[str]:
+    yield from result.get("warnings", ())
     yield from _order_and_baselines(result)
-    if repeats := result["repeats"]:
+    if repeats := result.get("repeats"):
         yield (
             f"Left out {counted(repeats, 'row')} whose id had been tested before. "
             "If different events share an id, set events.id to another field."
         )
-    if left_out := result["left_out"]:
+    if left_out := result.get("left_out"):
         yield f"Left out {counted(left_out, 'row')} that the other config cannot use."
-    yield from twins(result["classes"])
+    yield from () if "tenants" in result else twins(result["classes"])
     lacks = result.get("snapshot_lacks", {})
     if lacks.get("classes"):
         yield f"The snapshot lacks these classes, so it misses them: {listed(lacks['classes'])}."

@@ -12,6 +12,7 @@ from streamnb.columns import Column
 from streamnb.compiled.arrays import Bools, Floats
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
+from streamnb.events.census import Census
 from streamnb.events.checked import NO_TENANT, Labelling
 from streamnb.events.checked import Events as Events
 from streamnb.events.parser import Parser
@@ -29,6 +30,7 @@ class Decoder:
         self._features = dict(config.features)
         self._shown = {n: " and ".join(each.sources(n)) for n, each in config.features.items()}
         self._targets = config.by_target()
+        self.census = Census(config, self._targets)
         self._telling = _telling_features(config)
         if self._names.envelope:
             self._parser = Parser(paths_for(config.fields))
@@ -76,6 +78,7 @@ class Decoder:
             return Field(name, roles[name], faults)
 
         targets = {t: self._labelling(t, role, present, changes.get(t)) for t in self._targets}
+        self.census.note(records, table | roles, targets)
         labels, labelled, retracts, featured, skipped = _together(list(targets.values()))
         ids = _ids(role(names.id))
         weights = times = np.empty(n)

@@ -117,6 +117,9 @@ class Classes:
             for slot in np.flatnonzero(self.support)
         }
 
+    def examples(self) -> dict[str, int]:
+        return dict(zip(self.labels, self.support.tolist(), strict=True))
+
     def process(self, plan: Plan, block: Block, examples: Ints) -> None:
         """Start each row's scores at the log prior, note how many examples it saw, and count it."""
         _process(self._weights, self.support, plan, block, examples)

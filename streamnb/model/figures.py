@@ -60,6 +60,14 @@ class Counts:
         majority = int(classes[:, ClassCount.LABELLED].max(initial=0))
         return Counts({labels[slot]: classes[slot] for slot in used.tolist()}, sums, majority)
 
+    @property
+    def examples(self) -> int:
+        return sum(int(counts[ClassCount.LABELLED]) for counts in self.classes.values())
+
+    @property
+    def right(self) -> int:
+        return sum(int(counts[ClassCount.RIGHT]) for counts in self.classes.values())
+
     def add(self, other: "Counts") -> None:
         for label, counts in other.classes.items():
             self.classes[label] = self.classes.get(label, 0) + counts

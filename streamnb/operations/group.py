@@ -2,13 +2,13 @@
 
 from collections import Counter
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamnb.config import Config
-from streamnb.config.settings import Settings
 from streamnb.kafka.client import OutOfRange
 from streamnb.kafka.connect import connect
 from streamnb.operations import letters
+from streamnb.operations.standing import Standing
 from streamnb.service.connection import Connection
 from streamnb.service.log.checkpoints import Overtaken, Unrecoverable
 from streamnb.service.log.reading import NoModelYet, caught_up, model_topics
@@ -40,9 +40,15 @@ def _current(connection: Connection) -> Replica:
         return replica
 
 
-def group_status(config: Config) -> dict[str, Any]:
-    """In plain JSON values. A model that cannot be read does not hide the rest."""
-    model = problem = None
+class Group(NamedTuple):
+    found: dict[str, Any]
+    """In plain JSON values."""
+    standing: Standing | None
+
+
+def group_status(config: Config, tenant: str | None = None) -> Group:
+    """A model that cannot be read does not hide the rest."""
+    standing = problem = None
     with closing(connect(config)) as client:
         topics = model_topics(client, config)
         topics.found |= client.describe([*topics.consumed, config.kafka.dead_letter_topic])
@@ -50,19 +56,20 @@ def group_status(config: Config) -> dict[str, Any]:
         workers, dead_letters = client.members(), _dead_letters(connection)
         partitions = _partitions(connection)
     try:
-        model = _model(config, group_snapshot(config))
+        standing = Standing(config, group_snapshot(config), tenant)
     except (NoModelYet, Unrecoverable) as error:
         problem = str(error)
-    return {
+    found = {
         "name": config.name,
         "cluster": topics.cluster,
         "workers": workers,
         "lag": sum(partition["lag"] for partition in partitions),
         "partitions": partitions,
         "dead_letters": dead_letters,
-        "model": model,
+        "model": standing and standing.report(),
         "problem": problem,
     }
+    return Group(found, standing)
 
 
 def _partitions(connection: Connection) -> list[dict[str, Any]]:
@@ -99,18 +106,4 @@ def _dead_letters(connection: Connection) -> dict[str, Any]:
         "waiting": dict(waiting.most_common()),
         "replayed": replayed,
         "complete": newest == spans,
-    }
-
-
-def _model(config: Config, snapshot: Snapshot) -> dict[str, Any]:
-    model, target = snapshot.model(), config.output.target_precision
-    return {
-        "examples": model.examples,
-        "classes": len(model.class_weights()),
-        "features": list(snapshot.settings.features),
-        "refined": model.refined,
-        "matches_config": snapshot.settings.learning() == Settings.of(config).learning(),
-        "target_precision": target,
-        "threshold": target and min(model.track_record.threshold(target), 1.0),
-        "quality": model.quality_report(),
     }

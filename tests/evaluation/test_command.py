@@ -67,7 +67,7 @@ def test_a_report_that_cannot_be_written_is_refused(events, tmp_path, report, me
 
 
 def test_a_missing_matplotlib_is_named_before_the_run(events, tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda name: None)
+    monkeypatch.setattr("streamnb.cli.results.find_spec", lambda name: None)
     with pytest.raises(Fatal, match=r"\.\[report\]"):
         command.evaluate([Path("absent.csv")], [tmp_path / "streamnb.toml"], report=tmp_path / "r")
 

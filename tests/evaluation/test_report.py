@@ -14,12 +14,8 @@ class Page(HTMLParser):
     def __init__(self, evaluation):
         super().__init__()
         self.tags, self.links, self.texts = [], [], []
-        self.feed(
-            page(
-                evaluation.finish(),
-                clues_to_classes(evaluation.model, evaluation.model.spec.features),
-            )
-        )
+        result = evaluation.finish()
+        self.feed(page("Evaluation", [(result, evaluation.clues(result))]))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)

@@ -1,10 +1,14 @@
 """`status` and `inspect --group`, from a folder that holds only the config."""
 
+import random
+
 import pytest
 
+from streamnb.model.quality import KEPT
 from streamnb.operations import group as reading
 from streamnb.operations.replaying import replay
 from streamnb.state.snapshot import Snapshot
+from tests.group.harness import NOW, Group
 from tests.support import strict_json, write_config
 
 FEATURES = {"body": "text"}
@@ -80,3 +84,90 @@ def test_inspect_saves_the_groups_model_for_its_owner_and_overwrites_nothing(
     assert "exists already" in command("inspect", "--group", "--save", "kept")[2]
     assert "Cannot write no/kept" in command("inspect", "--group", "--save", "no/kept")[2]
     assert sorted(path.name for path in kept.parent.iterdir()) == ["kept", "streamnb.toml"]
+
+
+def words(command, *arguments):
+    code, out, err = command("status", *arguments)
+    assert code == 0, err
+    return " ".join(out.split())
+
+
+def test_a_class_that_never_occurs_is_named_with_a_near_match(group, command, tmp_path):
+    serve(group, TAUGHT)
+    write_config(tmp_path / "laptop", FEATURES, output={"thresholds": {"frauds": 0.2, "FRAUD": 1}})
+    (warning,) = status(command)["model"]["warnings"]
+    assert '"frauds" in output.thresholds' in warning and 'Did you mean "fraud"?' in warning
+    assert warning in command("status")[2]
+
+
+def test_a_rare_class_leads_with_its_recent_and_its_overall_figures(group, command):
+    usual = [{"body": "refund", "label": "ok"}] * 99
+    bodies = ["stolen"] * 15 + ["refund"] * 5
+    serve(group, [each for body in bodies for each in (*usual, {"body": body, "label": "fraud"})])
+    text = words(command)
+    precision = "Precision 100.0% for fraud, of 5 answers that named it"
+    assert f"The last 1,000 examples {precision} Recall 50.0% for fraud, of its 10" in text
+    assert "All 2,000 examples Precision 100.0% for fraud" in text
+
+
+@pytest.mark.parametrize("labels", ["ab", ["<b>", "<script>", "c"]])
+def test_the_report_shows_the_group_and_its_figures(group, command, tmp_path, labels):
+    serve(group, [])
+    words(command, "--report", "empty.html")
+    assert "no label has come" in (tmp_path / "laptop/empty.html").read_text()
+    group.send([{"body": f"word{n}", "label": label} for n, label in enumerate(labels)] * 20)
+    group.settle()
+    words(command, "--report", "live.html")
+    page = (tmp_path / "laptop/live.html").read_text()
+    for said in "<dt>Workers</dt><dd>1</dd>", "<b>95.0%</b>", "Confusion matrix", "word1":
+        assert said in page
+    assert ("Thresholds for" in page) == (len(labels) == 2)
+    assert "<script>" not in page
+
+
+@pytest.fixture
+def challenger(group, tmp_path, monkeypatch):
+    """It reads another field of the same input."""
+    sections = {"name": "next", "kafka": {"input_topics": [group.input], "partitions": 2}}
+    folder = tmp_path / "laptop/next"
+    folder.mkdir()
+    write_config(folder, {"hint": "category"}, **sections)
+    other = Group(folder, monkeypatch, {"hint": "category"}, broker=group.broker, **sections)
+    yield other
+    other.close()
+
+
+BOTH = "-c", "streamnb.toml", "-c", "next/streamnb.toml"
+
+
+def send_both(group, labels, start, misleading=0):
+    """`body` is wrong in every event with a number that this divides. `hint` never is."""
+    events = [{"body": label, "hint": label, "label": label} for label in labels]
+    for event in events[::misleading] if misleading else ():
+        event["body"] = "ba"["ab".index(event["label"])]
+    group.send(events, [NOW - 9000 + start + n // 3 for n in range(len(events))])
+
+
+def test_two_services_are_compared_on_the_labels_that_both_have_had(group, challenger, command):
+    labels = random.Random(0).choices("ab", k=KEPT + 1000)
+    group.start()
+    challenger.start()
+    send_both(group, labels[:KEPT], 0, misleading=10)
+    challenger.settle()
+    send_both(group, labels[KEPT:], 5000)  # which the challenger has yet to read
+    group.settle()
+    found = strict_json(command("status", *BOTH, "--json")[1])
+    live, other = found["configs"]
+    shared = range(1002, KEPT)  # the live one's oldest is 1,000, and shares its time with 999
+    assert live["examples"] == other["examples"] == len(shared)
+    assert live["accuracy"] == sum(n % 10 > 0 for n in shared) / len(shared)
+    assert other["accuracy"] == 1 and [each["name"] for each in found["groups"]] == ["test", "next"]
+    assert "next/streamnb.toml is 9.98 points more accurate" in words(command, *BOTH)
+
+
+def test_a_comparison_says_why_it_cannot_be_made(group, challenger, command):
+    serve(group, TAUGHT)
+    assert "nothing to compare" in command("status", *BOTH)[2]
+    challenger.start()
+    assert "no labels in common" in command("status", *BOTH)[2]
+    assert "Both configs name" in command("status", *BOTH[:2], *BOTH[:2])[2]
