@@ -5,10 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 _JOINERS = "\u200c\u200d"  # part of the spelling of Persian, Indic scripts and emoji
-_BOUNDS = {"Log loss": "at least"} | dict.fromkeys(
-    ["Accuracy", "Precision", "Threshold precision", "Recall", "Average precision", "Macro F1"],
-    "at most",
-)
+_FLATTERED = "Accuracy", "Precision", "Recall", "Coverage", "Average precision", "Macro F1"
 
 
 class Headline(NamedTuple):
@@ -99,10 +96,10 @@ def _accuracy_headlines(quality: Mapping[str, Any]) -> Iterator[Headline]:
 def _answer_headlines(quality: Mapping[str, Any]) -> Iterator[Headline]:
     forced, others = quality["rules"]["threshold"], quality["rules"]["probability"]
     if forced["answers"]:
-        note = f"of {counted(others['answers'], 'answer')} that no class's threshold gave"
-        yield Headline("Precision", percent(others["precision"]), note)
         note = f"of {counted(forced['answers'], 'answer')} by output.thresholds"
-        yield Headline("Threshold precision", percent(forced["precision"]), note)
+        yield Headline("Precision by threshold", percent(forced["precision"]), note)
+        note = f"of the other {counted(others['answers'], 'answer')}"
+        yield Headline("Precision of the rest", percent(others["precision"]), note)
     elif withheld(quality):
         yield Headline("Precision", percent(quality["precision"]), "of the answers were right")
     if withheld(quality):
@@ -144,6 +141,8 @@ def _checked(quality: Mapping[str, Any]) -> Headline:
 
 
 def _as_bound(line: Headline) -> Headline:
-    """An uncorrected mistake counts as right, which flatters each of these."""
-    bound = _BOUNDS.get(line.name) if line.value != "-" else None
-    return line._replace(value=f"{bound} {line.value}") if bound else line
+    """An uncorrected mistake counts as right, and an unanswered event may not count at all."""
+    if line.value == "-" or not line.name.startswith((*_FLATTERED, "Log loss")):
+        return line
+    bound = "at least" if line.name == "Log loss" else "at most"
+    return line._replace(value=f"{bound} {line.value}")

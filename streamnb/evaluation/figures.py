@@ -62,7 +62,8 @@ def worst_tenants(tenants: Result) -> Figures:
 
 def side_by_side(comparison: Result) -> Figures:
     results = comparison["configs"]
-    columns = [dict(_named_figures(result)) for result in results]
+    withheld = max(result["withheld"] for result in results)  # so that both show their coverage
+    columns = [dict(_named_figures(result | {"withheld": withheld})) for result in results]
     rows = [
         [name, *(column.get(name, "-") for column in columns)] for name in columns[0] | columns[1]
     ]

@@ -66,8 +66,8 @@ def test_with_thresholds_the_target_holds_for_the_other_answers_and_the_two_are_
         assert report["rules"][rule] == pytest.approx(expected)
     assert report["rules"]["probability"]["precision"] == pytest.approx(0.95, abs=0.01)
     shown = {line.name: line.value for line in headlines(report) if not line.label}
-    assert shown["Precision"] == f"{report['rules']['probability']['precision']:.1%}"
-    assert shown["Threshold precision"] == f"{report['rules']['threshold']['precision']:.1%}"
+    assert shown["Precision of the rest"] == f"{report['rules']['probability']['precision']:.1%}"
+    assert shown["Precision by threshold"] == f"{report['rules']['threshold']['precision']:.1%}"
 
 
 def test_a_threshold_for_a_class_that_is_not_listed_is_refused():
