@@ -146,3 +146,10 @@ def _as_bound(line: Headline) -> Headline:
         return line
     bound = "at least" if line.name == "Log loss" else "at most"
     return line._replace(value=f"{bound} {line.value}")
+
+
+def reused_ids(count: int) -> str:
+    return (
+        f"{counted(count, 'event')} had the id of a held event with other features, and replaced "
+        "or relabelled it. If those are different events, give events.id a unique field."
+    )

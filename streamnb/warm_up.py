@@ -28,13 +28,21 @@ def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
         own = {"name": "warm-up", "features": {name: feature}, "output": {"explain": explain}}
         config = Config.model_validate(own | _SECTIONS)
         events = [{name: value, "label": label} for label in "ab" * 65]  # enough for a new epoch
-        engine = Engine(config)
+        engine, lines = Engine(config), range(len(events) + 1)
         engine.read([b"{}".ljust(1000)])  # long enough to have its depth checked
         with closing(Offline(engine)) as offline:
-            for outcome in offline.outcomes([*events, {name: value}], range(len(events) + 1)):
+            for outcome in offline.outcomes([*events, {name: value}], lines, [""] * len(lines)):
                 engine.encode(outcome)
                 parts_of(engine.model, outcome)
         _ = engine.model.temperature, engine.model.refined, engine.model.quality_report()
+    _warm_up_join(config, name, value)
+
+
+def _warm_up_join(config: Config, name: str, value: Any) -> None:
+    """With enough ids for its index to grow."""
+    with closing(Offline(Engine(config))) as offline:
+        offline.process([{"id": id, name: value} for id in range(1000)], range(1000))
+        offline.process([{"id": 0, "label": "a"}], [0])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import json
 import random
 from collections import Counter
-from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
@@ -11,11 +10,10 @@ import numpy as np
 
 from streamnb.pipeline.engine import BATCH_ROWS, Engine
 from streamnb.pipeline.offline import Offline
-from streamnb.pipeline.shuffle import Shuffle
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES, LOAD, banking77_as_filed
-from tests.support import config_of, encoded
+from tests.support import config_of, encoded, train
 
 _ROUND = 50  # tickets that are routed at a time
 PASTED_LOG = " ".join(f"worker {n % 97} timed out at 0x{n:x} error" for n in range(25_000))
@@ -84,9 +82,7 @@ def prequential(name, **model):
 def banking77_after_train(**model):
     """On its test set, after `train` on the file as it comes."""
     engine, rows = engine_for("banking77", model=model), banking77_as_filed("train")
-    with closing(Shuffle(engine)) as shuffle:
-        shuffle.add(list(map(encoded, rows)), range(len(rows)), "train.csv")
-        list(shuffle.outcomes())
+    train(engine, rows)
     return marks(frozen(engine), banking77_as_filed("test"))
 
 

@@ -4,12 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 from streamnb.config import Config
 from streamnb.config.settings import Settings
+from streamnb.join.join import Join
+from streamnb.join.targets import targets_of
 from streamnb.pipeline.engine import Engine
-from streamnb.pipeline.join.rules import Join
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.ordering import Ordering
 from streamnb.state.snapshot import Snapshot
 
 
@@ -59,6 +62,15 @@ def classify(config, values, sources):
     return engine.encode(engine.process(engine.read(values)), sources)
 
 
+def train(engine, events):
+    """As the command does. Returns the dead letters."""
+    offline, ordering = Offline(engine), Ordering.for_training(engine.config)
+    with closing(offline), closing(ordering):
+        ordering.add(list(map(encoded, events)), range(1, len(events) + 1), "train.jsonl")
+        list(offline.all_outcomes(ordering.batches()))
+        return offline.dead_letters()
+
+
 def family(model, feature):
     """A look inside, at one feature's tables."""
     return model._bayes.families[feature]
@@ -83,7 +95,7 @@ class Stream:
     def change_config(self, config):
         """As a restart would, with the model and what is pending."""
         model, join = self.snapshot().model(Settings.of(config)), self.offline.join
-        join = join and Join(config, join.pending, join.commit, lambda _: True)
+        join = join and Join(config, targets_of(config), join.store)
         self.config, self.offline = config, Offline(Engine(config, model), join)
 
     def feed(self, events, size=4096):
@@ -95,6 +107,8 @@ class Stream:
             self._line += len(batch)
             predictions += map(strict_json, result.predictions)
             self.dead_letters += [(line, fault) for _, line, fault in result.dead_letters]
+        self.offline.give_up()  # as a save does
+        self.dead_letters += [(line, fault) for _, line, fault in self.offline.dead_letters()]
         return predictions
 
     def predict(self, event):

@@ -21,7 +21,7 @@ from streamnb.fields.field import Faults, Value
 from streamnb.model.model import Model
 from streamnb.output.schema import Prediction
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
-from streamnb.pipeline.shuffle import Shuffle
+from streamnb.pipeline.ordering import Ordering
 from streamnb.state.find import find_snapshot
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
@@ -96,7 +96,7 @@ class Classifier:
     def learn(self, events: Event | Many, *, shuffle: bool = False) -> None:
         """Learn labelled events. If one raises `BadEvent`, none is learned.
 
-        They are learned in order or, with `shuffle`, in the seeded order of `streamnb train`.
+        They are learned in order or, with `shuffle`, in the order of `streamnb train`.
         """
         batches = list(self._batches(events))
         parts = [self._requiring_labels(self._learner.read(batch)) for batch in batches]
@@ -195,11 +195,11 @@ class Classifier:
             self._ledger = self._ledger.detached()
 
     def _learn_shuffled(self, batches: list[list[Value]]) -> None:
-        with closing(Shuffle(self._learner)) as shuffle:
+        with closing(Ordering.for_training(self._learner.config)) as ordering:
             for batch in batches:
-                shuffle.add(batch, range(len(batch)), "")
-            for _ in shuffle.outcomes():
-                pass
+                ordering.add(batch, range(len(batch)), "")
+            for ordered in ordering.batches():
+                self._learner.process(self._learner.read(ordered.values))
 
 
 def _config(

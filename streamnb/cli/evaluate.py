@@ -30,7 +30,7 @@ def evaluate(
         Path | None, typer.Option(help="Test this snapshot, or a state folder's newest, frozen.")
     ] = None,
     shuffle: Annotated[
-        bool, typer.Option("--shuffle", help="Test in the random order in which `train` learns.")
+        bool, typer.Option("--shuffle", help="Test in a seeded random order.")
     ] = False,
     chosen: Annotated[
         str | None,

@@ -58,7 +58,7 @@ def run(
         else:
             offline = session.offline
         if streaming:
-            interrupts.repeat(partial(_save, session), config.state.snapshot_every)
+            interrupts.repeat(partial(_save, session, tally), config.state.snapshot_every)
         try:
             for name, rows in interrupts.between(batches):
                 predictions, dead_letters, usable = offline.process(rows.events, rows.lines, name)
@@ -70,16 +70,16 @@ def run(
             raise
         except (Fatal, OSError) as error:
             if streaming:
-                _save(session)
+                _save(session, tally)
             if isinstance(error, Fatal):
                 raise
             kept = " Nothing was saved." if learn and not streaming else ""
             raise Fatal(f"The run was cut short: {error.strerror}.{kept}") from None
         tally.require_usable()
         offline.changed |= fresh
-        if saved := _save(session):
+        if saved := _save(session, tally):
             log.info("Saved %s", saved)
-    tally.summarise(offline.engine, predicts=True)
+    tally.summarise(offline, predicts=True)
     if (
         learn
         and not config.events.timed
@@ -88,5 +88,9 @@ def run(
         log.warning("Without events.time, no window ends, so no row with an id was learned.")
 
 
-def _save(session: "Session | None") -> Path | None:
-    return session.save() if session and session.offline.changed else None
+def _save(session: "Session | None", tally: Tally) -> Path | None:
+    if session is None or not session.offline.changed:
+        return None
+    path = session.save()
+    tally.add(0, 0, session.offline.dead_letters())
+    return path

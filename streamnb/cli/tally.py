@@ -5,12 +5,11 @@ import sys
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from streamnb.display import counted, twins
+from streamnb.display import counted, reused_ids, twins
 from streamnb.errors import Fatal
 
 if TYPE_CHECKING:
-    from streamnb.pipeline.engine import Engine
-    from streamnb.pipeline.offline import DeadLetter
+    from streamnb.pipeline.offline import DeadLetter, Offline
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,8 @@ class Tally:
             self._sum_up_errors()
             raise Fatal("No row was usable." if self._rows else "The input has no rows.")
 
-    def summarise(self, engine: "Engine", predicts: bool) -> None:
+    def summarise(self, offline: "Offline", predicts: bool) -> None:
+        engine = offline.engine
         self._sum_up_errors()
         predictions = f"{counted(self._predictions, 'prediction')}, " if predicts else ""
         log.info(
@@ -62,6 +62,8 @@ class Tally:
         )
         for warning in twins(engine.model.class_weights()):
             log.warning("%s", warning)
+        if offline.reuses:
+            log.warning("%s", reused_ids(offline.reuses))
         timeless = engine.learn and not engine.config.events.timed
         if timeless and engine.model.spec.half_life.in_seconds:
             log.warning("Without events.time, no time passes in a file, so nothing was forgotten.")

@@ -24,24 +24,26 @@ def train(
     encoding: Encoding = None,
     fresh: Fresh = False,
 ) -> None:
-    """Learn the labelled rows of files in a random order, and save a snapshot."""
-    from streamnb.pipeline.shuffle import Shuffle
+    """Learn the labelled rows of files and save a snapshot."""
+    from streamnb.pipeline.offline import Offline
+    from streamnb.pipeline.ordering import Ordering
     from streamnb.state.session import learning
     from streamnb.state.store import Store
 
     config, tally, learned = read_config(config_path), Tally(), 0
     with learning(config, Store(config.state_dir), fresh) as session:
-        engine = session.offline.engine
-        with closing(Shuffle(engine)) as shuffle:
+        offline = Offline(session.offline.engine)  # with a join of its own, which is not saved
+        with closing(offline), closing(Ordering.for_training(config)) as ordering:
             for name, rows in read_all(files, config, columns, encoding):
-                dead_letters = shuffle.add(rows.events, rows.lines, name)
-                tally.add(len(rows.lines), len(rows.lines) - len(dead_letters), dead_letters)
-            tally.require_usable()
-            for outcome, dead_letters in shuffle.outcomes():
-                tally.add(0, 0, dead_letters)
+                ordering.add(rows.events, rows.lines, name)
+                tally.add(len(rows.lines), len(rows.lines), [])
+            for outcome in offline.all_outcomes(ordering.batches()):
+                tally.add(0, -len(outcome.faults), offline.dead_letters())
                 learned += len(outcome.judged.rows)
+            tally.add(0, 0, offline.dead_letters())
+        tally.require_usable()
         if not learned:
             label = config.events.label
             raise Fatal(f"No usable row has a label in the field {label!r} (events.label).")
         log.info("Saved %s", session.save())
-    tally.summarise(engine, predicts=False)
+    tally.summarise(offline, predicts=False)

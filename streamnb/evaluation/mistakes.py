@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import Raw
 
 from streamnb.compiled.arrays import NONE
-from streamnb.fields.values import identifier
 from streamnb.pipeline.engine import Outcome
 
 SHOWN = 10
@@ -29,8 +28,8 @@ class ConfidentMistakes:
         """Each with its probability, file and line."""
         self._least = 0.0
 
-    def add(self, outcome: Outcome, lines: Sequence[int], file: str) -> None:
-        """`lines` are those of the outcome's events, if they are known."""
+    def add(self, outcome: Outcome, lines: Sequence[int], files: Sequence[str]) -> None:
+        """`lines` and `files` are those of the outcome's events, if they are known."""
         rows, verdicts = outcome.judged.rows, outcome.judged.verdicts
         wrong = np.flatnonzero((verdicts.choices != verdicts.actual) & (verdicts.choices != NONE))
         shares = np.exp(outcome.judged.distributions[wrong, verdicts.choices[wrong]])
@@ -39,13 +38,13 @@ class ConfidentMistakes:
             fresh = verdicts.signs[k] > 0
             if share < self._least or (fresh and share == self._least):
                 continue
-            id, values, row = _event(outcome, int(rows[k]))
+            id, values, row = outcome.event(int(rows[k]))
             features = tuple((name, _excerpt(x)) for name, x in values.items() if x is not None)
             example = _Example(id, int(verdicts.actual[k]), int(verdicts.choices[k]), features)
             if not fresh:
                 self._kept.pop(example, None)
             elif row != NONE and lines:
-                self._kept.setdefault(example, (share, file, lines[row]))
+                self._kept.setdefault(example, (share, files[row], lines[row]))
             else:
                 self._kept.setdefault(example, (share, None, None))
             if len(self._kept) > 2 * _KEPT:
@@ -68,16 +67,6 @@ class ConfidentMistakes:
 
     def _surest(self, count: int) -> list[tuple[_Example, tuple[float, str | None, int | None]]]:
         return sorted(self._kept.items(), key=lambda item: -item[1][0])[:count]
-
-
-def _event(outcome: Outcome, row: int) -> tuple[str | None, dict[str, Any], int]:
-    """For a row of the batch: the event's id and features, and its row of the events, or NONE."""
-    if agenda := outcome.agenda:
-        step, row = agenda.steps.get(row), agenda.rows[row]
-        if step is not None:
-            return step.event.arrival.id, json.loads(step.event.arrival.features or b"{}"), row
-    values = {name: column[row] for name, column in outcome.events.values.items()}
-    return identifier(outcome.events.ids[row]), values, row
 
 
 def _excerpt(value: Any) -> str:

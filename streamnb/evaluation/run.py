@@ -1,7 +1,7 @@
 """Feeds files to the engine as a test, and sums up the run."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from streamnb.compiled.arrays import NONE
@@ -13,11 +13,12 @@ from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.tester import Tester
 from streamnb.evaluation.wording import dead_letter_line, listed
+from streamnb.fields.field import Value
 from streamnb.fields.values import scalar
 from streamnb.files import Rows
 from streamnb.pipeline.engine import Outcome, gc_paused
-from streamnb.pipeline.offline import DeadLetter, Offline, dead_letters
-from streamnb.pipeline.shuffle import Shuffle
+from streamnb.pipeline.offline import DeadLetter, Offline
+from streamnb.pipeline.ordering import Ordering
 from streamnb.state.snapshot import Snapshot
 
 _SHOWN = 5
@@ -38,7 +39,9 @@ class Evaluation:
         self._tester = engine = Tester(config, model)
         self.model, self._frozen = engine.model, snapshot is not None
         self.config, self._files = config, list(files)
-        self._feeder = Shuffle(engine) if shuffle else Offline(engine)
+        self._offline, self._shuffled = Offline(engine), shuffle
+        by_time = config.events.time is not None and not shuffle
+        self._ordering = Ordering(config, by_time, shuffle) if by_time or shuffle else None
         self._scorecard = Scorecard()
         self._mistakes = ConfidentMistakes()
         self._rows = self._left_out = 0
@@ -53,11 +56,10 @@ class Evaluation:
             kept = [row for row, line in enumerate(rows.lines) if line not in left_out]
             self._left_out += len(rows.lines) - len(kept)
             rows = Rows([rows.lines[row] for row in kept], [rows.events[row] for row in kept])
-        if isinstance(self._feeder, Shuffle):
-            self._refuse(self._feeder.add(rows.events, rows.lines, self._files[file]))
+        if self._ordering:
+            self._ordering.add(rows.events, rows.lines, self._files[file])
         else:
-            outcomes = self._feeder.outcomes(rows.events, rows.lines, self._files[file])
-            self._score(outcomes, rows.lines, self._files[file])
+            self._score(rows.events, rows.lines, [self._files[file]] * len(rows.lines))
 
     @gc_paused()
     def finish(self, chosen: str | None = None) -> dict[str, Any]:
@@ -65,19 +67,20 @@ class Evaluation:
 
         `chosen` is a class to look at in place of the rarest.
         """
-        if isinstance(self._feeder, Shuffle):
-            for outcome, letters in self._feeder.outcomes():
-                self._count(outcome, [], "")
-                self._refuse(letters)
-        else:
-            self._score(self._feeder.end_windows(), [], "")
-        self._feeder.close()
+        if self._ordering:
+            for batch in self._ordering.batches():
+                self._score(*batch)
+            self._ordering.close()
+        for outcome in self._offline.end_windows():
+            self._count(outcome, [], [])
+        self._refuse(self._offline.dead_letters())
+        self._offline.close()
         self._tester.repeats.close()
         labels = self.model.classes.labels
         report = self._scorecard.report(labels, chosen and self._spelled(chosen))
         if not report["examples"]:
             raise Fatal(self._why_no_examples())
-        shuffled = isinstance(self._feeder, Shuffle)
+        shuffled = self._shuffled
         in_time_order = self._tester.in_time_order and not shuffled
         report["sorted_by_class"] &= not in_time_order
         run = {
@@ -88,6 +91,7 @@ class Evaluation:
             "in_time_order": in_time_order,
             "rows": self._rows,
             "repeats": self._tester.repeats.count,
+            "reused_ids": self._offline.reuses,
             "left_out": self._left_out,
             "dead_letters": {
                 "total": self._reasons.total(),
@@ -110,16 +114,16 @@ class Evaluation:
         slot = classes.slot_for(scalar(label) or "")
         return label if slot == NONE else classes.labels[slot]
 
-    def _score(self, outcomes: Iterable[Outcome], lines: Sequence[int], file: str) -> None:
-        for outcome in outcomes:
-            self._count(outcome, lines, file)
-            self._refuse(dead_letters(outcome, lines, file))
+    def _score(self, values: Sequence[Value], lines: Sequence[int], files: Sequence[str]) -> None:
+        for outcome in self._offline.outcomes(values, lines, files):
+            self._count(outcome, lines, files)
+        self._refuse(self._offline.dead_letters())
 
-    def _count(self, outcome: Outcome, lines: Sequence[int], file: str) -> None:
+    def _count(self, outcome: Outcome, lines: Sequence[int], files: Sequence[str]) -> None:
         if len(outcome.judged.rows):
             logs = outcome.judged.distributions
             self._scorecard.add(outcome.judged.verdicts, logs.shape[1], logs)
-            self._mistakes.add(outcome, lines, file)
+            self._mistakes.add(outcome, lines, files)
 
     def _refuse(self, letters: list[DeadLetter]) -> None:
         self._reasons.update(str(letter.fault.reason) for letter in letters)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb.display import counted, percent, twins
+from streamnb.display import counted, percent, reused_ids, twins
 from streamnb.fields.values import shown
 
 Result = dict[str, Any]
@@ -91,6 +91,8 @@ def warnings(result: Result) -> Iterator[str]:
             f"Left out {counted(repeats, 'row')} whose id had been tested before. "
             "If different events share an id, set events.id to another field."
         )
+    if reuses := result.get("reused_ids"):
+        yield reused_ids(reuses)
     if left_out := result.get("left_out"):
         yield f"Left out {counted(left_out, 'row')} that the other config cannot use."
     yield from () if "tenants" in result else twins(result["classes"])

@@ -70,6 +70,10 @@ class BaseFeature(Section):
 
     def column_as_format_1(self, field: Field) -> Column:
         """What a model holds of values that it learned under the first stored format."""
+        return self.column_as_format_2(field)
+
+    def column_as_format_2(self, field: Field) -> Column:
+        """The same for the second."""
         return self.column(field)[0]
 
     @abstractmethod

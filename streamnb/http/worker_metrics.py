@@ -43,6 +43,7 @@ METRICS = {
     "tokens_total": ("counter", "The feature's tokens in scored events."),
     "unknown_tokens_total": ("counter", "Those of its tokens that the model had not learned."),
     "stray_numbers_total": ("counter", "Numbers that were left out of their class's sums."),
+    "reused_ids_total": ("counter", "Events with the id of a held one that has other features."),
     "pending_events": ("gauge", "Ids that this worker holds for labels and corrections."),
     "lag_records": ("gauge", "Offsets yet to be read in each partition of this worker."),
     "latency_seconds": ("histogram", "From a record's timestamp to its prediction's commit."),
@@ -117,6 +118,7 @@ class _StatusCollector(Collector):
             yield "tokens_total", labels, total.tokens[feature]
             yield "unknown_tokens_total", labels, total.unknown_tokens[feature]
             yield "stray_numbers_total", labels, total.strays[feature]
+        yield "reused_ids_total", {}, total.reused_ids
         if status.ready:  # otherwise its partitions may be another worker's by now
             yield "pending_events", {}, status.pending
             for (topic, number), lag in status.lag.items():

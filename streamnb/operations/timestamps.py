@@ -9,7 +9,7 @@ import numpy as np
 
 from streamnb.display import counted
 from streamnb.errors import Fatal
-from streamnb.pipeline.join.clock import FileClock
+from streamnb.join.clock import FileClock
 
 _EARLIEST = 1  # Kafka takes no negative time, and to librdkafka 0 means now
 _TIME_TO_READ = 86_400_000
@@ -20,7 +20,7 @@ class Timestamps:
 
     def __init__(self, topic: str, settings: Mapping[str, str], window: float) -> None:
         self._topic = topic
-        self._clock = FileClock(window, None)
+        self._clock = FileClock(window)
         deletes = "delete" in settings["cleanup.policy"]
         self._replaced = settings["message.timestamp.type"] == "LogAppendTime"
         self._retention = int(settings["retention.ms"]) if deletes and not self._replaced else -1
@@ -30,8 +30,8 @@ class Timestamps:
     def of(self, times: Sequence[float]) -> list[int]:
         """For the next rows' times, which are in seconds, and NaN where a row has none.
 
-        A row without a time gets the newest so far, as in `run`. Before there is any, it gets the
-        first that follows among these rows, or else the present.
+        A row without a time gets that of the rows before it, as in `run`. Before there is any, it
+        gets the first that follows among these rows, or else the present.
         """
         now = time.time()
         filled = self._clock.read(np.array(times, np.float64))[0].tolist()

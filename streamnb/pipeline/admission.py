@@ -1,5 +1,6 @@
 """Which labels may become classes."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ class Resolved(NamedTuple):
 
     key: str
     spelled: str
-    aliased: bool
     listed: bool
 
 
@@ -33,7 +33,7 @@ class Admission:
         self._config, self.classes = config, classes
         self._resolved: dict[str, Resolved] = {}
         self._counts: dict[str, int] = {}  # by key, for the classes that the batch has changed
-        self._new_slots = 0
+        self._new_slots, self._has_room_for_all = 0, False
         self._in_use = int(np.count_nonzero(classes.support))
         if (default := scalar(config.labels.default)) is not None:
             self._count(self.key(default), 1)
@@ -41,15 +41,27 @@ class Admission:
     def resolve(self, label: str) -> Resolved:
         if label not in self._resolved:
             classes, spelled = self.classes, self.classes.resolve(label)
-            aliased, listed = classes.key(label) in classes.aliases, classes.is_listed(spelled)
-            self._resolved[label] = Resolved(classes.key(spelled), spelled, aliased, listed)
+            key, listed = classes.key(spelled), classes.is_listed(spelled)
+            self._resolved[label] = Resolved(key, spelled, listed)
         return self._resolved[label]
 
     def key(self, label: str) -> str:
         return self.resolve(label).key
 
+    def expect(self, labels: Collection[str]) -> bool:
+        """Whether all these will be admitted, in whatever order. If so, nothing need be counted."""
+        new = {self.key(label) for label in labels if not self.classes.holds(label)}
+        limit, slots = self._config.model.max_classes, len(self.classes) + self._new_slots
+        fit = self._in_use + len(new) <= limit and slots + len(new) <= limit + _EMPTIED_CLASSES
+        self._has_room_for_all = fit and not any(map(self.unlisted, labels))
+        return self._has_room_for_all
+
     def admit(self, label: str | None, instead_of: str | None = None) -> BadEvent | None:
         """Count an example for one class and no longer for another; or else change nothing."""
+        if self._has_room_for_all:
+            return None
+        if label is not None and (fault := self.unlisted(label)):  # it may have waited for long
+            return fault
         if instead_of is not None:
             self._count(self.key(instead_of), -1)
         if label is None:

@@ -4,17 +4,28 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic_core import from_json
 
-from streamnb.columns import Column
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
-from streamnb.events.decode import Events
+from streamnb.container import VERSION
+from streamnb.events.checked import Events
 from streamnb.features import Feature
-from streamnb.fields.field import Field, pick
+from streamnb.fields.field import pick
+from streamnb.join.held_columns import columns_in
 from streamnb.model.batch import Batch, Receipts
 from streamnb.model.model import Model
-from streamnb.pipeline.join.agenda import Agenda, Step
-from streamnb.pipeline.join.records import FORMAT_1, Taught
+from streamnb.pipeline.teaching import Moves, Taught, Teaching
+
+
+class Late(NamedTuple):
+    """The rows of a batch that the join's steps have made. They are judged by earlier forecasts."""
+
+    rows: Ints
+    steps: Ints
+    sources: Ints
+    """The row of this batch that makes the forecast, or NONE."""
+    forecasts: list[bytes]
+    """Otherwise the one that was kept. Empty if there is none."""
+    confirmed: Bools
 
 
 class Work(NamedTuple):
@@ -23,37 +34,84 @@ class Work(NamedTuple):
     """1 for a row whose label is judged, and -1 for one whose verdict is taken back."""
     rows: Ints
     """For each row of the batch, that of the events, or NONE."""
+    places: Ints
+    """The reverse: for each of the events that is scored, its row of the batch."""
+    late: Late | None = None
 
 
 def of_events(events: Events, scored: Bools, taught: Bools) -> Work:
-    labels, classes = _numbered(events.labels, taught.nonzero()[0], len(events))
-    weights = _weights(events, taught)
-    batch = Batch(events.columns, scored, labels, classes, weights, events.times)
-    return Work(batch, taught.astype(np.int64), np.arange(len(events)))
+    own, rows = taught.nonzero()[0], np.arange(len(events))
+    labels, classes = _numbered(pick(events.labels, own), own, len(events))
+    batch = Batch(events.columns, scored, labels, classes, _weights(events, taught), events.times)
+    return Work(batch, taught.astype(np.int64), rows, rows)
 
 
-def of_agenda(
-    features: Mapping[str, Feature], agenda: Agenda, events: Events, scored: Bools, taught: Bools
+def of_steps(
+    features: Mapping[str, Feature],
+    model: Model,
+    teaching: Teaching,
+    events: Events,
+    scored: Bools,
+    taught: Bools,
 ) -> Work:
-    """`scored` and `taught` are for the rows of the events."""
-    rows = np.array(agenda.rows, np.int64)
-    labels = [*events.labels, None]
-    labels = list(map(labels.__getitem__, agenda.rows))
-    signs = np.append(taught, False)[rows].astype(np.int64)
-    weights = np.append(_weights(events, taught), 0.0)[rows]
-    times = np.append(events.times, np.nan)[rows]
-    if agenda.steps:
-        stepping, steps = list(agenda.steps), agenda.steps.values()
-        signs[stepping] = [step.sign for step in steps]
-        weights[stepping] = [step.sign * step.taught.weight for step in steps]
-        times[stepping] = [step.event.arrival.time for step in steps]
-        for row, step in agenda.steps.items():
-            labels[row] = agenda.learned_as(step.taught)
-    numbered = _numbered(labels, signs.nonzero()[0], len(rows))
-    columns, left_out = _columns(features, agenda, events)
-    receipts = _receipts(agenda, left_out)
-    scored = np.append(scored, False)[rows]
-    return Work(Batch(columns, scored, *numbered, weights, times, *receipts), signs, rows)
+    """The events that are scored, with the teaching's moves between them."""
+    moves, steps = teaching.moves, teaching.steps
+    own, signs = np.array(moves.steps, np.int64), np.array(moves.signs, np.int64)
+    sources = steps.sources[own]
+    rows, places, late = _interleaved(scored, steps.rows[own], sources)
+
+    def column(of_events: Any, of_moves: Any) -> Any:
+        """For each row of the batch."""
+        values = np.append(of_events, np.zeros(1, of_events.dtype))[rows]
+        values[late] = of_moves
+        return values
+
+    examples = taught.nonzero()[0]
+    labelled = np.concatenate([places[examples], late])
+    order = np.argsort(labelled)
+    given = [*pick(events.labels, examples), *moves.labels]
+    labels, classes = _numbered([given[k] for k in order.tolist()], labelled[order], len(rows))
+    weights = column(_weights(events, taught), signs * [each.weight for each in moves.taught])
+    times = column(events.times, steps.events["time"][own])
+
+    # An event that came in an earlier batch is read from its payload, and follows the others.
+    held, columns = np.flatnonzero(sources == NONE), events.columns
+    picked = column(np.arange(len(events)), sources)
+    if len(held):
+        formats = np.where(signs < 0, [each.format for each in moves.taught], VERSION)
+        found = columns_in(steps.payloads.take(own[held]), formats[held], features, columns)
+        columns = {name: _stacked(columns[name], found[name]) for name in columns}
+        picked[late[held]] = len(events) + np.arange(len(held))
+    columns = {name: each.take(picked) for name, each in columns.items()}
+
+    receipts = _receipts(model, moves, late, len(rows))
+    batch = Batch(columns, rows != NONE, labels, classes, weights, times, *receipts)
+    confirmed = np.array([each.confirmed for each in moves.taught], np.bool_)
+    scorers = np.append(places, NONE)[sources]
+    earlier = Late(late, own, scorers, steps.forecasts.take(own).rows(), confirmed)
+    return Work(batch, column(taught.astype(np.int64), signs), rows, places, earlier)
+
+
+def _interleaved(scored: Bools, before: Ints, sources: Ints) -> tuple[Ints, Ints, Ints]:
+    """Lay out the events that are scored, and moves that each have some events before them.
+
+    Returns each row's event, each event's row, and each move's row. An event that is learned right
+    after it is scored needs one row for both.
+    """
+    events = scored.nonzero()[0]
+    shares = (sources != NONE) & (sources == before - 1) & (np.diff(before, prepend=NONE) > 0)
+    extra = before[~shares]
+    places = np.full(len(scored), NONE)
+    places[events] = np.arange(len(events)) + extra.searchsorted(events, side="right")
+    rows = np.full(len(events) + len(extra), NONE)
+    rows[places[events]] = events
+    late = np.empty_like(before)
+    late[shares], late[~shares] = places[sources[shares]], np.flatnonzero(rows == NONE)
+    return rows, places, late
+
+
+def _stacked(first: Any, second: Any) -> Any:
+    return first.stacked([first, second])
 
 
 def _weights(events: Events, taught: Bools) -> Floats:
@@ -61,73 +119,26 @@ def _weights(events: Events, taught: Bools) -> Floats:
 
 
 def _numbered(labels: Sequence[Any], rows: Ints, n: int) -> tuple[list[str], Ints]:
-    """The distinct labels of these rows, in order, and each row's number among them."""
-    own = pick(labels, rows)
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(own))}
+    """The distinct labels of these rows, in order, and each of n rows' number among them."""
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     classes = np.full(n, NONE)
-    classes[rows] = np.fromiter(map(numbers.__getitem__, own), np.int64, len(own))
+    classes[rows] = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
     return list(numbers), classes
 
 
-def _columns(
-    features: Mapping[str, Feature], agenda: Agenda, events: Events
-) -> tuple[dict[str, Column], dict[str, list[int]]]:
-    """A step takes its row from the events if its event is among them, and else from the join.
-
-    Also returns, for each feature, the rows to learn whose held value the config no longer accepts.
-    What is taken back was accepted once, so no limit applies to it.
-    """
-    order = np.array(agenda.rows, np.int64)
-    learned, undone, old = dict[int, Step](), dict[int, Step](), dict[int, Step]()
-    for row, step in agenda.steps.items():
-        if isinstance(step.event.forecast, int):
-            order[row] = agenda.rows[step.event.forecast]
-        elif step.sign > 0:
-            learned[row] = step
-        elif step.taught.serial == FORMAT_1:
-            old[row] = step
-        else:
-            undone[row] = step
-    held = [*learned, *undone, *old]
-    order[held] = len(events) + np.arange(len(held))
-    values = list(map(_held_values, (learned, undone, old)))
-    columns, left_out = {}, {}
-    for name, feature in features.items():
-        to_learn, to_undo, of_old = (Field(name, [e.get(name) for e in part]) for part in values)
-        parts: list[Any] = [events.columns[name]]
-        if learned:
-            parts.append(feature.column(to_learn)[0])
-        if undone:
-            parts.append(feature.without_limits().column(to_undo)[0])
-        if old:
-            parts.append(feature.without_limits().column_as_format_1(of_old))
-        columns[name] = parts[0].stacked(parts).take(order)
-        left_out[name] = [held[place] for place in to_learn.faults]
-    return columns, left_out
-
-
-def _held_values(steps: Mapping[int, Step]) -> list[dict[str, Any]]:
-    objects = (step.event.arrival.features or b"{}" for step in steps.values())
-    return list(map(from_json, objects))
-
-
-def _receipts(agenda: Agenda, left_out: Mapping[str, list[int]]) -> tuple[Receipts, Ints]:
+def _receipts(model: Model, moves: Moves, rows: Ints, n: int) -> tuple[Receipts, Ints]:
     """What it takes to take examples back, and the origins of those that this batch learns."""
-    n = len(agenda.rows)
-    receipts, origins = Receipts.open(n, len(agenda.model.definitions)), np.arange(n)
-    for number, name in enumerate(agenda.model.definitions):
-        if left_out[name]:
-            receipts.portions[number, left_out[name]] = 0.0
+    receipts, origins = Receipts.open(n, len(model.definitions)), np.arange(n)
     learned: dict[int, int] = {}
-    for row, step in agenda.steps.items():
-        taught = step.taught
-        if step.sign > 0:
-            learned[id(taught)] = row
-        elif id(taught) in learned:
-            origins[row] = learned[id(taught)]
-        else:
-            receipts.serials[row] = taught.serial
-            receipts.stamps[row], receipts.portions[:, row] = _receipt(taught, agenda.model)
+    if -1 in moves.signs:
+        for row, taught, sign in zip(rows.tolist(), moves.taught, moves.signs, strict=True):
+            if sign > 0:
+                learned[id(taught)] = row
+            elif id(taught) in learned:
+                origins[row] = learned[id(taught)]
+            else:
+                receipts.serials[row] = taught.serial
+                receipts.stamps[row], receipts.portions[:, row] = _receipt(taught, model)
     return receipts, origins
 
 

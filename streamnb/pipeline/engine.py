@@ -1,12 +1,11 @@
 """The one way through: events in, outcomes out. Nothing else scores or teaches the model."""
 
 import gc
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import filterfalse
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,9 @@ from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
 from streamnb.events.decode import Decoder, Events
 from streamnb.fields.field import Faults, Value, pick
+from streamnb.fields.values import identifier
+from streamnb.join.originals import Refusal
+from streamnb.join.steps import Steps
 from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
@@ -26,10 +28,8 @@ from streamnb.pipeline import batching, decisions
 from streamnb.pipeline.admission import Admission
 from streamnb.pipeline.batching import Work
 from streamnb.pipeline.forecasts import Forecasts
-from streamnb.pipeline.join.agenda import Agenda, Refusal
-from streamnb.pipeline.join.records import Arrival
-from streamnb.pipeline.join.rules import Join
 from streamnb.pipeline.judging import Judged, judge
+from streamnb.pipeline.teaching import Teaching
 
 BATCH_ROWS = 2048
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
@@ -56,11 +56,6 @@ def gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-Moment = tuple[Join, float, int, Arrival | None, bytes]
-"""What befalls a join, in this order: the clock reaches a time, unless that is NaN; a row of the
-events is scored, unless that is NONE; something arrives, with its forecast if it has one yet."""
-
-
 class Outcome(NamedTuple):
     events: Events
     faults: Faults
@@ -69,11 +64,22 @@ class Outcome(NamedTuple):
     batch: Batch
     receipts: Receipts
     judged: Judged
+    work: Work
     forecasts: list[bytes]
     """For the rows that were held."""
+    steps: Steps | None = None
+    histories: Sequence[bytes] = ()
+    """For each step, what the join is to keep of it."""
     refusals: Sequence[Refusal] = ()
-    agenda: Agenda | None = None
-    """With a join, where each row of the batch came from. Without, they are the events' rows."""
+    """The steps' labels that may not become a class."""
+
+    def event(self, row: int) -> tuple[str | None, dict[str, Any], int]:
+        """For a row of the batch: the event's id and values, and its row of the events, or NONE."""
+        own, late = int(self.work.rows[row]), self.work.late
+        if own == NONE and late and self.steps:
+            return *self.steps.event(int(late.steps[late.rows.searchsorted(row)])), NONE
+        values = {name: column[own] for name, column in self.events.values.items()}
+        return identifier(self.events.ids[own]), values, own
 
 
 class Engine:
@@ -105,42 +111,19 @@ class Engine:
         admission = self._admission()
         return [_admit(admission, part, self._examples(part)) | part.faults for part in parts]
 
-    def process(
-        self, events: Events, held: Ints = _NO_ROWS, stamps: Floats | None = None
-    ) -> Outcome:
+    def process(self, events: Events, held: Ints = _NO_ROWS, steps: Steps | None = None) -> Outcome:
         """Score the events, and learn the labelled ones but for those that are `held` for a join.
 
-        Examples that come with `stamps` from `stamp` may come in any order.
+        The join's steps are taken between them.
         """
         taught = self._examples(events)
         taught[held] = False
+        if steps:
+            return self._process_with(steps, events, held, taught)
         if taught.any():
             events = events.refusing(_admit(self._admission(), events, taught))
         scored = events.usable & events.featured
-        work = batching.of_events(events, scored, taught & scored)
-        if stamps is not None:
-            receipts = Receipts.open(len(events), len(events.columns))._replace(stamps=stamps)
-            work = work._replace(batch=replace(work.batch, times=None, receipts=receipts))
-        return self._run(events, events.faults, work, held, {})
-
-    def join(self, moments: Iterable[Moment], events: Events | None = None) -> Iterator[Outcome]:
-        """Drive joins, and the model with them. After each outcome, the caller may stop."""
-        events = self.read([]) if events is None else events
-        examples = self._examples(events).tolist()
-        agenda, taught, faults = self._agenda(), np.zeros(len(events), np.bool_), Faults()
-        for join, now, row, arrival, forecast in moments:
-            while agenda.is_full or not (math.isnan(now) or join.expire(now, agenda)):
-                yield self._run_agenda(agenda, events, taught, faults)
-                agenda, faults = self._agenda(), {}
-            scored = NONE if row == NONE else agenda.score(row)
-            if arrival is not None:
-                unscored = scored != NONE and arrival.features is not None
-                join.offer(arrival, scored if unscored else forecast, agenda)
-            elif row != NONE and examples[row]:
-                if fault := agenda.admission.admit(events.labels[row]):
-                    faults[row] = fault
-                taught[row] = fault is None
-        yield self._run_agenda(agenda, events, taught, faults)
+        return self._run(events, batching.of_events(events, scored, taught & scored), held)
 
     def teach(self, batch: Batch, verdicts: Verdicts, chosen: Sequence[str | None]) -> None:
         """Learn what another worker has learned. The verdicts' choices are indices in `chosen`."""
@@ -150,10 +133,6 @@ class Engine:
         verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
         self._track(verdicts, receipts.serials)
         self.model.record(verdicts)
-
-    def stamp(self, times: Floats) -> Floats:
-        """Let the time of these examples pass, in order, without learning them yet."""
-        return self.model.stamp(times) if self.learn else np.full(len(times), np.nan)
 
     def messages(self, outcome: Outcome, sources: Sources | None = None) -> list[Message]:
         """A prediction for each published row."""
@@ -167,9 +146,6 @@ class Engine:
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)
 
-    def _agenda(self) -> Agenda:
-        return Agenda(self.model, self._admission())
-
     def _examples(self, events: Events) -> Bools:
         """The rows that would teach something, or in a test are to be judged."""
         examples: Bools = events.usable & events.featured & events.labelled & self.reads_labels
@@ -180,32 +156,30 @@ class Engine:
         faults = {label: fault for label in labels if (fault := admission.unlisted(label))}
         return _by_row(faults, events, (events.labelled & (events.weights != 0)).nonzero()[0])
 
-    def _run_agenda(self, agenda: Agenda, events: Events, taught: Bools, faults: Faults) -> Outcome:
-        own = {row: events.faults[row] for row in events.faults.keys() & set(agenda.rows)}
-        scored = events.refusing(faults).usable & events.featured
-        work = batching.of_agenda(self.config.features, agenda, events, scored, taught)
-        held = np.array([held.forecast for held in agenda.unscored], np.int64)
-        earlier = {row: step.event.forecast for row, step in agenda.steps.items()}
-        outcome = self._run(events, own | faults, work, held, earlier)
-        agenda.complete(outcome.forecasts, outcome.receipts)
-        return outcome._replace(refusals=agenda.refusals, agenda=agenda)
+    def _process_with(self, steps: Steps, events: Events, held: Ints, taught: Bools) -> Outcome:
+        config, rows = self.config, taught.nonzero()[0]
+        teaching = Teaching(steps, self.model, self._admission())
+        examples: Any = zip(rows.tolist(), pick(events.labels, rows), strict=True)
+        events = events.refusing(teaching.plan(config.labels, examples))
+        scored = events.usable & events.featured
+        taught &= scored
+        work = batching.of_steps(config.features, self.model, teaching, events, scored, taught)
+        outcome = self._run(events, work, work.places[held])
+        assert work.late is not None
+        histories = teaching.histories(outcome.receipts.take(work.late.rows))
+        refusals = steps.refusals(teaching.refused, config)
+        return outcome._replace(steps=steps, histories=histories, refusals=refusals)
 
-    def _run(
-        self,
-        events: Events,
-        faults: Faults,
-        work: Work,
-        held: Ints,
-        earlier: Mapping[int, bytes | int],
-    ) -> Outcome:
-        batch, signs, rows = work
+    def _run(self, events: Events, work: Work, held: Ints) -> Outcome:
+        """`held` are rows of the batch."""
+        batch, signs, rows, _, late = work
         output, classes = self.config.output, self.model.classes
         published = self._published(events, work)
         if not self.learn:
             batch = replace(batch, weights=np.zeros(len(rows)))
         scores, slots, receipts = self.model.process(batch, self._request(published, held))
         choices = decisions.choose(scores, output, classes)
-        judged = judge(scores, choices, slots, signs, batch.times, earlier, classes)
+        judged = judge(scores, choices, slots, signs, batch.times, late, classes)
         answered = decisions.answered(choices, output, self._thresholds(judged, receipts.serials))
         if len(judged.rows):
             judged = judged.with_answers(answered)
@@ -217,7 +191,7 @@ class Engine:
         scored = published.nonzero()[0]
         answers, probabilities = np.where(answered, choices.slots, NONE), choices.probabilities
         made = Predictions(rows[scored], scored, batch.columns, scores, answers, probabilities)
-        return Outcome(events, faults, made, batch, receipts, judged, forecasts)
+        return Outcome(events, events.faults, made, batch, receipts, judged, work, forecasts)
 
     def _thresholds(self, judged: Judged, serials: Ints) -> Floats | float:
         """Add the verdicts to the track record. Returns what it asks of each row's confidence."""

@@ -79,6 +79,7 @@ def decode(stored: Sequence[bytes], classes: Classes) -> Iterator[tuple[list[int
     by_size = defaultdict[int, list[int]](list)
     for index, forecast in enumerate(stored):
         by_size[len(forecast)].append(index)
+    by_size.pop(0, None)  # a target that was added after the event has none
     for size, indices in by_size.items():
         records = np.frombuffer(b"".join(map(stored.__getitem__, indices)), _layout_of(size))
         chosen = classes.slots(records["choice"]), records["answered"], records["confidence"]
@@ -86,10 +87,12 @@ def decode(stored: Sequence[bytes], classes: Classes) -> Iterator[tuple[list[int
         yield indices, Forecasts(*chosen, records["rest"], *listed)
 
 
-def answer_in(forecast: bytes) -> int | None:
-    """The digest of the class that was named, if one was."""
-    [record] = np.frombuffer(forecast, layout(0), count=1)
-    return int(record["choice"]) if record["answered"] else None
+def answers(stored: Sequence[bytes], classes: Classes) -> Ints:
+    """The class that each forecast named, or NONE."""
+    slots = np.full(len(stored), NONE)
+    for indices, made in decode(stored, classes):
+        slots[indices] = np.where(made.answered, made.choices, NONE)
+    return slots
 
 
 def _layout_of(size: int) -> np.dtype[Any]:

@@ -1,6 +1,6 @@
 """Holding each label against the prediction that was made for its event."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 from streamnb.model.quality import Verdicts
 from streamnb.pipeline import forecasts
+from streamnb.pipeline.batching import Late
 from streamnb.pipeline.decisions import Choices
 from streamnb.pipeline.forecasts import Forecasts
 
@@ -36,10 +37,10 @@ def judge(
     slots: Ints,
     signs: Ints,
     times: Floats | None,
-    earlier: Mapping[int, bytes | int],
+    late: Late | None,
     classes: Classes,
 ) -> Judged:
-    """A row is judged by its own scores, unless `earlier` has a kept forecast or another row."""
+    """A row is judged by its own scores, unless it is late and its event has a forecast."""
     rows = signs.nonzero()[0]
     verdicts = Verdicts(
         actual=slots[rows],
@@ -54,8 +55,10 @@ def judge(
     whole = len(scores.distributions) > 0
     distributions = scores.distributions[rows if whole else rows[:0]]
     sources = rows.copy()
-    for late, origins, made in _earlier(scores, choices, earlier, classes):
-        own = rows.searchsorted(late)
+    if late is not None:
+        verdicts.confirmed[rows.searchsorted(late.rows)] = late.confirmed
+    for theirs, origins, made in _earlier(scores, choices, late, classes) if late else ():
+        own = rows.searchsorted(theirs)
         sources[own] = origins
         verdicts.choices[own] = made.choices
         verdicts.answered[own] = made.answered
@@ -67,15 +70,11 @@ def judge(
 
 
 def _earlier(
-    scores: Scores, choices: Choices, earlier: Mapping[int, bytes | int], classes: Classes
+    scores: Scores, choices: Choices, late: Late, classes: Classes
 ) -> Iterator[tuple[Ints, Ints | int, Forecasts]]:
     """Rows with a late label, the rows that made their forecasts, and those."""
-    fresh = {row: source for row, source in earlier.items() if isinstance(source, int)}
-    kept = {row: source for row, source in earlier.items() if isinstance(source, bytes)}
-    if fresh:
-        rows, sources = np.array(list(fresh)), np.array(list(fresh.values()))
-        yield rows, sources, Forecasts.of(scores, choices, choices.forced, sources)
-    if kept:
-        rows = np.array(list(kept))
-        for indices, made in forecasts.decode(list(kept.values()), classes):
-            yield rows[indices], NONE, made
+    if (fresh := late.sources != NONE).any():
+        sources = late.sources[fresh]
+        yield late.rows[fresh], sources, Forecasts.of(scores, choices, choices.forced, sources)
+    for indices, made in forecasts.decode(late.forecasts, classes):
+        yield late.rows[indices], NONE, made

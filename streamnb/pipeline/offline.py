@@ -1,32 +1,39 @@
 """The engine on rows from files, without a broker. A label takes effect at its own line."""
 
 import math
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
-from streamnb.compiled.arrays import NONE
+import numpy as np
+
+from streamnb.compiled.arrays import Ints
 from streamnb.errors import BadEvent
-from streamnb.fields.field import Value
+from streamnb.events.checked import Events
+from streamnb.fields.field import Value, pick
+from streamnb.join.arrivals import Dates, arrivals_of
+from streamnb.join.clock import FileClock
+from streamnb.join.join import Join
+from streamnb.join.originals import Original, Refusal
+from streamnb.join.store import Store
+from streamnb.join.targets import targets_of
+from streamnb.join.turn import Part
 from streamnb.output.messages import line_sources
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
-from streamnb.pipeline.join.arrivals import arrivals_from_file, ids_of
-from streamnb.pipeline.join.clock import FileClock
-from streamnb.pipeline.join.pending import Pending
-from streamnb.pipeline.join.records import Arrival, Original
-from streamnb.pipeline.join.rules import Join, waits_for_the_end
+from streamnb.pipeline.ordering import Ordered
 
 
 class DeadLetter(NamedTuple):
     file: str
-    """A label's window may end long after its file has."""
+    """A label may be given up long after its file has ended."""
     line: int
     fault: BadEvent
 
     @staticmethod
-    def of(arrival: Arrival, fault: BadEvent) -> "DeadLetter":
-        original = arrival.original or Original("an earlier run", 0, 0)
-        return DeadLetter(original.topic, original.offset, fault)
+    def of(refusal: Refusal) -> "DeadLetter":
+        return DeadLetter(refusal.original.topic, refusal.original.offset, refusal.fault)
 
 
 class Result(NamedTuple):
@@ -39,61 +46,102 @@ class Offline:
     """With `labels.window` and no `join`, what is pending lies in a temporary file."""
 
     def __init__(
-        self, engine: Engine, join: Join | None = None, stored_clock: str | None = None
+        self, engine: Engine, join: Join | None = None, recent_times: Sequence[float] = ()
     ) -> None:
         self.engine, config = engine, engine.config
         if join is None and config.labels.window is not None and engine.reads_labels:
-            join = Join(config, Pending(None, waits_for_the_end(config)), 0, lambda _: True)
+            join = Join(config, targets_of(config), Store(None))
         self.join = join
-        self.clock = FileClock(config.labels.window or 0.0, stored_clock)
+        self.clock = FileClock(config.labels.window or 0.0, recent_times)
         self.changed = False
         """Whether there is anything to save."""
+        self._letters: list[DeadLetter] = []
+
+    @gc_paused()
+    def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
+        predictions, usable = [], len(values)
+        for outcome in self.outcomes(values, lines, [file] * len(values)):
+            predictions += self.engine.encode(outcome, line_sources(lines))
+            usable -= len(outcome.faults)
+        return Result(predictions, self.dead_letters(), usable)
 
     def outcomes(
-        self, values: Sequence[Value], lines: Sequence[int], file: str = ""
+        self, values: Sequence[Value], lines: Sequence[int], files: Sequence[str]
     ) -> Iterator[Outcome]:
+        """Each row has a line and a file."""
         events = self.engine.read(values)
-        if self.join is None:
-            outcome = self.engine.process(events)
-            self.changed |= bool(outcome.batch.weights.any())
+        for outcome in self._joined(events, lines, files) if self.join else [self._plain(events)]:
+            faults = sorted(outcome.faults.items())
+            self._letters += [DeadLetter(files[row], lines[row], fault) for row, fault in faults]
             yield outcome
-            return
-        self.changed = True
-        events, ending = self.clock.read_events(events)
-        ids = ids_of(events)
-        arrivals = arrivals_from_file(events, ids, file, lines)
-        self.join.pending.fetch(ids.values())
-        rows = range(len(events))
-        moments = zip(
-            repeat(self.join), ending.tolist(), rows, map(arrivals.get, rows), repeat(b"")
-        )
-        yield from self._written(self.engine.join(moments, events))
+
+    def all_outcomes(self, batches: Iterable[Ordered]) -> Iterator[Outcome]:
+        """For a whole history, after which no more labels will come."""
+        for batch in batches:
+            with gc_paused():
+                yield from self.outcomes(*batch)
+        yield from self.end_windows()
 
     def end_windows(self) -> Iterator[Outcome]:
         """No more labels will come, so what still waits gets the default or stays unmatched."""
         if self.join is not None:
-            yield from self._written(self.engine.join([(self.join, math.inf, NONE, None, b"")]))
+            while self.join.is_due(math.inf):
+                yield from self._run(self.join.end_windows(math.inf), self.engine.read([]))
+            self.join.give_up(math.inf)
 
-    def _written(self, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
-        assert self.join is not None
-        for outcome in outcomes:
-            self.join.pending.write(self.join.pending.changes(), 0)
-            yield outcome
+    def give_up(self) -> None:
+        """Make dead letters of the labels whose windows have ended without an event."""
+        if self.join is not None:
+            self.join.give_up(self.clock.now - self.join.window)
 
-    @gc_paused()
-    def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
-        predictions, letters, usable = [], [], len(values)
-        for outcome in self.outcomes(values, lines, file):
-            predictions += self.engine.encode(outcome, line_sources(lines))
-            letters += dead_letters(outcome, lines, file)
-            usable -= len(outcome.faults)
-        return Result(predictions, letters, usable)
+    def dead_letters(self) -> list[DeadLetter]:
+        """Those since the last call."""
+        letters, self._letters = self._letters, []
+        return letters + list(map(DeadLetter.of, self.join.refusals() if self.join else ()))
+
+    @property
+    def reuses(self) -> int:
+        return self.join.reuses if self.join else 0
 
     def close(self) -> None:
         if self.join is not None:
-            self.join.pending.close()
+            self.join.store.close()
+
+    def _plain(self, events: Events) -> Outcome:
+        outcome = self.engine.process(events)
+        self.changed |= bool(outcome.batch.weights.any())
+        return outcome
+
+    def _joined(
+        self, events: Events, lines: Sequence[int], files: Sequence[str]
+    ) -> Iterator[Outcome]:
+        def originals(rows: Ints) -> Iterable[Original]:
+            return map(Original, pick(files, rows), repeat(0), pick(lines, rows))
+
+        assert self.join is not None
+        join, self.changed = self.join, True
+        times, clock = self.clock.read(np.where(events.usable, events.times, np.nan))
+        dates = Dates(np.nan_to_num(times), np.isnan(events.times))
+        events = replace(events, times=times)
+        arrivals = arrivals_of(self.engine.config, join.targets, events, dates, originals)
+        cutoffs = np.nan_to_num(clock, nan=-math.inf) - join.window
+        latest = max(time.time(), self.clock.credible)
+        return self._run(join.offer(arrivals, cutoffs, latest=latest), events)
+
+    def _run(self, parts: Iterable[Part], events: Events) -> Iterator[Outcome]:
+        for part in parts:
+            [task] = part.tasks.values()
+            outcome = self.engine.process(_only(events, part.rows), task.held, task.steps)
+            task.done(outcome.forecasts, outcome.histories)
+            self._letters += map(DeadLetter.of, outcome.refusals)
+            yield outcome
 
 
-def dead_letters(outcome: Outcome, lines: Sequence[int], file: str) -> list[DeadLetter]:
-    letters = [DeadLetter(file, lines[row], outcome.faults[row]) for row in sorted(outcome.faults)]
-    return letters + [DeadLetter.of(*refusal) for refusal in outcome.refusals]
+def _only(events: Events, rows: range) -> Events:
+    """The others keep their places, but are passed over."""
+    if len(rows) == len(events):
+        return events
+    usable = np.zeros(len(events), np.bool_)
+    usable[rows.start : rows.stop] = events.usable[rows.start : rows.stop]
+    faults = {row: fault for row, fault in events.faults.items() if row in rows}
+    return replace(events, usable=usable, faults=faults)

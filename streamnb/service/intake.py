@@ -1,6 +1,7 @@
 """Input records to predictions, dead letters, a lesson, and arrivals for the join."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import repeat
@@ -10,20 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.ragged import Ragged
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, Value, pick
 from streamnb.formats.framing import hint_for_headers
+from streamnb.join.arrivals import Arrivals, Dates, arrivals_of
+from streamnb.join.originals import Original
+from streamnb.join.targets import targets_of
 from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.output.messages import record_sources
 from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
-from streamnb.pipeline.join.arrivals import arrivals_of, ids_of
-from streamnb.pipeline.join.records import Arrival, Original
 from streamnb.service import oversize
 from streamnb.service.join import records as join_records
 from streamnb.service.join.joiner import Joiner
-from streamnb.service.join.watermark import Watermark, latest_credible
+from streamnb.service.join.watermark import latest_credible
 from streamnb.service.outbox import Outbox, Send, size_of
 from streamnb.service.status import Tally
 
@@ -59,12 +62,11 @@ class Inputs:
     def topics(self) -> list[str]:
         return [self.partitions[place].topic for place in self.which.tolist()]
 
-    def original(self, row: int, whole: bool = True) -> Original:
-        topic, number = self.partitions[self.which[row]]
-        if not whole:
-            return Original(topic, number, self.offsets[row])
-        headers = list(self.headers[row] or ())
-        return Original(topic, number, self.offsets[row], self.keys[row], self.values[row], headers)
+    def originals(self, rows: Ints, whole: bool = True) -> list[Original]:
+        """The records in these rows, which ascend; or only their places."""
+        topics, numbers = np.array(self.partitions, object)[self.which[rows]].T.tolist()
+        parts = [self.offsets, self.keys, self.values, self.headers] if whole else [self.offsets]
+        return list(map(Original, topics, numbers, *(pick(part, rows) for part in parts)))
 
 
 def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
@@ -106,24 +108,25 @@ def take_in(
                 take_in(engine, inputs.part(part), outbox, joiner, registry)
             return
         events = events.refusing(_tried(engine, events, inputs, kept, room))
-    arrivals: dict[int, Arrival] = {}
+    arrivals, held = None, np.zeros(0, np.int64)
     if config.labels.window:
         limit = join_records.room_for_arrival(topics)
-        arrivals = _arrivals(engine, inputs, events, limit, joiner.watermark)
+        arrivals = _arrivals(engine, inputs, events, limit)
         events = events.refusing(_too_large_to_hold(arrivals, limit))
-        arrivals = {row: arrival for row, arrival in arrivals.items() if row not in events.faults}
-    held = [row for row, arrival in arrivals.items() if arrival.features is not None]
-    outcome = engine.process(events, np.array(held, np.int64))
+        arrivals = arrivals.among(events.usable.nonzero()[0])
+        [target] = targets_of(config)
+        held = arrivals.rows[scored := arrivals.events_for(target)]
+    outcome = engine.process(events, held)
     outbox.tally.count_decisions(engine.model, outcome)
     outbox.learned(engine.model, outcome)
     events = _publish(engine, outcome, inputs, kept, outbox)
-    if arrivals:
-        forecasts = dict(zip(held, outcome.forecasts, strict=True))
-        rows = (row for row in arrivals if row not in events.faults)
-        items = ((arrivals[row], forecasts.get(row, b"")) for row in rows)
-        outbox.sends += join_records.repartition(topics, items, joiner.partitions)
-    faults = sorted(events.faults.items())
-    outbox.dead_letters([_with_hint(inputs.original(row), fault) for row, fault in faults])
+    if arrivals is not None:
+        forecasts = Ragged.of(outcome.forecasts).spread(scored, len(arrivals.rows))
+        arrivals = arrivals._replace(forecasts=forecasts).take(events.usable.nonzero()[0])
+        outbox.sends += join_records.repartition(topics, arrivals, joiner.partitions)
+    if events.faults:
+        rows, faults = zip(*sorted(events.faults.items()), strict=True)
+        outbox.dead_letters(list(map(_with_hint, inputs.originals(np.array(rows)), faults)))
     _count(events, outbox.tally)
 
 
@@ -170,7 +173,7 @@ def _kept_headers(inputs: Inputs, config: Config) -> Kept:
 
 def _with_hint(record: Original, fault: BadEvent) -> tuple[Original, BadEvent]:
     if fault.reason in (Reason.INVALID_JSON, Reason.INVALID_UTF8):
-        hint = hint_for_headers({name for name, _ in record.headers})
+        hint = hint_for_headers({name for name, _ in record.headers or ()})
         fault = BadEvent(fault.reason, fault.message + hint)
     return record, fault
 
@@ -186,37 +189,25 @@ def _without_room(inputs: Inputs, kept: Kept, room: int) -> Faults:
     return faults
 
 
-def _arrivals(
-    engine: Engine, inputs: Inputs, events: Events, room: int, watermark: Watermark
-) -> dict[int, Arrival]:
-    clock = _credible(inputs.times, watermark)
-    [doubtful] = engine.refused([events])
-    featured = (events.featured | bool(engine.config.events.envelope)).tolist()
-
-    def original(row: int) -> Original:
+def _arrivals(engine: Engine, inputs: Inputs, events: Events, room: int) -> Arrivals:
+    def originals(rows: Ints) -> Iterable[Original]:
         """An event or a row has fields to keep out of the join, unless it may well be refused."""
-        fits = row in doubtful and 2 * len(inputs.values[row] or b"") < room // 2
-        return inputs.original(row, whole=fits or not featured[row])
+        whole = ~(events.featured | bool(engine.config.events.envelope))
+        for row in engine.refused([events])[0]:
+            whole[row] |= 2 * len(inputs.values[row] or b"") < room // 2
+        kinds = [iter(inputs.originals(rows[whole[rows] == kind], kind)) for kind in (False, True)]
+        return map(next, map(kinds.__getitem__, whole[rows].tolist()))
 
-    return arrivals_of(events, ids_of(events), clock, original)
-
-
-def _credible(times: Floats, watermark: Watermark) -> Floats:
-    """The timestamps, with a stand-in for those that are absent or too far ahead."""
-    credible = times <= latest_credible()
-    if credible.all():
-        return times
-    first = credible.argmin()
-    later = times[first:][credible[first:]]
-    return np.where(credible, times, watermark.stand_in(later))
+    credible, config = inputs.times <= latest_credible(), engine.config
+    dates = Dates(np.where(credible, inputs.times, time.time()), ~credible)
+    return arrivals_of(config, targets_of(config), events, dates, originals, room)
 
 
-def _too_large_to_hold(arrivals: dict[int, Arrival], room: int) -> Faults:
-    faults = {}
-    for row, arrival in arrivals.items():
-        if (size := arrival.size) > room:
-            message = f"{size:,} bytes would have to be held, but the join's limit is {room:,}"
-            faults[row] = BadEvent(Reason.TOO_LARGE, message)
+def _too_large_to_hold(arrivals: Arrivals, room: int) -> Faults:
+    faults, sizes = {}, arrivals.payloads.sizes
+    for row in np.flatnonzero(sizes > room).tolist():
+        message = f"{sizes[row]:,} bytes would have to be held, but the join's limit is {room:,}"
+        faults[row] = BadEvent(Reason.TOO_LARGE, message)
     return faults
 
 

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from streamnb.compiled.arrays import Ints, State
-from streamnb.config import Config
 from streamnb.errors import ERROR_HEADER, BadEvent
 from streamnb.fields.field import pick
+from streamnb.join.originals import Original, Refusal
 from streamnb.kafka.client import Headers
 from streamnb.model.model import Model
 from streamnb.pipeline.engine import Outcome
-from streamnb.pipeline.join.agenda import Refusal
-from streamnb.pipeline.join.records import Arrival, Original
 from streamnb.service.status import Tally
 from streamnb.service.topics import Topics
 from streamnb.state.lesson import parts_of
@@ -52,28 +49,15 @@ class Outbox:
             self.tally.strays[list(model.definitions)[feature]] += int(left_out[feature].sum())
 
     def refusals(self, refusals: Sequence[Refusal]) -> None:
-        config = self.topics.config
-        self.dead_letters([(_record_of(arrival, config), fault) for arrival, fault in refusals])
+        self.dead_letters(refusals)
 
-    def dead_letters(self, records: list[tuple[Original, BadEvent]]) -> None:
+    def dead_letters(self, records: Sequence[tuple[Original, BadEvent]]) -> None:
         if records:
             topic = self.topics.config.kafka.dead_letter_topic
             letters = [_dead_letter(*record, self.topics.room(topic)) for record in records]
             values, keys, headers = zip(*letters, strict=True)
             self.sends.append(Send(topic, values, keys, headers))
             self.tally.dead_letters.update(fault.reason for _, fault in records)
-
-
-def _record_of(arrival: Arrival, config: Config) -> Original:
-    """Where the join did not keep the record, what it did keep stands in."""
-    record = arrival.original or Original(config.kafka.input_topics[0], -1, -1)
-    if record.value is not None:
-        return record
-    event = {config.events.id: arrival.id, config.events.label: arrival.label}
-    for name, value in msgspec.json.decode(arrival.features or b"{}").items():
-        fields = config.features[name].sources(name) if name in config.features else [name]
-        event |= zip(fields, value, strict=False) if len(fields) > 1 else {fields[0]: value}
-    return msgspec.structs.replace(record, value=msgspec.json.encode(event))
 
 
 def size_of(key: bytes | None, headers: Headers | None) -> int:
@@ -95,7 +79,7 @@ def _dead_letter(
         "offset": record.offset,
     }
     ours = [(ERROR_HEADER + name, str(fact).encode()) for name, fact in facts.items()]
-    theirs = [header for header in record.headers if not header[0].startswith(ERROR_HEADER)]
+    theirs = [header for header in record.headers or () if not header[0].startswith(ERROR_HEADER)]
     key, value = record.key, record.value
     if size_of(key, [*theirs, *ours]) + len(value or b"") > room:
         ours.append((ERROR_HEADER + "truncated", b"true"))

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from streamnb.config import Config
+from streamnb.display import reused_ids
 from streamnb.errors import Fatal, Transient
 from streamnb.formats.registry import require_extra
 from streamnb.kafka.client import Client
@@ -108,7 +109,8 @@ class Service:
         """Say what has happened lately, if anything has."""
         total, before = self._status.total, self._reported
         events, reasons = total.events - before.events, total.dead_letters - before.dead_letters
-        if time.monotonic() < self._next_report or not (events or reasons):
+        reuses = total.reused_ids - before.reused_ids
+        if time.monotonic() < self._next_report or not (events or reasons or reuses):
             return
         self._reported, self._next_report = total, time.monotonic() + _REPORT_EVERY
         predictions = total.predictions - before.predictions
@@ -119,6 +121,8 @@ class Service:
         if reasons:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
             log.warning("Sent dead letters to %s: %s", self._config.kafka.dead_letter_topic, counts)
+        if reuses:
+            log.warning("%s", reused_ids(reuses))
 
 
 @contextmanager

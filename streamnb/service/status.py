@@ -46,6 +46,8 @@ class Tally:
     unknown_tokens: Counter[str] = field(default_factory=Counter)
     answers: Counter[str] = field(default_factory=Counter)
     """Predictions by the class that they named."""
+    reused_ids: int = 0
+    """Events that came with the id of a held event that has other features."""
     abstentions: int = 0
     scored: int = 0
     predictions: int = 0
@@ -103,6 +105,7 @@ class Status:
             tokens=total.tokens + tally.tokens,
             unknown_tokens=total.unknown_tokens + tally.unknown_tokens,
             answers=_with_answers(total.answers, tally.answers),
+            reused_ids=total.reused_ids + tally.reused_ids,
             abstentions=total.abstentions + tally.abstentions,
             scored=total.scored + tally.scored,
             predictions=total.predictions + tally.predictions,

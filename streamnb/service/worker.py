@@ -66,7 +66,7 @@ class Worker:
     @gc_paused()
     def step(self) -> None:
         """Take what has arrived, however little: batches grow with a backlog by themselves."""
-        busy = self._unrecorded or any(part.busy for part in self._joiner.live)
+        busy = self._unrecorded or self._joiner.busy
         busy = busy or bool(self._backlog)
         wait = 0 if (busy and self._member.positions()) or self.replica.behind else _IDLE_WAIT
         # With a backlog, the poll is only to hear of a rebalance.

@@ -8,11 +8,12 @@ from pathlib import Path
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
+from streamnb.join.join import Join
+from streamnb.join.store import Store as Pending
+from streamnb.join.targets import targets_of
 from streamnb.pipeline.engine import Engine
-from streamnb.pipeline.join.pending import Pending
-from streamnb.pipeline.join.rules import Join, waits_for_the_end
 from streamnb.pipeline.offline import Offline
-from streamnb.state.format_1.join import migrate_index
+from streamnb.state.format_2.join import migrate_file
 from streamnb.state.ledger import Ledger
 from streamnb.state.progress import Advance
 from streamnb.state.snapshot import Snapshot
@@ -26,36 +27,39 @@ _SOURCE = "files"
 class Session:
     def __init__(self, store: Store, engine: Engine, ledger: Ledger, pending: Pending) -> None:
         self._store, self._ledger = store, ledger.detached()
-        join, notes = None, pending.notes()
-        if engine.config.labels.window is not None:
-            join = Join(engine.config, pending, notes.get("commit", 0), self._holds)
-        self.offline = Offline(engine, join, notes.get("clock"))
+        join, notes = None, pending.notes
+        config = engine.config
+        if config.labels.window is not None:
+            join = Join(config, targets_of(config), pending, notes.get("commit", 0), self._holds)
+        self.offline = Offline(engine, join, notes.get("recent_times", ()))
         self._settled = self.offline.clock.settled  # at the last save
 
-    def _holds(self, commit: int) -> bool:
-        return self._ledger.progress.holds(_SOURCE, commit)
+    def _holds(self, commit: int, tenant: str) -> bool:
+        return self._ledger.progress.holds(_SOURCE, commit, tenant)
 
     def save(self) -> Path:
         """Save the model and what is pending, both or neither."""
         join, clock = self.offline.join, self.offline.clock
         try:
-            if join is None:
-                path = self._store.save(self._snapshot())
-            else:
-                self._ledger.progress.add(Advance(joined={_SOURCE: (join.commit, join.commit + 1)}))
-                join.commit += 1
-                # The next run may bring labels that this one's times have passed.
-                began = min(self._settled, clock.settled) - join.retention
-                join.pending.purge(join.pending.spent(began, began))
-                join.pending.note(commit=join.commit, clock=clock.stored())
-                path = self._store.save(
-                    self._snapshot(), lambda at: join.pending.commit(snapshot=at.name)
-                )
-                join.pending.shrink()
+            path = self._save_with(join) if join else self._store.save(self._snapshot())
         except OSError as error:
             problem = f"Cannot save a snapshot in {self._store.folder}: {error.strerror}."
             raise Fatal(f"{problem} The state is as it was.") from None
         self.offline.changed, self._settled = False, clock.settled
+        return path
+
+    def _save_with(self, join: Join) -> Path:
+        clock = self.offline.clock
+        self.offline.give_up()
+        # The next run may bring labels that this one's times have passed.
+        reached = min(self._settled, clock.settled)
+        while join.has_spent(reached - join.window, reached):
+            join.let_go(reached - join.window, reached)
+        self._ledger.progress.add(Advance(joined={_SOURCE: (join.commit, join.commit + 1)}))
+        join.commit += 1
+        join.store.notes |= {"commit": join.commit, "recent_times": clock.recent}
+        path = self._store.save(self._snapshot(), lambda at: join.store.commit(snapshot=at.name))
+        join.store.shrink()
         return path
 
     def _snapshot(self) -> Snapshot:
@@ -85,16 +89,18 @@ def restored(config: Config, store: Store, learn: bool = True) -> tuple[Engine, 
 @contextmanager
 def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Session]:
     path = store.folder / "pending.sqlite" if config.labels.window else None
-    with store.locked(), closing(Pending(path, waits_for_the_end(config), durable=True)) as pending:
-        migrate_index(pending)
-        partial = store.folder / str(pending.notes().get("snapshot"))
+    with store.locked(), closing(Pending(path)) as pending:
+        migrate_file(pending, config)
+        partial = store.folder / str(pending.notes.get("snapshot"))
         if partial.exists():  # the last save was cut off after its commit
             publish(partial)
         if fresh or not store.paths():
             # No commit's number is used twice, since the older snapshots still speak of them.
-            commit = pending.notes().get("commit", 0)
+            commit = pending.notes.get("commit", 0)
             pending.clear()
-            pending.note(commit=commit)
+            pending.notes["commit"] = commit
+        for _ in pending.load():
+            pass
         engine, ledger = (Engine(config), Ledger()) if fresh else restored(config, store)
         if ledger.log.topic_id:
             log.warning(

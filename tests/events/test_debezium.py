@@ -2,16 +2,14 @@
 
 import base64
 import json
-from contextlib import closing
 
 import pytest
 
 from streamnb.evaluation.run import Evaluation
 from streamnb.files import Rows
 from streamnb.pipeline.engine import Engine
-from streamnb.pipeline.shuffle import Shuffle
 from tests.harness import Deployment
-from tests.support import Stream, config_of, encoded
+from tests.support import Stream, config_of, encoded, train
 
 FEATURES = {"body": "text"}
 EVENTS = {"envelope": "debezium", "label": "team"}
@@ -79,10 +77,8 @@ def test_evaluate_judges_each_row_once(shuffle):
 
 
 def test_train_learns_each_row_once():
-    stream, values = stream_of(), list(map(encoded, table()))
-    with closing(Shuffle(stream.offline.engine)) as shuffle:
-        assert shuffle.add(values, range(len(values)), "changes") == []
-        assert not any(letters for _, letters in shuffle.outcomes())
+    stream = stream_of()
+    assert train(stream.offline.engine, table()) == []
     assert_learned(stream, *FINAL)
 
 
@@ -107,9 +103,7 @@ def test_an_update_of_an_old_row_without_a_label_is_no_dead_letter():
     stream, values = stream_of(), [encoded(life(1, "x", {"status": "open"}, full=False)[1])]
     stream.feed([*values, *(change("c", after=QUERY, at=20_000 + n) for n in range(2))])
     assert stream.dead_letters == []
-    with closing(Shuffle(stream.offline.engine)) as shuffle:
-        shuffle.add(values, [1], "changes")
-        assert not any(letters for _, letters in shuffle.outcomes())
+    assert train(stream.offline.engine, values) == []
 
 
 def test_an_update_of_a_table_without_the_label_leaves_one_from_elsewhere():

@@ -29,7 +29,7 @@ _WRAPPED = [  # where, which function, the step before it, and the step after it
     (_KAFKA_PYTHON, "_send_offsets", "records stored", "offsets sent"),
     (_LIBRDKAFKA, "send_offsets_to_transaction", "records stored", "offsets sent"),
     ("streamnb.service.log.replica:Replica", "committed", "committed", None),
-    ("streamnb.pipeline.join.pending:Pending", "commit", "index written", None),
+    ("streamnb.join.store:Store", "commit", "index written", None),
     ("streamnb.state.store", "publish", "snapshot synced", "snapshot renamed"),
     ("streamnb.service.log.checkpoints", "encode_pointer", "chunks stored", None),
     ("streamnb.service.log.checkpoints", "trim", "pointer stored", None),

@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 import zstandard
 
-from streamnb.service.join import partition
 from tests.group.harness import NOW
 from tests.service.common import FEATURES, PROBE, examples, split
 from tests.support import Stream
@@ -153,8 +152,7 @@ def test_an_id_goes_a_window_and_an_hour_after_its_event_was_read(group_of, defa
     assert (held_ids(group), group.broker.records("test-join")) == (0, [])
 
 
-def test_history_that_is_still_kept_holds_up_no_older_entry(group_of, monkeypatch):
-    monkeypatch.setattr(partition, "_PURGED_AT_ONCE", 5)
+def test_history_that_is_still_kept_holds_up_no_older_entry(group_of):
     group = started(group_of, "1h")
     group.send(split(examples(10), "live")[0])
     group.settle(90 * MINUTE)

@@ -158,9 +158,9 @@ def test_the_default_and_the_positives_are_learned_when_the_window_ends(fed):
     assert held(stream) == {"ok": 2, "fraud": 1}
 
 
-def test_a_retracted_positive_gets_the_default(fed):
+def test_a_retracted_event_does_not_get_the_default(fed):
     records = [event(1, 0), label(1, "fraud", 1), retraction(1, 2), event(2, 2 * HOUR)]
-    assert held(fed(records, default="ok")) == {"ok": 1}
+    assert held(fed(records, default="ok")) == {}
 
 
 def test_more_windows_than_a_batch_holds_can_end_at_once():
@@ -220,4 +220,5 @@ def test_a_label_that_never_found_its_event_uses_up_no_class(fed):
 
 def test_only_configured_features_are_held(fed):
     stream = fed([event(1, password="hunter2")])
-    assert stream.offline.join.pending.get("1").held[0].arrival.features == b'{"body":"hello"}'
+    stored = "".join(stream.offline.join.store.database.iterdump()).lower()
+    assert b"hello".hex() in stored and b"hunter2".hex() not in stored

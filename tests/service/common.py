@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from streamnb.pipeline.join import rules
+from streamnb.join import join
 from tests.support import Stream
 
 PYTHON, RDKAFKA = "kafka-python", "librdkafka"
@@ -134,4 +134,4 @@ def run(service, events, **options):
 
 
 def without_grace():
-    rules.GRACE = 0.0
+    join.GRACE = 0.0

@@ -36,7 +36,7 @@ def overwrite(index):
 
 def garble_entries(index):
     with closing(sqlite3.connect(index)) as db, db:
-        db.execute("UPDATE ids SET entry = x'c1c1' WHERE rowid % 10 = 0")
+        db.execute("UPDATE pages SET page = zeroblob(length(page)) WHERE number % 3 = 0")
 
 
 @pytest.mark.parametrize(

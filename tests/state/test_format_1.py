@@ -53,8 +53,8 @@ def test_records_of_the_model_log():
 
 
 def test_a_record_of_the_join():
-    [change] = join_records.changes_in(stored("changes"))
-    assert change.id == "id" and b'{"t":"word1"}' in change.entry
+    append, _ = join_records.changes_in(stored("changes"), 0, config_of({"t": "text"}))
+    assert b'{"t":"word1"}' in append.data
 
 
 def unpacked(name, folder):
@@ -186,7 +186,7 @@ def test_run_with_a_default_goes_on(tmp_path):
     assert_as_released(continued(config, arrived + late, now), expected)
 
     model = continued(config, [{"title": "much later"}], now + 20 * DAY)
-    pending = sum(len(ids[kind]) for kind in ("unlabelled", "labelled", "retracted", "waiting"))
+    pending = sum(len(ids[kind]) for kind in ("unlabelled", "labelled", "waiting"))
     assert model.examples == expected["inspect"]["examples"] + pending
     assert model.class_weights().keys() == before.keys() | {"sequel", "promo"}
 

@@ -2,31 +2,34 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
-from streamnb.compiled.arrays import NONE
+import numpy as np
+
+from streamnb.join.arrivals import Arrivals
+from streamnb.join.join import Join
+from streamnb.join.store import Store
+from streamnb.join.targets import targets_of
+from streamnb.join.turn import Part
 from streamnb.kafka.client import Partition, Records
-from streamnb.pipeline.engine import Moment
-from streamnb.pipeline.join.pending import Change, Pending
-from streamnb.pipeline.join.records import Arrival
-from streamnb.pipeline.join.rules import Join, waits_for_the_end
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.join import records as join_records
-from streamnb.service.join.audit import Audit
-from streamnb.service.outbox import Outbox, Send
-from streamnb.state.format_1.join import migrate_index
+from streamnb.service.join.records import Tick
+from streamnb.service.outbox import Outbox
+from streamnb.state.format_2.join import drop_old_tables
 
-_PURGED_AT_ONCE = 5000
+_LOADING_SECONDS = 0.1  # at a time, so that predictions go on
 
 
 class JoinPartition:
-    """Its index on disk is a cache of the `changes` records, written after each commit.
+    """Its store on disk is a cache of the `changes` records, committed after each transaction.
 
-    On taking over, the owner first reads from where the index ends to the partition's end, for
-    the changes alone. Once the index has also passed its audit, it goes back
-    to the committed offset, and joins.
+    On taking over, the owner first reads from where the store ends to the partition's end, for
+    the changes alone. It then loads the index, goes back to the committed offset, and joins.
     """
 
     def __init__(
@@ -35,38 +38,36 @@ class JoinPartition:
         partition: Partition,
         folder: Path,
         offset: int,
-        holds: Callable[[str, int], bool],
-        audit: Callable[[Path], Audit],
+        holds: Callable[[str, int, str], bool],
     ) -> None:
-        topics = connection.topics
         self._connection, self.partition = connection, partition
-        self._topic_id = topics.found[partition.topic].id
+        self._config = config = connection.topics.config
+        self._topic_id = connection.topics.found[partition.topic].id
         self.source = f"{self._topic_id}[{partition.number}]"
-        path = folder / f"{partition.number}.sqlite"
-        self._pending = Pending(path, waits_for_the_end(topics.config))
-        migrate_index(self._pending)
-        room = join_records.room_for_entry(topics)
+        self._store = Store(folder / f"{partition.number}.sqlite", replicated=True)
+        drop_old_tables(self._store)
         held = partial(holds, self.source)
-        self._join = Join(topics.config, self._pending, offset, held, room, time.time)
-        self._changes: list[Change] = []
-        self._ending: float | None = None  # the time of a tick whose windows are still being ended
-        self._awaits_tick = False
+        self._join = Join(config, targets_of(config), self._store, offset, held)
+        self._tick: Tick | None = None  # one that is still being acted on
+        self._awaits_tick = self._changed = False
         self._trimmed, self._end = connection.start(partition), connection.end(partition)
-        start = self._where_the_index_ends()
-        self._audit = audit(path)
+        self._loading = self._store.load()
+        start = self._where_the_store_ends()
         self.rebuild_from = None if self._is_complete(start) else start
 
-    def _is_complete(self, position: int) -> bool:
-        return self._audit.has_passed() and position >= self._end
+    def _where_the_store_ends(self) -> int:
+        """An empty store is begun anew, since another owner may have done the same."""
+        store, notes = self._store, self._store.notes
+        is_ours = notes.get("topic") == self._topic_id and store.floor < store.end
+        if is_ours and self._trimmed <= notes["offset"] <= self.offset:
+            return int(notes["offset"])
+        store.clear()
+        store.commit()
+        return self._trimmed
 
-    def _where_the_index_ends(self) -> int:
-        notes, start = self._pending.notes(), self._trimmed
-        if notes.get("topic") == self._topic_id and start <= notes["offset"] <= self.offset:
-            start = notes["offset"]
-        else:
-            self._pending.clear()
-        self._pending.commit()
-        return start
+    def _is_complete(self, position: int) -> bool:
+        deadline = time.monotonic() + _LOADING_SECONDS
+        return position >= self._end and all(time.monotonic() < deadline for _ in self._loading)
 
     @property
     def offset(self) -> int:
@@ -75,85 +76,93 @@ class JoinPartition:
 
     @property
     def busy(self) -> bool:
-        return self._ending is not None
+        """Whether it has work to do without any further record."""
+        is_loading = self.rebuild_from is not None and self.rebuild_from >= self._end
+        return is_loading or self._tick is not None
 
     def count(self) -> int:
         """How many ids it holds."""
-        return self._pending.count()
+        return self._store.count()
 
     def restore(self, polled: list[Records]) -> None:
-        """Put the changes among these records into the index that is being rebuilt."""
+        """Put the changes among these records into the store that is being rebuilt."""
         for records in polled:
             for offset, key, value in items_of(records):
                 if key == join_records.CHANGES:
-                    self._pending.write(join_records.changes_in(value), min(offset, self.offset))
+                    self._store.replay(join_records.changes_in(value, offset, self._config))
 
     def rebuild(self, position: int) -> None:
         """`restore` has had all the records before this position."""
         if position != self.rebuild_from:
-            self._pending.commit(topic=self._topic_id, offset=min(position, self.offset))
+            self._store.commit(topic=self._topic_id, offset=min(position, self.offset))
         self.rebuild_from = None if self._is_complete(position) else position
 
-    def read(self, polled: list[Records]) -> list[Moment]:
-        """The arrivals among these records. A tick is kept for `ending`."""
-        arrivals: list[tuple[Arrival, bytes]] = []
-        for records in polled:
-            for _, key, value in items_of(records):
-                if key == join_records.ARRIVALS:
-                    arrivals += join_records.arrivals_in(value)
-                elif key == join_records.TICK:
-                    self._ending, self._awaits_tick = join_records.time_in(value), False
-        self._pending.fetch(arrival.id for arrival, _ in arrivals)
-        return [(self._join, math.nan, NONE, arrival, forecast) for arrival, forecast in arrivals]
+    def read(self, polled: list[Records]) -> Iterator[Part]:
+        """Join the arrivals among these records. A tick is kept for `act_on_tick`."""
+        items = (item for records in polled for item in items_of(records))
+        wanted = (item for item in items if item[1] != join_records.CHANGES)
+        for key, run in groupby(wanted, itemgetter(1)):
+            values = [value for _, _, value in run]
+            if key == join_records.ARRIVALS:
+                arrivals = Arrivals.chained(
+                    [join_records.arrivals_in(v, self._config) for v in values]
+                )
+                cutoffs = np.full(len(arrivals.payloads.sizes), -math.inf)
+                yield from self._join.offer(arrivals, cutoffs, time.time())
+            elif key == join_records.TICK:
+                self._tick, self._awaits_tick = join_records.tick_in(values[-1]), False
+            elif key == join_records.ERASE:
+                for value in values:
+                    for tenant in join_records.tenants_in(value):
+                        self._join.erase(tenant)
 
-    def ending(self) -> Moment:
-        assert self._ending is not None
-        return self._join, self._ending, NONE, None, b""
+    def act_on_tick(self) -> Iterator[Part]:
+        """Do one turn's worth: first end windows, and then let go."""
+        if self._tick is not None:
+            cutoff = self._tick.watermark - self._join.window
+            if self._join.is_due(cutoff):
+                yield from self._join.end_windows(cutoff)
+            else:
+                self._join.let_go(cutoff, self._tick.progress)
+            if not self._has_work(self._tick):
+                self._tick = None
 
     def finish(self, outbox: Outbox) -> None:
         """Add what has changed to the transaction."""
-        if self._ending is not None and not self._join.is_due(self._ending):
-            spent = self._spent(self._ending)
-            self._pending.purge(spent)
-            self._pending.commit()
-            if len(spent) < _PURGED_AT_ONCE:
-                self._ending = None
-        self._changes = self._pending.changes()
-        if self._changes:
-            outbox.sends.append(self._encode(join_records.CHANGES, self._changes))
-
-    def _spent(self, now: float) -> list[int]:
-        """History is read faster than it happened, so an entry is also kept by the wall clock."""
-        since = time.time() - self._join.retention
-        return self._pending.spent(now - self._join.window, since, _PURGED_AT_ONCE)
+        outbox.refusals(self._join.refusals())
+        outbox.tally.reused_ids += self._join.reuses
+        self._join.reuses = 0
+        if changes := self._store.take_changes():
+            topics, self._changed = self._connection.topics, True
+            outbox.sends.append(join_records.encode_changes(topics, self.partition.number, changes))
 
     def committed(self, offset: int) -> None:
-        if self._changes or offset != self.offset:
-            self._pending.write(self._changes, self.offset)
-            self._pending.commit(topic=self._topic_id, offset=offset)
-        self._changes, self._join.commit = [], offset
+        if self._changed or offset != self.offset:
+            self._store.commit(topic=self._topic_id, offset=offset)
+        self._changed, self._join.commit = False, offset
 
-    def is_due(self, now: float) -> bool:
-        """Whether a tick of this time would end a window, or let an entry go."""
-        if self._awaits_tick or self.busy:
-            return False
-        return self._join.is_due(now) or bool(self._spent(now))
+    def is_due(self, tick: Tick) -> bool:
+        """Whether this tick would end a window, or let an event go."""
+        return not self._awaits_tick and self._tick is None and self._has_work(tick)
 
-    def announce(self, now: float, outbox: Outbox) -> None:
+    def _has_work(self, tick: Tick) -> bool:
+        cutoff = tick.watermark - self._join.window
+        return self._join.is_due(cutoff) or self._join.has_spent(cutoff, tick.progress)
+
+    def announce(self, tick: Tick, outbox: Outbox) -> None:
         """The tick goes through the topic, to come after every label that was read before it."""
-        self._awaits_tick = True
-        outbox.sends.append(self._encode(join_records.TICK, [now]))
+        self._awaits_tick, topics = True, self._connection.topics
+        outbox.sends.append(
+            join_records.encode(topics, self.partition.number, join_records.TICK, [tick])
+        )
 
     def trim(self) -> None:
         """Delete the records that neither the join nor a rebuild will need."""
-        earliest = self._pending.earliest_origin()
-        needed = self.offset if earliest is None else earliest
+        oldest = next(self._store.oldest(), None)
+        needed = self.offset if oldest is None else min(oldest.commit, self.offset)
         if needed > self._trimmed:
             self._connection.client.delete_before(self.partition, needed)
             self._trimmed = needed
 
-    def _encode(self, kind: bytes, items: list[Change] | list[float]) -> Send:
-        return join_records.encode(self._connection.topics, self.partition.number, kind, items)
-
     def close(self) -> None:
-        self._pending.close()
+        self._store.close()

@@ -1,4 +1,4 @@
-"""The join's records and entries of format 1, in the join topic and in SQLite."""
+"""The join's arrivals and entries of format 1, as those of format 2."""
 
 import math
 from operator import attrgetter
@@ -8,12 +8,10 @@ import msgspec
 import numpy as np
 
 from streamnb.compiled.arrays import NONE
+from streamnb.join.originals import Original
 from streamnb.pipeline.forecasts import layout
-from streamnb.pipeline.join.clock import FileClock
-from streamnb.pipeline.join.pending import Change, Pending
-from streamnb.pipeline.join.records import FORMAT_1, Arrival, Entry, Held, Original, Taught
+from streamnb.state.format_2.join_records import FORMAT_1, Arrival, Entry, Held, Taught
 
-_PAGE = 1000
 _STEPS = 3  # the temperature's index rose by this much with each doubling, from 0.5
 
 
@@ -27,26 +25,7 @@ def migrate_arrival(old: list[Any]) -> tuple[Arrival, bytes]:
     return arrival, forecast
 
 
-def migrate_change(old: list[Any] | tuple[Any, ...]) -> Change:
-    id, _, entry = old
-    return Change.of(id, entry and _entry(id, *msgspec.msgpack.decode(entry)))
-
-
-def migrate_index(pending: Pending) -> None:
-    """Like any change, this lasts only once it is committed."""
-    database = pending.database
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'entries'").fetchone():
-        return
-    notes = pending.notes()
-    pending.note(commit=notes.get("place", 0), clock=FileClock.stored_at(notes.get("newest")))
-    rows = database.execute("SELECT id, at, entry, place FROM entries ORDER BY rowid")
-    while page := rows.fetchmany(_PAGE):
-        for *change, origin in page:
-            pending.write([migrate_change(change)], origin)
-    database.execute("DROP TABLE entries")
-
-
-def _entry(id: str, event: Any, label: Any, history: list[Any], waiting: list[Any]) -> Entry:
+def migrate_entry(id: str, event: Any, label: Any, history: list[Any], waiting: list[Any]) -> Entry:
     held = [Held(_label(id, each), b"") for each in waiting]
     starts = owed = [each.arrival.at for each in held]
     if label is not None:

@@ -1,23 +1,13 @@
-"""What the join reads and keeps. These are stored as MessagePack arrays: only add at the end."""
+"""What the join stored in format 2, as MessagePack arrays."""
 
 import math
 
 from msgspec import Struct
 
+from streamnb.join.originals import Original
+
 FORMAT_1 = 0
 """The serial of every example that was learned under that format."""
-
-
-class Original(Struct, array_like=True, frozen=True, gc=False):
-    """Where a label's record was, for its dead letter; and the record, if that may be needed."""
-
-    topic: str
-    """For a file, its name, and `offset` is the line."""
-    partition: int
-    offset: int
-    key: bytes | None = None
-    value: bytes | None = None
-    headers: list[tuple[str, bytes | None]] = []
 
 
 class Arrival(Struct, array_like=True, frozen=True, gc=False):
@@ -35,15 +25,6 @@ class Arrival(Struct, array_like=True, frozen=True, gc=False):
     label: str | None
     weight: float | None
     original: Original | None
-
-    @property
-    def size(self) -> int:
-        """About how many bytes it takes."""
-        size = len(self.features or b"") + len(self.id) + len(self.label or "") + 100
-        if record := self.original:
-            size += len(record.topic) + len(record.key or b"") + len(record.value or b"")
-            size += sum(len(name) + len(value or b"") + 8 for name, value in record.headers)
-        return size
 
 
 class Taught(Struct, array_like=True, gc=False):
@@ -67,8 +48,7 @@ class Held(Struct, array_like=True, gc=False):
     """An arrival, and what has become of it."""
 
     arrival: Arrival
-    forecast: bytes | int
-    """What was predicted for the event; until its batch has been scored, its row in that."""
+    forecast: bytes
     history: list[Taught] = []
     ended: bool = False
     """Whether its window has ended."""

@@ -1,0 +1,206 @@
+"""The join: it keeps a model in step with what each id's records add up to."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamnb.compiled.arrays import NONE, Bools, Floats
+from streamnb.config import Config
+from streamnb.errors import BadEvent, Reason
+from streamnb.fields.values import shown
+from streamnb.join.arrivals import Arrivals, no_arrivals
+from streamnb.join.originals import Refusal, originals_in, split_name
+from streamnb.join.payloads import Reader
+from streamnb.join.records import CLEARING, RECORD, Records, chained, digest, new_records, waiting
+from streamnb.join.store import Block, Drop, Store, Wipe
+from streamnb.join.targets import Target
+from streamnb.join.turn import Part, Terms, Turn, earliest
+
+GRACE = 3600.0
+"""Seconds for which an event outlasts its window, for labels that are delivered late."""
+# How much is looked at in one turn when windows end.
+_MOST_BLOCKS, _MOST_RECORDS = 256, 16_384
+
+
+class Join:
+    def __init__(
+        self,
+        config: Config,
+        targets: Sequence[Target],
+        store: Store,
+        commit: int = 0,
+        holds: Callable[[int, str], bool] = lambda commit, tenant: True,
+    ) -> None:
+        """`holds` tells whether a tenant's model has what an earlier commit taught."""
+        self.targets, self.store, self.commit = targets, store, commit
+        self.window = config.labels.window or 0.0
+        self.reuses = 0
+        """How many events have come with the id of a held event that has other features."""
+        self._config, self._holds, self._refusals = config, holds, list[Refusal]()
+
+    def offer(
+        self,
+        arrivals: Arrivals,
+        cutoffs: Floats,
+        now: float = -math.inf,
+        latest: float = math.inf,
+    ) -> Iterator[Part]:
+        """Take a batch's rows in order. Before each, the windows end that began before its cutoff.
+
+        The rows count as read `now`, or at their own times if those are later, up to `latest`.
+        """
+        n, start = len(cutoffs), 0
+        if not self._ends_windows:
+            cutoffs = np.full(n, -math.inf)
+        while start < n:
+            while self.is_due(cutoffs[start]):
+                yield from self.end_windows(cutoffs[start], start)
+            blocks, horizon = self._due(cutoffs[start:].max())
+            beyond = np.flatnonzero(cutoffs[start:] > horizon)
+            rows = range(start, start + int(beyond[0]) if len(beyond) else n)
+            own = arrivals.among(np.arange(rows.start, rows.stop))
+            yield from self._turn(own, rows, cutoffs, blocks, now, latest)
+            start = rows.stop
+
+    def is_due(self, cutoff: float) -> bool:
+        """Whether a window that began before this time has yet to end."""
+        return self._ends_windows and bool(self.store.blocks("due < ?", cutoff, 1, "due"))
+
+    def end_windows(self, cutoff: float, row: int = 0) -> Iterator[Part]:
+        """End one turn's worth of the windows that began before this time, ahead of a row."""
+        blocks = _first_of(self.store.blocks("due < ?", cutoff, _MOST_BLOCKS))
+        rows, cutoffs = range(row, row + 1), np.full(row + 1, cutoff)
+        for part in self._turn(no_arrivals(), rows, cutoffs, blocks, -math.inf, math.inf):
+            yield part._replace(rows=range(row, row))
+
+    def give_up(self, cutoff: float) -> None:
+        """Make dead letters of the labels from before this time that still have no event."""
+        while blocks := self.store.blocks("waiting < ?", cutoff, 1, "waiting"):
+            records = self.store.records_of(blocks[0])
+            labels = records.compress(waiting(records))
+            self._give_up(labels, lambda held: held["at"] < cutoff)
+            left = labels["at"][labels["at"] >= cutoff]
+            self.store.change(replace(blocks[0], waiting=earliest(left)))
+
+    def has_spent(self, cutoff: float, progress: float) -> bool:
+        """Whether `let_go` would drop anything."""
+        oldest = next(self.store.oldest(), None)
+        return oldest is not None and self._is_spent(oldest, cutoff, progress)
+
+    def let_go(self, cutoff: float, progress: float) -> None:
+        """Drop one turn's worth of the blocks whose time has run out.
+
+        The windows that began before `cutoff` have ended, and all that was delivered before
+        `progress` has been offered.
+        """
+        spent = []
+        for block in _first_of(self.store.blocks("start >= ?", 0, _MOST_BLOCKS)):
+            if not self._is_spent(block, cutoff, progress):
+                break
+            spent.append(block)
+        if spent:
+            floor = spent[-1].stop
+            found = [self.store.records_of(block) for block in spent if block.waiting is not None]
+            labels = chained([new_records(0), *(each.compress(waiting(each)) for each in found)])
+            self._give_up(labels, lambda held: held["payload"] < floor)
+            self.store.change(Drop(floor))
+
+    def erase(self, tenant: str) -> None:
+        """Forget all of a tenant's ids, and overwrite what was held of them."""
+        for block in self.store.oldest():
+            records = self.store.records_of(block)
+            own = records.compress(records["tenant"] == digest(tenant))
+            for part in "payload", "forecast", "history":
+                spans = zip(own[part].tolist(), own[f"{part}_size"].tolist(), strict=True)
+                for address, size in spans:
+                    if size and address >= block.start:
+                        self.store.change(Wipe(address, size))
+            turn = self._look_at(no_arrivals(), own)
+            turn.records["gone"] = True
+            turn.seal(-math.inf)
+
+    def refusals(self) -> list[Refusal]:
+        """The labels that have been given up since the last call."""
+        refusals, self._refusals = self._refusals, []
+        return refusals
+
+    @property
+    def _ends_windows(self) -> bool:
+        """Whether the end of a window can teach anything."""
+        return self.store.deferred or any(target.waits for target in self.targets)
+
+    def _is_spent(self, block: Block, cutoff: float, progress: float) -> bool:
+        if block.due is not None and self._ends_windows:
+            return False
+        return block.last < cutoff and block.read + self.window + GRACE < progress
+
+    def _due(self, cutoff: float) -> tuple[list[Block], float]:
+        """The blocks that are due first, and the cutoff up to which no others are."""
+        due = self.store.blocks("due < ?", cutoff, _MOST_BLOCKS + 1, "due")
+        blocks = _first_of(due)
+        horizon = due[len(blocks)].due if len(due) > len(blocks) else None
+        return blocks, math.inf if horizon is None else horizon
+
+    def _look_at(self, arrivals: Arrivals, others: Records) -> Turn:
+        terms = Terms(self.targets, self.window, self.commit, self._holds)
+        return Turn(self.store, terms, arrivals, others)
+
+    def _turn(
+        self,
+        arrivals: Arrivals,
+        rows: range,
+        cutoffs: Floats,
+        due: list[Block],
+        now: float,
+        latest: float,
+    ) -> Iterator[Part]:
+        cutoff = cutoffs[rows.start : rows.stop].max()
+        ending = chained([new_records(0), *(self._ending_in(block, cutoff) for block in due)])
+        turn = self._look_at(arrivals, ending)
+        reuses = turn.play(rows, cutoffs)
+        if not self._config.events.envelope:  # there, an id is a row's key, and rows are edited
+            self.reuses += len(set(turn.rows[reuses].tolist()))
+        yield from turn.parts(rows)
+        self._refuse(turn.records.compress(turn.records["gone"] & (turn.records["owner"] == NONE)))
+        turn.seal(now, latest)
+
+    def _ending_in(self, block: Block, cutoff: float) -> Records:
+        """Its events whose windows end by this cutoff. The block is then due for the next."""
+        records = self.store.records_of(block)
+        own = (
+            records["is_event"] & (records["serial"] >= block.start) & (records["at"] >= block.due)
+        )
+        ends = own & (records["at"] < cutoff)
+        if ends.any():
+            self.store.change(replace(block, due=earliest(records["at"][own & ~ends])))
+        return records.compress(ends)
+
+    def _give_up(self, labels: Records, is_over: Callable[[Records], Bools]) -> None:
+        """Look at these labels' ids as they are now, since their events may have come."""
+        turn = self._look_at(no_arrivals(), labels)
+        over = waiting(turn.records) & is_over(turn.records)
+        if over.any():
+            self._refuse(turn.records.compress(over))
+            turn.records["gone"] |= over
+            turn.seal(-math.inf)
+
+    def _refuse(self, labels: Records) -> None:
+        """A record gets one dead letter. A row's update may clear a label that it never had."""
+        labels = labels.compress(labels["verdict"] != CLEARING)
+        if not len(labels):
+            return
+        labels = labels.take(np.unique(labels["serial"], return_index=True)[1])
+        payloads, field = self.store.read(labels, "payload"), self._config.events.id
+        originals = originals_in(payloads, self._config, self.targets[0])
+        for original, name in zip(originals, Reader(payloads).rows("name"), strict=True):
+            id = shown(split_name(name)[1])
+            message = f"{field}: no event with the id {id} came within labels.window"
+            self._refusals.append(Refusal(original, BadEvent(Reason.UNMATCHED_LABEL, message)))
+
+
+def _first_of(blocks: list[Block]) -> list[Block]:
+    """As many as one turn takes, and at least one."""
+    sizes = np.cumsum([block.stop - block.records for block in blocks[:_MOST_BLOCKS]])
+    return blocks[: max(int(sizes.searchsorted(_MOST_RECORDS * RECORD.itemsize)), 1)]

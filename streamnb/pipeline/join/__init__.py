@@ -1,1 +1,0 @@
-"""Late labels: joining them to their events by id, and correcting them."""
