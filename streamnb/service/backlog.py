@@ -12,7 +12,7 @@ from streamnb.service.join.records import unpacked_size
 
 _PORTION_BYTES = 2 << 20
 _LEAST_COST = _PORTION_BYTES // BATCH_ROWS
-_JOIN_COST = 2  # for each unpacked byte, so that a portion has about a batch of bare labels
+_JOIN_COST = 4  # for each unpacked byte, so that a portion has about a batch of bare labels
 
 
 class Backlog:

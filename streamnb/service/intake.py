@@ -65,7 +65,7 @@ class Inputs:
     def originals(self, rows: Ints, whole: bool = True) -> list[Original]:
         """The records in these rows, which ascend; or only their places."""
         topics, numbers = np.array(self.partitions, object)[self.which[rows]].T.tolist()
-        parts = [self.offsets, self.keys, self.values, self.headers] if whole else [self.offsets]
+        parts: list[Any] = [self.offsets, self.keys, self.values, self.headers][: 4 if whole else 1]
         return list(map(Original, topics, numbers, *(pick(part, rows) for part in parts)))
 
 
