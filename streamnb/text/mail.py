@@ -11,7 +11,7 @@ _FORWARDED = (
 _CLOSINGS = (
     r"(?:(?:best|kind|warm|with\ best|with\ kind)\ )?regards | best\ wishes | (?:yours\ )?sincerely"
     r"| mit\ freundlichen\ grü(?:ß|ss)en | (?:viele|beste|freundliche)\ grü(?:ß|ss)e"
-    r"| (?:bien\ )?cordialement | (?:un\ )?saludos?(?:\ cordiales)? | aten(?:ta|ciosa)mente"
+    r"| (?:bien\ )?cordialement | un\ saludo | saludos\ cordiales | aten(?:ta|ciosa)mente"
     r"| (?:cordiali|distinti)\ saluti | met\ vriendelijke\ groet(?:en)? | с\ уважением"
 )
 # "On 3 May, Ann wrote:", which may be wrapped at an address. The bounds keep the search linear.

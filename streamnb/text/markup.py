@@ -38,7 +38,7 @@ def shown_text(html: str, quotes: bool = True) -> str:
     """Each link is followed by its host. Without `quotes`, each quote or signature is a ">"."""
     import turbohtml  # here, so that plain text does not wait for it
 
-    page = turbohtml.parse(html, positions=False).remove("[hidden]")
+    page = turbohtml.parse(html, positions=False).remove("template, [hidden]")
     for element in page.select("[style*=none i], [style*=hidden i]"):
         if _HIDING.search(element.attr("style") or ""):
             element.decompose()

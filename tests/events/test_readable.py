@@ -81,6 +81,7 @@ HEADER = "From: Ann\nSent: Monday\nTo: Bo\n\n"
         (["a\n-- \nAnn", "b\n-- \nBo"], "a b"),
         ('<p>yes</p><blockquote type="cite">a?</blockquote><p>no</p>', "yes no"),
         ('<p>help</p><div class="gmail_signature"><a href="//a.example">A</a></div>', "help"),
+        ("<p>help</p><template id=Signature>Ann</template>", "help"),
         ("<table><tr><td>help<br>-- <br>Ann</td></tr></table>", "help"),
         ('<blockquote class="gmail_quote">only a quote</blockquote>', "only a quote"),
     ],
