@@ -20,6 +20,7 @@ class Labelling(NamedTuple):
     labels: list[str | None]
     labelled: Bools
     retracts: Bools
+    clears: Bools
     featured: Bools
     skipped: Bools
 
@@ -42,6 +43,8 @@ class Events:
     labels: list[str | None]
     labelled: Bools
     retracts: Bools
+    clears: Bools
+    """Whether it retracts only the label, as a row's update can, so that a default applies."""
     weights: Floats
     """NaN where absent, as are `times`."""
     times: Floats
@@ -77,7 +80,7 @@ class Events:
             return list(map(items.__getitem__, numbers))
 
         def of(own: "Labelling | Events") -> Labelling:
-            marks = own.labelled, own.retracts, own.featured, own.skipped
+            marks = own.labelled, own.retracts, own.clears, own.featured, own.skipped
             return Labelling(picked(own.labels), *(each[rows] for each in marks))
 
         return Events(

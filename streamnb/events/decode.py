@@ -79,7 +79,7 @@ class Decoder:
 
         targets = {t: self._labelling(t, role, present, changes.get(t)) for t in self._targets}
         self.census.note(records, table | roles, targets)
-        labels, labelled, retracts, featured, skipped = _together(list(targets.values()))
+        labels, labelled, retracts, clears, featured, skipped = _together(list(targets.values()))
         ids = _ids(role(names.id))
         weights = times = np.empty(n)
         weights.fill(np.nan)
@@ -107,6 +107,7 @@ class Decoder:
             labels=labels,
             labelled=labelled,
             retracts=retracts,
+            clears=clears,
             weights=weights,
             times=times,
             included={field: table[field] for field in self._config.output.include},
@@ -125,10 +126,11 @@ class Decoder:
     ) -> Labelling:
         names, featured = self._names, _any_of(list(present.values()))
         labels = role(target).read_repeating(read.label)
-        skipped, retracts = np.zeros((2, len(labels)), np.bool_)
+        skipped, retracts, clears = np.zeros((3, len(labels)), np.bool_)
         if changes:
             skipped = changes.are(Meaning.NOTHING)
-            retracts = changes.are(Meaning.RETRACTION)
+            clears = changes.are(Meaning.CLEARING)
+            retracts = clears | changes.are(Meaning.RETRACTION)
             featured = featured & changes.are(Meaning.EVENT)
         if names.retract:
             retracts |= truths(role(names.retract).read_repeating(read.flag)) & ~skipped
@@ -139,14 +141,14 @@ class Decoder:
         if self._telling:
             late = labelled & truths(role(names.id).read(read.identifier))
             featured = featured & (~late | _any_of([present[name] for name in self._telling]))
-        return Labelling(labels, labelled, retracts, featured, skipped)
+        return Labelling(labels, labelled, retracts, clears, featured, skipped)
 
 
 def _together(targets: list[Labelling]) -> Labelling:
     if len(targets) == 1:
         return targets[0]
-    labels, labelled, retracts, featured, skipped = zip(*targets, strict=True)
-    marks = map(np.logical_or.reduce, (labelled, retracts, featured))
+    labels, labelled, retracts, clears, featured, skipped = zip(*targets, strict=True)
+    marks = map(np.logical_or.reduce, (labelled, retracts, clears, featured))
     return Labelling._make([_first_given(labels), *marks, np.logical_and.reduce(skipped)])
 
 
@@ -220,6 +222,7 @@ def of_examples(
         labels=labels,
         labelled=every,
         retracts=none,
+        clears=none,
         weights=np.array(weights, np.float64),
         times=np.full(n, np.nan),
         included={},

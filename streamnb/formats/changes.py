@@ -16,8 +16,15 @@ from streamnb.formats.debezium import WITHOUT_A_ROW, Change, change_in
 class Meaning(Enum):
     EVENT = auto()
     LABEL = auto()
+    CLEARING = auto()
+    """The row has no label any more."""
     RETRACTION = auto()
+    """The row is not to be learned, not even under a default."""
     NOTHING = auto()
+
+
+Verdict = str | Meaning
+"""What a row says of its class: a label, or else CLEARING or RETRACTION."""
 
 
 class Meanings(list[Meaning]):
@@ -75,34 +82,36 @@ class _Rules:
             return Meaning.NOTHING
         is_update = change.op == "u" or (change.op is None and self._lacks_a_feature(change))
         if not is_update or (self._tenant and _differs(change, self._tenant)):
-            return Meaning.EVENT
-        label = self._label(change.after, target)
+            is_void = change.op is not None and self._retracts(change.after)
+            return Meaning.NOTHING if is_void else Meaning.EVENT
+        verdict = self._verdict(change.after, target)
         if change.before is None:
-            return self._meaning_of_any_update(change.after, target, label)
+            return self._meaning_of_any_update(change.after, target, verdict)
         try:
-            earlier = self._label(change.before, target)
+            earlier = self._verdict(change.before, target)
         except BadEvent:  # that had its dead letter, and taught nothing
-            earlier = None
-        if label == earlier:
-            return Meaning.EVENT if label is None and self._is_edit(change) else Meaning.NOTHING
-        if label is None:
-            return Meaning.RETRACTION
-        return Meaning.EVENT if earlier is None and not self._has_window else Meaning.LABEL
+            earlier = Meaning.CLEARING
+        if verdict == earlier:
+            is_edit = verdict is Meaning.CLEARING and self._is_edit(change)
+            return Meaning.EVENT if is_edit else Meaning.NOTHING
+        if isinstance(earlier, Meaning) and not self._has_window:  # nothing was learned or held
+            return Meaning.NOTHING if isinstance(verdict, Meaning) else Meaning.EVENT
+        return verdict if isinstance(verdict, Meaning) else Meaning.LABEL
 
-    def _meaning_of_any_update(self, row: Document, target: str, label: str | None) -> Meaning:
+    def _meaning_of_any_update(self, row: Document, target: str, verdict: Verdict) -> Meaning:
         """What changed is unknown.
 
-        Giving or clearing the label again does no harm, but a prediction that is written back
-        would go round for ever.
+        Giving the verdict again does no harm, but a prediction that is written back would go round
+        for ever.
         """
-        if label is not None:
+        if not isinstance(verdict, Meaning):
             return Meaning.LABEL
-        may_clear = self._has_window and _column_of(target) in row
-        return Meaning.RETRACTION if may_clear else Meaning.NOTHING
+        is_given = verdict is Meaning.RETRACTION or _column_of(target) in row
+        return verdict if is_given and self._has_window else Meaning.NOTHING
 
     def _is_edit(self, change: Change) -> bool:
         """A row that lacks a long value must not replace the held event, which has it."""
-        if self._retracts(change.after) or self._lacks_a_feature(change):
+        if self._lacks_a_feature(change):
             return False
         return any(_differs(change, field) for field in self._features)
 
@@ -112,8 +121,10 @@ class _Rules:
     def _retracts(self, row: Document) -> bool:
         return self._retract is not None and _read(read.flag, row, self._retract) == 1
 
-    def _label(self, row: Document, target: str) -> Any:
-        return None if self._retracts(row) else _read(read.label, row, target)
+    def _verdict(self, row: Document, target: str) -> Verdict:
+        if self._retracts(row):
+            return Meaning.RETRACTION
+        return _read(read.label, row, target) or Meaning.CLEARING
 
 
 def _column_of(field: str) -> str:

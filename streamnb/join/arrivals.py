@@ -121,10 +121,7 @@ def arrivals_of(
     shared["features"][featured[rows]] = np.fromiter(map(zlib.crc32, values), np.uint32)
     shared["at"], shared["undated"] = dates.times[rows], dates.absent[rows]
     shared["time"], shared["weight"] = events.times[rows], events.weights[rows]
-    each = [
-        _for_target(shared, events.of_target(t.name), rows, t, bool(config.events.envelope))
-        for t in targets
-    ]
+    each = [_for_target(shared, events.of_target(t.name), rows, t) for t in targets]
     records, own = chained([part for part, _ in each]), np.concatenate([own for _, own in each])
     order = np.argsort(own, kind="stable")
     return Arrivals(
@@ -152,11 +149,11 @@ def _labels(events: Events, target: Target, arrives: Bools) -> Field:
 
 
 def _for_target(
-    shared: Records, events: Events, rows: Ints, target: Target, clears: bool
+    shared: Records, events: Events, rows: Ints, target: Target
 ) -> tuple[Records, Ints]:
     own = events.usable[rows]
     records, rows = shared.compress(own), rows[own]
     records["target"], records["is_event"] = target.digest, events.featured[rows]
-    kinds = [events.labelled[rows], events.retracts[rows] & clears, events.retracts[rows]]
+    kinds = [events.labelled[rows], events.clears[rows], events.retracts[rows]]
     records["verdict"] = np.select(kinds, [LABEL, CLEARING, RETRACTION])
     return records, rows

@@ -312,3 +312,15 @@ def test_only_the_used_part_of_a_json_column_makes_an_edit():
     assert len(stream.feed(life(1, "", *({"meta": text} for text in columns))[1:])) == 2
     ((_, fault),) = stream.dead_letters
     assert "meta: expected a list or object in valid JSON" in fault.message
+
+
+@pytest.mark.parametrize("full", [True, False], ids=["with before", "without"])
+def test_the_default_is_for_a_cleared_label_but_not_for_a_retracted_row(full):
+    stream = stream_of(events={"retract": "void"}, labels=WINDOW | {"default": "ok"})
+    stream.feed(life(1, "refund", {"team": "fraud"}, {"team": None}, full=full))
+    stream.feed(life(2, "blocked", {"void": True}, {"status": "closed"}, full=full))
+    stream.feed(life(3, "parcel", {"void": True}, {"void": False}, full=full))
+    stream.feed([change("r", after={"id": 4, "body": "old", "void": True})])
+    stream.feed([change("c", after=QUERY, at=20_000 + n) for n in range(2)])
+    assert stream.dead_letters == []
+    assert_learned(stream, ("refund", "ok"), ("parcel", "ok"))
