@@ -4,6 +4,7 @@ import csv
 import html
 import string
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import msgspec
 import numpy as np
 
 from benchmarks.streams import distinct, half_labelled_events
+from tests import datasets
 
 Events = list[dict[str, Any]]
 LONG_TEXT_MESSAGES = 25
+_LONGEST_DELAY = 10_000
 _GREEK = "αβψδεφγηιξκλμνοπάρστθωςχυζ"
 _TO_GREEK = str.maketrans(string.ascii_letters, _GREEK + _GREEK.upper())
 _STYLES = f"<style>{'p.s1 {margin: 0; font-family: Calibri, sans-serif} ' * 20}</style>"
@@ -41,6 +44,28 @@ def write(path: Path, events: Iterable[dict[str, Any]]) -> Path:
 
 def sms(count: int) -> Events:
     return list(half_labelled_events(count))
+
+
+def labelled(count: int, every: int) -> Events:
+    """One event in so many has its label."""
+    events = datasets.sms()
+    whole = ({"id": id, **events[id % len(events)]} for id in range(count))
+    return [each if each["id"] % every == 0 else _without_label(each) for each in whole]
+
+
+def with_late_labels(events: Iterable[dict[str, Any]]) -> Events:
+    """Each label in a record of its own, a random number of events later."""
+    random, records = np.random.default_rng(0), []
+    for place, event in enumerate(events):
+        records.append((place, _without_label(event)))
+        if "label" in event:
+            label = {"id": event["id"], "label": event["label"]}
+            records.append((place + random.integers(_LONGEST_DELAY), label))
+    return [record for _, record in sorted(records, key=itemgetter(0))]
+
+
+def _without_label(event: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in event.items() if name != "label"}
 
 
 def nested(count: int) -> Events:

@@ -109,6 +109,9 @@ def _in_process(now: Sides) -> list[Case]:
     plain, in_ascii = engine(inputs.sms), engine(inputs.in_ascii)
     explained = engine(inputs.sms, output={"explain": 5})
     plain_run, window = run(inputs.sms), run(inputs.sms, **_WINDOW)
+    late = run(lambda count: inputs.with_late_labels(inputs.sms(count)), **_WINDOW)
+    few = partial(inputs.labelled, every=20)
+    few_late = run(lambda count: inputs.with_late_labels(few(count)), **_WINDOW)
     fifty = partial(
         run, partial(inputs.numbers, columns=50), {f"x{n}": "number" for n in range(50)}
     )
@@ -121,6 +124,8 @@ def _in_process(now: Sides) -> list[Case]:
         Case("`output.explain = 5`", "plain", explained, plain, 3, SIZES),
         Case("4.5 kB of nested fields", "plain", engine(inputs.nested), plain, 3, HEAVY_SIZES),
         Case("`labels.window`, in `run`", "plain", window, plain_run, 2.5, SIZES),
+        Case("The same, each label late", "plain", late, plain_run, 2.5, SIZES),
+        Case("The same, 5% labelled, all late", "plain", few_late, run(few), 2, SIZES),
         Case("CSV, text", "JSON Lines", run(inputs.sms, kind="csv"), plain_run, 1.5, SIZES),
         Case("CSV, 50 numbers", "JSON Lines", fifty(kind="csv"), fifty(), 1.5, HEAVY_SIZES),
         Case("Greek text", "ASCII", engine(inputs.in_greek), in_ascii, 2, SIZES),
@@ -190,9 +195,11 @@ def _window_on_kafka(folder: Path) -> None:
             micros = []
             for sections in _WINDOW, {}:
                 with workers_of(address, folder, client, **sections) as service:
-                    micros.append([drain(service, size).micros for size in KAFKA_SIZES])
+                    micros.append(
+                        [drain(service, size, bool(sections)).micros for size in KAFKA_SIZES]
+                    )
             for size, window, plain in zip(KAFKA_SIZES, *micros, strict=True):
-                _row(f"`labels.window`, on {client}", "plain", size, window, plain, 1.6)
+                _row(f"Each label late, on {client}", "plain", size, window, plain, 2.5)
 
 
 def _pending_disk(now: Sides) -> None:

@@ -7,8 +7,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+import msgspec
+
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS
+from benchmarks.path_inputs import with_late_labels
 from benchmarks.processes import cpu_seconds
 from benchmarks.report import row, table
 from tests.harness.deployment import QUICK, Deployment
@@ -47,13 +50,16 @@ def _has_input(worker: Process) -> bool:
     return not worker.log.rpartition("info: Reading ")[2].startswith("nothing")
 
 
-def drain(service: Deployment, size: int) -> Drained:
+def drain(service: Deployment, size: int, late: bool = False) -> Drained:
+    """With `late`, each label comes in a record of its own."""
     workers = service.processes
     sent = sum(end for _, end in service.outside.spans(service.input))
     for worker in workers:
         worker.freeze()
-    partitions = [number * PARTITIONS // size for number in range(size)]
-    service.send(streams.half_labelled(size, first=sent), partition=partitions)
+    events = streams.half_labelled_events(size, first=sent)
+    records = list(map(msgspec.json.encode, with_late_labels(events) if late else events))
+    partitions = [number * PARTITIONS // len(records) for number in range(len(records))]
+    service.send(records, partition=partitions)
     cpu, began = sum(cpu_seconds(worker.pid) for worker in workers), time.perf_counter()
     for worker in workers:
         worker.thaw()

@@ -2,7 +2,11 @@
 
 import logging
 import sys
-from collections import Counter
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from streamnb.display import counted, reused_ids, twins
@@ -14,6 +18,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SHOWN = 5  # of each kind of dead letter
+_place = attrgetter("file", "line")
 
 
 class Tally:
@@ -30,11 +35,20 @@ class Tally:
         self._usable += usable
         self._predictions += predictions
 
+    def add_unordered(self, dead_letters: Iterable["DeadLetter"]) -> None:
+        """Show the first of each kind by file and line, whatever the order in which they come."""
+        first = defaultdict[str, list["DeadLetter"]](list)
+        beyond = Counter[str]()
+        for letter in dead_letters:
+            own = first[kind := _kind_of(letter)]
+            insort(own, letter, key=_place)
+            beyond[kind] += len(own) > _SHOWN + 1
+            del own[_SHOWN + 1 :]
+        self.add(0, 0, sorted(chain(*first.values()), key=_place))
+        self._kinds += beyond
+
     def _report(self, letter: "DeadLetter") -> None:
-        """A kind is a reason and what the message begins with: the field, if one is at fault."""
-        file, line, fault = letter
-        subject, colon, _ = fault.message.partition(": ")
-        kind = f"{fault.reason}: {subject}" if colon else str(fault.reason)
+        (file, line, fault), kind = letter, _kind_of(letter)
         self._kinds[kind] += 1
         if self._kinds[kind] <= _SHOWN:
             print(f"{file}: line {line}: {fault.reason}: {fault.message}", file=sys.stderr)
@@ -67,3 +81,9 @@ class Tally:
         timeless = engine.learn and not engine.config.events.timed
         if timeless and engine.model.spec.half_life.in_seconds:
             log.warning("Without events.time, no time passes in a file, so nothing was forgotten.")
+
+
+def _kind_of(letter: "DeadLetter") -> str:
+    """The reason, and what the message begins with: the field, if one is at fault."""
+    subject, colon, _ = letter.fault.message.partition(": ")
+    return f"{letter.fault.reason}: {subject}" if colon else str(letter.fault.reason)

@@ -1,4 +1,5 @@
 import logging
+from collections.abc import Iterator
 from contextlib import closing
 
 from streamnb.cli.options import (
@@ -25,22 +26,28 @@ def train(
     fresh: Fresh = False,
 ) -> None:
     """Learn the labelled rows of files and save a snapshot."""
-    from streamnb.pipeline.offline import Offline
+    from streamnb.pipeline.offline import DeadLetter, Offline
     from streamnb.pipeline.ordering import Ordering
     from streamnb.state.session import learning
     from streamnb.state.store import Store
 
     config, tally, learned = read_config(config_path), Tally(), 0
+
+    def dead_letters(offline: Offline, ordering: Ordering) -> Iterator[DeadLetter]:
+        nonlocal learned
+        for outcome in offline.all_outcomes(ordering.batches()):
+            tally.add(0, -len(outcome.faults), [])
+            learned += len(outcome.judged.rows)
+            yield from offline.dead_letters()
+        yield from offline.dead_letters()
+
     with learning(config, Store(config.state_dir), fresh) as session:
         offline = Offline(session.offline.engine)  # with a join of its own, which is not saved
         with closing(offline), closing(Ordering.for_training(config)) as ordering:
             for name, rows in read_all(files, config, columns, encoding):
                 ordering.add(rows.events, rows.lines, name)
                 tally.add(len(rows.lines), len(rows.lines), [])
-            for outcome in offline.all_outcomes(ordering.batches()):
-                tally.add(0, -len(outcome.faults), offline.dead_letters())
-                learned += len(outcome.judged.rows)
-            tally.add(0, 0, offline.dead_letters())
+            tally.add_unordered(dead_letters(offline, ordering))
         tally.require_usable()
         if not learned:
             label = config.events.label

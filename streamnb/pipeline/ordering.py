@@ -45,10 +45,11 @@ class Ordered(NamedTuple):
 class Ordering:
     """Rows go by their times, if `by_time`. Those that have none are `shuffled`, or stay in order.
 
-    A shuffle keeps the records of one id together, and in their order.
+    A shuffle `by_id` keeps the records of one id together, and in their order.
     """
 
-    def __init__(self, config: Config, by_time: bool, shuffled: bool) -> None:
+    def __init__(self, config: Config, by_time: bool, shuffled: bool, by_id: bool = True) -> None:
+        self._by_id = by_id
         self._config, self._by_time, self._shuffled = config, by_time, shuffled
         self._fields = list(filter(None, [config.events.id, config.events.time]))
         self._parser = Parser(paths_for(self._fields) if config.events.envelope else self._fields)
@@ -63,7 +64,8 @@ class Ordering:
     def for_training(config: Config) -> "Ordering":
         """Forgetting goes by the order of the rows, and a database's changes are in order."""
         ordered = config.model.half_life is not None or config.events.envelope is not None
-        return Ordering(config, by_time=True, shuffled=not ordered)
+        by_id = config.labels.window is not None
+        return Ordering(config, by_time=True, shuffled=not ordered, by_id=by_id)
 
     @gc_paused()
     def add(self, values: Sequence[Value], lines: Sequence[int], file: str) -> None:
@@ -123,7 +125,7 @@ class Ordering:
     def _lots(self, table: Table) -> Floats:
         ids = Field("", table[self._config.events.id]).read(read.identifier)
         lots = self._random.random(len(ids))
-        if self._config.labels.window is not None:
+        if self._by_id:
             for row, id in enumerate(ids):
                 if id:
                     lots[row] = digest(id) % 2**53 / 2**53

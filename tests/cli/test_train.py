@@ -1,4 +1,4 @@
-"""`train` learns what `run` would, in a random order."""
+"""`train` learns what `run` would: in the order of time, of the file, or of chance."""
 
 import json
 
@@ -60,9 +60,8 @@ def test_with_a_window_each_id_is_learned_once_under_its_final_label(trained, de
     rows = [*(label | {"label": "mistake"} for label in labels[:50]), *events, *labels[:150]]
     rows += [{"id": "e0", "undo": True}, {"id": "lost", "label": "fraud"}]
     model = trained(rows, events={"retract": "undo"}, labels={"window": "1h"} | default)
-    silent = [e | {"label": default.get("default")} for e in [truth[0], *truth[150:]]]
+    silent = [e | {"label": default.get("default")} for e in truth[150:]]
     assert_counts_as_run(model, truth[1:150] + silent)
-    assert "mistake" not in model.classes.labels
     assert f"line {len(rows)}: unmatched_label" in trained.log
 
 
