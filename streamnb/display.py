@@ -45,6 +45,11 @@ def twins(labels: Iterable[str]) -> Iterator[str]:
             yield f"`{visible(other)}` and `{visible(label)}` are separate classes. Should they be?"
 
 
+def learned_before(share: float) -> str:
+    part = "all" if share == 1 else f"about {share:.0%}"
+    return f"The model had learned {part} of these examples before"
+
+
 def withheld(quality: Mapping[str, Any]) -> bool:
     """Whether the model abstained from any example. Knowing no class yet is not abstaining."""
     return bool(quality["withheld"])

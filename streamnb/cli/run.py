@@ -18,7 +18,7 @@ from streamnb.cli.options import (
     read_all,
     read_config,
 )
-from streamnb.cli.tally import Tally
+from streamnb.cli.tally import Tally, warn_if_learned_twice
 from streamnb.errors import Fatal
 
 if TYPE_CHECKING:
@@ -75,11 +75,13 @@ def run(
                 raise
             kept = " Nothing was saved." if learn and not streaming else ""
             raise Fatal(f"The run was cut short: {error.strerror}.{kept}") from None
-        tally.require_usable()
+        tally.check(offline)
         offline.changed |= fresh
         if saved := _save(session, tally):
             log.info("Saved %s", saved)
     tally.summarise(offline, predicts=True)
+    if session and not offline.join:  # the join knows an event again by its id
+        warn_if_learned_twice(session.learned_before)
     if (
         learn
         and not config.events.timed

@@ -9,7 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from streamnb.display import counted, reused_ids, twins
+from streamnb.display import counted, learned_before, reused_ids, twins
 from streamnb.errors import Fatal
 
 if TYPE_CHECKING:
@@ -60,7 +60,10 @@ class Tally:
             if count > _SHOWN:
                 print(f"{counted(count, 'row')} in all: {kind}", file=sys.stderr)
 
-    def require_usable(self) -> None:
+    def check(self, offline: "Offline") -> None:
+        """Say what the input lacks, and fail if nothing in it was usable."""
+        for absence in offline.engine.absences():
+            log.warning("%s", absence)
         if not self._usable:
             self._sum_up_errors()
             raise Fatal("No row was usable." if self._rows else "The input has no rows.")
@@ -87,3 +90,9 @@ def _kind_of(letter: "DeadLetter") -> str:
     """The reason, and what the message begins with: the field, if one is at fault."""
     subject, colon, _ = letter.fault.message.partition(": ")
     return f"{letter.fault.reason}: {subject}" if colon else str(letter.fault.reason)
+
+
+def warn_if_learned_twice(share: float | None) -> None:
+    if share:
+        advice = "To learn each once, give all the files to `train --fresh`."
+        log.warning("%s, so they now count twice. %s", learned_before(share), advice)

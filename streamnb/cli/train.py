@@ -12,7 +12,7 @@ from streamnb.cli.options import (
     read_all,
     read_config,
 )
-from streamnb.cli.tally import Tally
+from streamnb.cli.tally import Tally, warn_if_learned_twice
 from streamnb.errors import Fatal
 
 log = logging.getLogger(__name__)
@@ -43,14 +43,16 @@ def train(
 
     with learning(config, Store(config.state_dir), fresh) as session:
         offline = Offline(session.offline.engine)  # with a join of its own, which is not saved
+        offline.examples = session.offline.examples
         with closing(offline), closing(Ordering.for_training(config)) as ordering:
             for name, rows in read_all(files, config, columns, encoding):
                 ordering.add(rows.events, rows.lines, name)
                 tally.add(len(rows.lines), len(rows.lines), [])
             tally.add_unordered(dead_letters(offline, ordering))
-        tally.require_usable()
+        tally.check(offline)
         if not learned:
             label = config.events.label
             raise Fatal(f"No usable row has a label in the field {label!r} (events.label).")
         log.info("Saved %s", session.save())
     tally.summarise(offline, predicts=False)
+    warn_if_learned_twice(session.learned_before)

@@ -19,6 +19,7 @@ from streamnb.files import Rows
 from streamnb.pipeline.engine import Outcome, gc_paused
 from streamnb.pipeline.offline import DeadLetter, Offline
 from streamnb.pipeline.ordering import Ordering
+from streamnb.pipeline.sketch import Sketch
 from streamnb.state.snapshot import Snapshot
 
 _SHOWN = 5
@@ -35,6 +36,7 @@ class Evaluation:
         shuffle: bool = False,
     ) -> None:
         self._lacked = _lacked_features(config, snapshot) if snapshot else []
+        self._training = Sketch(snapshot.ledger.rows if snapshot else None)
         model = snapshot.model(Settings.of(config)) if snapshot else None
         self._tester = engine = Tester(config, model)
         self.model, self._frozen = engine.model, snapshot is not None
@@ -92,6 +94,8 @@ class Evaluation:
             "rows": self._rows,
             "repeats": self._tester.repeats.count,
             "reused_ids": self._offline.reuses,
+            "learned_before": self._offline.examples.known_to(self._training),
+            "warnings": list(map(str, self._tester.absences())),
             "left_out": self._left_out,
             "dead_letters": {
                 "total": self._reasons.total(),
@@ -140,7 +144,9 @@ class Evaluation:
             cause = "No row was usable."
         elif self._left_out:
             cause = "No labelled row is usable under both configs. Evaluate each alone to see why."
-        return "\n".join([cause, *map(dead_letter_line, self._first)])
+        return "\n".join(
+            [cause, *map(str, self._tester.absences()), *map(dead_letter_line, self._first)]
+        )
 
 
 def _lacked_features(config: Config, snapshot: Snapshot) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb.display import counted, percent, reused_ids, twins
+from streamnb.display import counted, learned_before, percent, reused_ids, twins
 from streamnb.fields.values import shown
 
 Result = dict[str, Any]
@@ -85,6 +85,8 @@ def _order_and_baselines(result: Result) -> Iterator[str]:
 
 def warnings(result: Result) -> Iterator[str]:
     yield from result.get("warnings", ())
+    if share := result.get("learned_before"):
+        yield f"{learned_before(share)}, so the figures flatter it. Test it on other rows."
     yield from _order_and_baselines(result)
     if repeats := result.get("repeats"):
         yield (

@@ -60,7 +60,7 @@ class Census:
             if own.model.aliases or own.output.thresholds
         }
         self._names: dict[str, None] = {}
-        self._records = self._events = 0
+        self._records = self._featured = 0
 
     def note(
         self, records: Sequence[Value], table: Table, targets: Mapping[str, Labelling]
@@ -73,8 +73,7 @@ class Census:
             del self._unseen[field]
         if self._unseen:
             own = next(iter(targets.values()))
-            no_events = ~own.featured & (own.labelled | own.retracts | own.skipped)
-            self._events += len(records) - int(np.count_nonzero(no_events))
+            self._featured += int(np.count_nonzero(own.featured))
             self._note_names(records)
 
     def _note_names(self, records: Sequence[Value]) -> None:
@@ -92,15 +91,17 @@ class Census:
         """
         found = list(self._absent_fields(untaught))
         for name, own in self._targets.items():
-            read = self._labels.get(name, {})
+            read = self._labels.get(name, Counter[str]())
             found += absent_classes(own, held.get(name, read), read)
         return found
 
     def _absent_fields(self, untaught: Collection[str]) -> Iterator[Absence]:
         """Events may well lack some fields. Those are named only if another is like them."""
-        config, events = self._config, self._events
+        config, events = self._config, self._records
         others = [name for name in self._names if name not in config.fields]
         needed = {*config.feature_fields, config.events.time, *untaught}
+        if config.labels.window and not self._featured:  # they may all have been late labels
+            needed = set()
         for field, role in self._unseen.items() if events else ():
             match = _nearest(field, others)
             if match or field in needed:

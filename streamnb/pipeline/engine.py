@@ -13,6 +13,7 @@ from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
+from streamnb.events.census import Absence
 from streamnb.events.decode import Decoder, Events
 from streamnb.fields.field import Faults, Value, pick
 from streamnb.fields.values import identifier
@@ -142,6 +143,12 @@ class Engine:
     def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
         """The same in JSON."""
         return encode(self.messages(outcome, sources))
+
+    def absences(self) -> list[Absence]:
+        """What the config names, and neither the events that were read nor the model have."""
+        target = self.config.events.target
+        untaught = [target] if self.reads_labels and not self.model.examples else []
+        return self._decoder.census.absences({target: self.model.classes.examples()}, untaught)
 
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)

@@ -23,6 +23,7 @@ from streamnb.join.turn import Part
 from streamnb.output.messages import line_sources
 from streamnb.pipeline.engine import Engine, Outcome, gc_paused
 from streamnb.pipeline.ordering import Ordered
+from streamnb.pipeline.sketch import Sketch
 
 
 class DeadLetter(NamedTuple):
@@ -55,6 +56,8 @@ class Offline:
         self.clock = FileClock(config.labels.window or 0.0, recent_times)
         self.changed = False
         """Whether there is anything to save."""
+        self.examples = Sketch()
+        """Of the rows that have a label, or that may get one through the join."""
         self._letters: list[DeadLetter] = []
 
     @gc_paused()
@@ -70,6 +73,9 @@ class Offline:
     ) -> Iterator[Outcome]:
         """Each row has a line and a file."""
         events = self.engine.read(values)
+        if self.engine.reads_labels:
+            teaching = events.usable & events.featured & (events.labelled | bool(self.join))
+            self.examples.add(pick(values, teaching.nonzero()[0]))
         for outcome in self._joined(events, lines, files) if self.join else [self._plain(events)]:
             faults = sorted(outcome.faults.items())
             self._letters += [DeadLetter(files[row], lines[row], fault) for row, fault in faults]

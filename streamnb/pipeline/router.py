@@ -13,6 +13,7 @@ from streamnb.compiled.arrays import Bools, Floats, Ints
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent, Reason
+from streamnb.events.census import Absence
 from streamnb.events.checked import NO_TENANT, Events
 from streamnb.events.decode import Decoder
 from streamnb.fields.field import Faults, Value
@@ -111,6 +112,15 @@ class Router:
     def encode(self, routed: Routed, sources: Sources | None = None) -> list[bytes]:
         """The same in JSON."""
         return encode(self.messages(routed, sources))
+
+    def absences(self) -> list[Absence]:
+        """What the config names, and neither the events that were read nor the models have."""
+        held = {}
+        if self.config.events.tenant is None:  # else the labels that were read stand in
+            for target in self._configs:
+                held[target] = self.models.to_read(Key(NO_TENANT, target)).classes.examples()
+        untaught = self._configs.keys() - self.models.learned if self.reads_labels else set()
+        return self._decoder.census.absences(held, untaught)
 
     def _split(self, events: Events) -> Iterator[tuple[Key, Ints, Events]]:
         """For each model, the rows of the batch that it sees, and those as events."""

@@ -60,6 +60,7 @@ class Worker:
         self._following = Stall(connection.client, connection.topics.log)
         self._backlog = Backlog(connection.topics.join, batch_rows(connection.topics.config))
         self._next_probe = 0.0
+        self._told_absent: set[str] = set()
         self._note_reading()
         self._standing_by = False
 
@@ -258,6 +259,10 @@ class Worker:
         self._status.lag = {p: max(end - self._offsets[p], 0) for p, end in ends.items()}
         config = self._connection.topics.config
         self._status.describe_all(config, self.replica.models)
+        for absence in self.replica.router.absences():
+            if absence.is_settled and absence.subject not in self._told_absent:
+                self._told_absent.add(absence.subject)
+                log.warning("%s", absence)
         if config.labels.window:
             self._status.count_pending(lambda: sum(part.count() for part in self._joiner.live))
 

@@ -13,6 +13,7 @@ from streamnb.join.store import Store as Pending
 from streamnb.join.targets import targets_of
 from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.sketch import Sketch
 from streamnb.state.format_2.join import migrate_file
 from streamnb.state.ledger import Ledger
 from streamnb.state.progress import Advance
@@ -27,6 +28,7 @@ _SOURCE = "files"
 class Session:
     def __init__(self, store: Store, engine: Engine, ledger: Ledger, pending: Pending) -> None:
         self._store, self._ledger = store, ledger.detached()
+        self._earlier = Sketch(ledger.rows)
         join, notes = None, pending.notes
         config = engine.config
         if config.labels.window is not None:
@@ -36,6 +38,11 @@ class Session:
 
     def _holds(self, commit: int, tenant: str) -> bool:
         return self._ledger.progress.holds(_SOURCE, commit, tenant)
+
+    @property
+    def learned_before(self) -> float | None:
+        """The share of this session's examples that the model already held, if there are any."""
+        return self.offline.examples.known_to(self._earlier)
 
     def save(self) -> Path:
         """Save the model and what is pending, both or neither."""
@@ -64,6 +71,7 @@ class Session:
 
     def _snapshot(self) -> Snapshot:
         engine = self.offline.engine
+        self._ledger.rows = dict(self.offline.examples.after(self._earlier).counts)
         return Snapshot.of(engine.model, Settings.of(engine.config), self._ledger)
 
 

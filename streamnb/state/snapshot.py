@@ -95,7 +95,7 @@ class Snapshot:
                 for tenant, target, summary, packed in contents["models"]
             }
         settings = Settings.model_validate(contents["settings"])
-        ledger = msgspec.convert(contents["ledger"], Ledger)
+        ledger = msgspec.convert(contents["ledger"], Ledger, str_keys=True)
         return Snapshot(contents["id"], contents["created"], settings, ledger, parts)
 
     @staticmethod
