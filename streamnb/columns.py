@@ -3,7 +3,6 @@
 A row holds *entries*: its tokens, its flags, its one number or its one vector.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -45,16 +44,20 @@ class Vectors(NamedTuple):
 
     @staticmethod
     def stacked(parts: Sequence["Vectors"]) -> "Vectors":
-        """Vectors of another length than most have become missing."""
-        rows = Counter[int]()
-        for part in parts:
-            rows[part.values.shape[1]] += int(part.values.any(axis=1).sum())
-        [(dimensions, _)] = rows.most_common(1)
-        fitting = [
-            values if values.shape[1] == dimensions else np.zeros((len(values), dimensions), "f4")
-            for (values,) in parts
-        ]
-        return Vectors(np.concatenate(fitting))
+        lengths = np.concatenate([np.full(len(values), values.shape[1]) for (values,) in parts])
+        return Vectors.of_lengths(lengths, np.concatenate([values.ravel() for (values,) in parts]))
+
+    @staticmethod
+    def of_lengths(lengths: Ints, numbers: Singles) -> "Vectors":
+        """From rows laid end to end. One of another length than most becomes missing.
+
+        Events that wait for their labels can differ so, if they came before any vector was learned.
+        """
+        dimensions = np.bincount(lengths[lengths > 0], minlength=1).argmax()
+        fitting = lengths == dimensions
+        values = np.zeros((len(lengths), dimensions), np.float32)
+        values[fitting] = numbers[fitting.repeat(lengths)].reshape(fitting.sum(), dimensions)
+        return Vectors(values)
 
 
 class Flags(NamedTuple):

@@ -1,20 +1,16 @@
 """Options that several commands share."""
 
-import logging
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamnb.progress import Progress
+
 if TYPE_CHECKING:
     from streamnb.config import Config
     from streamnb.files import Rows
-
-log = logging.getLogger(__name__)
-
-_REPORT_EVERY = 5.0  # seconds
 
 DEFAULT_CONFIG = Path("streamnb.toml")
 STDIN = Path("-")
@@ -48,16 +44,14 @@ def read_all(
     from streamnb.pipeline.engine import batch_rows
 
     names, size = column_names(columns), batch_rows(config)
-    count, reported = 0, time.monotonic()
+    progress = Progress("Read")
     for path in files:
         for rows in read_file(
             path, config, columns=names, encoding=encoding, size=size, floats=True
         ):
             yield "stdin" if path == STDIN else str(path), rows
-            count += len(rows.lines)
-            if path != STDIN and time.monotonic() - reported >= _REPORT_EVERY:
-                reported = time.monotonic()
-                log.info("Read %s rows so far", f"{count:,}")
+            if path != STDIN:  # a stream may go on for days
+                progress.add(len(rows.lines))
 
 
 def column_names(columns: str | None) -> list[str] | None:

@@ -97,10 +97,7 @@ def _column(kind: type[Column], first: Ragged, *others: Ragged) -> Column:
         return Numbers(first.data.view(np.float64))
     bounds = first.bounds // 4  # each of the others begins with four bytes for an element
     if kind is Vectors:
-        lengths = np.diff(bounds)
-        vectors = np.zeros((len(lengths), lengths.max(initial=0)), np.float32)
-        vectors[np.arange(vectors.shape[1]) < lengths[:, None]] = first.data.view(np.float32)
-        return Vectors(vectors)
+        return Vectors.of_lengths(np.diff(bounds), first.data.view(np.float32))
     numbers, counts = first.data.view(np.uint32).astype(np.int64), _counts(bounds, others[-1])
     if kind is Flags:
         return Flags(bounds, numbers, counts)

@@ -6,7 +6,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from streamnb import Classifier
+from streamnb import Classifier, progress
 from streamnb.config import load_config
 from streamnb.embedding.embedder import Embedder, open_embedder
 from streamnb.embedding.model_files import find_model
@@ -157,3 +157,26 @@ def test_a_step_embeds_a_bounded_number_of_texts(group_of, monkeypatch):
     group.send([{"body": "hello", "label": "a"}] * 100)
     group.step()
     assert group.model().examples == 16
+
+
+def test_a_text_is_embedded_once_in_the_group(group_of, embedded):
+    group = group_of(features(), partitions=2, labels={"window": "1h"})
+    group.start("a")
+    group.start("b")
+    group.settle()
+    group.send([{"id": i, "body": event["body"]} for i, event in enumerate(TAUGHT)])
+    group.settle(10)
+    for label in "wrong", None:
+        labels = [{"id": i, "label": label or event["label"]} for i, event in enumerate(TAUGHT)]
+        group.send(labels, partition=1)
+        group.settle(10)
+    assert group.model("a").examples == group.model("b").examples == group.replayed().examples == 3
+    assert embedded == [event["body"] for event in TAUGHT]
+
+
+def test_train_embeds_a_text_once_and_shows_progress(command, tmp_path, embedded, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(progress, "_EVERY", 0)
+    config = write_config(tmp_path, features(max_tokens=512))
+    code, _, said = command("train", "-c", config, save(tmp_path, TAUGHT * 10))
+    assert code == 0 and "Worked through 16 of 30 rows" in said
+    assert len(embedded) == 30
