@@ -89,7 +89,7 @@ class Decoder:
             times = _or_else(np.array(role(names.time).read(read.time), np.float64), timestamps)
         elif timestamps is not None:
             times = timestamps
-        for row in () if _all(featured) else (~featured).nonzero()[0].tolist():
+        for row in () if _all(featured) else self._suspects(featured, labelled, ids):
             if records[row] is None:
                 skipped[row] = True
             elif row not in faults and not skipped[row]:
@@ -116,6 +116,13 @@ class Decoder:
             targets={t: _without_others(own) for t, own in targets.items() if len(targets) > 1},
         )
         return events.refusing(faults)
+
+    def _suspects(self, featured: Bools, labelled: Bools, ids: list[Any]) -> list[int]:
+        """The rows without features, but for those that are plainly late labels."""
+        if self._config.labels.window is not None and set(map(type, ids)) <= {int, str}:
+            featured = featured | (labelled & truths(ids))
+        rows: list[int] = (~featured).nonzero()[0].tolist()
+        return rows
 
     def _labelling(
         self,

@@ -1,5 +1,6 @@
 """The text that a person would read in a field, for every feature that is made from text."""
 
+from types import NoneType
 from typing import Any
 
 from streamnb.fields import values as read
@@ -10,7 +11,8 @@ from streamnb.text.markup import is_html, shown_text
 
 def readable_texts(field: Field, mail: bool = False) -> list[str]:
     """One for each row, which is empty only where the field is. Bad values become its faults."""
-    texts = field.values if field.types == {str} else field.read(read.text)
+    is_plain = field.types <= {str, NoneType}
+    texts = [value or "" for value in field.values] if is_plain else field.read(read.text)
     if not mail and "<" not in "".join(texts):
         return texts
     return [

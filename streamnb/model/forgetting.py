@@ -15,15 +15,10 @@ import numpy as np
 
 from streamnb.compiled.arrays import Floats, Ints, State
 from streamnb.compiled.jit import in_place, inlined
-from streamnb.model import stray_times
 from streamnb.model.batch import UNSTAMPED
-from streamnb.model.stray_times import note_move, stamp_for
+from streamnb.model.stray_times import new_doubts, stamp_for
 
 EPOCH = 128
-_REACH_HALF_LIVES = 16
-_REACH_SECONDS = 180 * 86400.0  # a wrong year is out of reach, whatever the half-life
-_STEP_HALF_LIVES = 4  # a clock that is less far ahead just waits for the stream
-_ESTABLISHED = 16  # examples' worth of weight, from which a model is guarded within reach too
 _GONE = 2000  # half-lives after which no double is left of any weight
 
 # The clock's readings.
@@ -59,15 +54,15 @@ class Clock:
     def __init__(self, half_life: HalfLife, lateness: float, state: State | None) -> None:
         """A label may come `lateness` seconds after its event."""
         self.half_life = half_life
-        self._step = min(lateness + _STEP_HALF_LIVES * half_life.length, _REACH_SECONDS)
+        self._lateness = lateness
         self._readings = state["readings"] if state else np.array([0.0, np.nan, 0.0, 0.0, 0.0])
-        self._doubts = state["doubts"] if state else stray_times.no_doubts()
+        self._doubts = state["doubts"] if state else new_doubts()
         before = HalfLife(*state["half_life"]) if state else half_life
         self.retuned = before.length > 0 and before != half_life
         """Whether the stored stamps are those of another clock."""
         if before != half_life:  # forget anew from here on
             self._readings[[_NOW, _BASE]] = np.nan, self._readings[_POSITION]
-            self._doubts = stray_times.no_doubts()
+            self._doubts = new_doubts()
 
     @property
     def epoch(self) -> int:
@@ -85,7 +80,7 @@ class Clock:
         ageing = Ageing(gains, scales, np.empty(len(weights) + 1), freshness)
         times = stamps[:0] if times is None else times
         state = self._readings, self._doubts
-        _advance(*state, self.half_life, self._step, weights, times, origins, stamps, ageing)
+        _advance(*state, self.half_life, self._lateness, weights, times, origins, stamps, ageing)
         return ageing
 
     def state(self) -> State:
@@ -122,18 +117,22 @@ def _hold(readings: Floats, lead: float) -> None:
 
 @inlined
 def _tick(
-    readings: Floats, doubts: Floats, half_life: HalfLife, step: float, time: float, given: float
+    readings: Floats,
+    doubts: Floats,
+    half_life: HalfLife,
+    lateness: float,
+    time: float,
+    given: float,
 ) -> float:
     """Move the clock for one learned example, and return its stamp."""
     now = readings[_NOW]
     if half_life.length == 0:
         return np.nan
     if half_life.in_seconds:
-        reach = min(_REACH_HALF_LIVES * half_life.length, _REACH_SECONDS)
-        pace = half_life.length if readings[_HELD] >= _ESTABLISHED else math.inf
-        own = now if math.isnan(time) else stamp_for(doubts, step, reach, now, time, pace)
+        own = now
+        if not math.isnan(time):
+            own = stamp_for(doubts, half_life.length, lateness, readings[_HELD], now, time)
         stamp = later = own if given == UNSTAMPED else given
-        note_move(doubts, step, now, stamp)
         _hold(readings, (stamp - now) / half_life.length)
         start = stamp
     else:
@@ -153,7 +152,7 @@ def _advance(
     readings: Floats,
     doubts: Floats,
     half_life: HalfLife,
-    step: float,
+    lateness: float,
     weights: Floats,
     times: Floats,
     origins: Ints,
@@ -166,7 +165,7 @@ def _advance(
         moved = i == 0 or positions[i] != positions[i - 1]
         scales[i] = 2.0 ** -(positions[i] % EPOCH) if moved else scales[i - 1]
         if weights[i] > 0 and len(times):
-            stamps[i] = _tick(readings, doubts, half_life, step, times[i], stamps[i])
+            stamps[i] = _tick(readings, doubts, half_life, lateness, times[i], stamps[i])
         stamps[i] = stamps[origins[i]]
         position = _position(readings, half_life.length, stamps[i])
         gains[i], freshness[i] = weights[i], 1.0

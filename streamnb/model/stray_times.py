@@ -1,121 +1,51 @@
-"""From a time to a clock's stamp for it, such that wrong dates cannot fool the clock.
+"""From a time to the clock's stamp for it, such that a few wrong dates cannot fool the clock.
 
-A time far ahead is doubted, and stamped as the present, until a run of such times shows that the
-stream has really paused. An old time is just old, unless it helps to undo a *jump*, a move of more
-than a *step*: if the stream goes on from before the jump for longer than it has borne it out, its
-times are shifted to the present.
+A time that leaps ahead counts as the present, until a run of such times outweighs what the model
+holds. An old time is just old. Only the clock's first reading can be outvoted from behind.
 """
-
-import math
 
 import numpy as np
 
 from streamnb.compiled.arrays import Floats
 from streamnb.compiled.jit import inlined
 
-_RUN = 32
+RUN = 32  # outweighs any model. More would be lost after each real pause.
+_LEAP_HALF_LIVES = 4  # a clock that is less far ahead just waits for the stream
 _USUAL_PAUSE = 7 * 86400.0  # a night, a weekend or an outage is likelier than a wrong date
+_WRONG_YEAR = 180 * 86400.0  # so far ahead, it takes a whole run, however little the model holds
 
-SHIFT = 0  # from a time to its stamp
-_AHEAD = 1  # how many times in a row were doubted,
-_EARLIEST = 2  # and the earliest of them
-_BEFORE = 3  # the stamp that the last jump left, or -inf for the first reading,
-_LANDING = 4  # and the one that it reached
-_WITNESSES = 5  # how many times have borne that jump out
-_DISSENT = 6  # how many times in a row went on from before it,
-_FLOOR = 7  # and the least stamp that continues them
+_OFFSET = 0  # from a time to its stamp
+_AHEAD = 1  # how many times in a row have leapt ahead,
+_EARLIEST = 2  # and the earliest of their stamps
+_BEHIND = 3  # how many in a row have lain as far behind
+_WITNESSES = 4  # how many have not, up to RUN
 
 
-def no_doubts() -> Floats:
-    return np.array([0.0, 0.0, 0.0, -np.inf, -np.inf, 0.0, 0.0, 0.0])
-
-
-def doubts_after(now: float, witnesses: float) -> Floats:
-    """Those of a clock that stands at `now`, which may be NaN, and of which no more is known."""
-    doubts = no_doubts()
-    if not math.isnan(now):
-        doubts[_LANDING], doubts[_WITNESSES] = now, witnesses
-    return doubts
+def new_doubts(offset: float = 0.0, witnesses: float = 0.0) -> Floats:
+    return np.array([offset, 0.0, 0.0, 0.0, witnesses])
 
 
 @inlined
 def stamp_for(
-    doubts: Floats, step: float, reach: float, now: float, time: float, pace: float = math.inf
+    doubts: Floats, half_life: float, lateness: float, held: float, now: float, time: float
 ) -> float:
-    """Past a usual pause, a time within `reach` is doubted once for each `pace` that it leads."""
-    stamp = float(time + doubts[SHIFT])
-    if _run_needed(doubts, reach, pace, stamp - now) > 1:
-        stamp = _doubt(doubts, reach, pace, now, stamp)
-    else:
+    """The model holds `held` examples' worth of weight. A label may be `lateness` seconds old."""
+    stamp = float(time + doubts[_OFFSET])
+    leap = min(max(_LEAP_HALF_LIVES * half_life, _USUAL_PAUSE), _WRONG_YEAR)
+    if doubts[_WITNESSES] < RUN:
+        is_behind = stamp < now - leap - lateness
+        doubts[_BEHIND] = (doubts[_BEHIND] + 1) * is_behind
+        doubts[_WITNESSES] += not is_behind
+        if is_behind and doubts[_BEHIND] >= doubts[_WITNESSES]:
+            doubts[_OFFSET] += now - stamp
+            doubts[_WITNESSES], stamp = RUN, now
+    if not stamp > now + leap:
         doubts[_AHEAD] = 0
-        if _outvotes_jump(doubts, step, reach, stamp):
-            doubts[SHIFT] += now - stamp
-            doubts[_BEFORE] += now - stamp
-            doubts[_LANDING], doubts[_WITNESSES], doubts[_DISSENT] = now, doubts[_DISSENT], 0
-            return now
-    unshifted = float(stamp - doubts[SHIFT])
-    if stamp > now + step and abs(unshifted - now) <= step:
-        # The jump that was undone is made again, and the past has been aged for it once already.
-        _note_jump(doubts, now - doubts[SHIFT], now)
-        doubts[SHIFT], doubts[_AHEAD] = max(now - unshifted, 0.0), 0
-        return max(now, unshifted)
-    return stamp
-
-
-@inlined
-def note_move(doubts: Floats, step: float, now: float, stamp: float) -> None:
-    """The clock is about to go from `now` to `stamp`. Its first reading counts as a jump."""
-    if math.isnan(now) and math.isfinite(stamp):
-        _note_jump(doubts, -np.inf, stamp)
-    elif stamp > now + step:
-        if doubts[_WITNESSES] >= _RUN or doubts[_BEFORE] == -np.inf:
-            _note_jump(doubts, now, stamp)
-        else:  # it extends the last jump, and is undone with it
-            doubts[_LANDING], doubts[_DISSENT] = stamp, 0
-
-
-@inlined
-def _note_jump(doubts: Floats, before: float, landing: float) -> None:
-    doubts[_BEFORE], doubts[_LANDING] = before, landing
-    doubts[_WITNESSES], doubts[_DISSENT] = 1, 0
-
-
-@inlined
-def _run_needed(doubts: Floats, reach: float, pace: float, lead: float) -> float:
-    """How many times in a row it takes to move the clock so far ahead."""
-    if lead > reach:
-        return _RUN if pace < math.inf else float(min(max(doubts[_WITNESSES], 2), _RUN))
-    return float(np.floor(lead / pace)) if lead > _USUAL_PAUSE else 0.0
-
-
-@inlined
-def _doubt(doubts: Floats, reach: float, pace: float, now: float, stamp: float) -> float:
+        return stamp
     earliest = min(stamp, float(doubts[_EARLIEST])) if doubts[_AHEAD] else stamp
     doubts[_AHEAD], doubts[_EARLIEST] = doubts[_AHEAD] + 1, earliest
-    if doubts[_AHEAD] < _run_needed(doubts, reach, pace, earliest - now):
+    before = held - (doubts[_AHEAD] - 1)  # the run so far has been learned too
+    if doubts[_AHEAD] < (RUN if earliest > now + _WRONG_YEAR else min(int(before), RUN)):
         return now
-    further = _run_needed(doubts, reach, pace, stamp - earliest) > 1  # so it begins the next run
-    doubts[_AHEAD], doubts[_EARLIEST] = further, stamp
-    return earliest if further else stamp
-
-
-@inlined
-def _outvotes_jump(doubts: Floats, step: float, reach: float, stamp: float) -> bool:
-    """Count a stamp for or against the last jump, and say whether that is now to be undone."""
-    behind = doubts[_LANDING] - stamp
-    if behind <= step:
-        doubts[_WITNESSES] += 1
-    first = doubts[_BEFORE] == -np.inf
-    settled = first and doubts[_WITNESSES] >= _RUN
-    if behind <= step or settled or stamp < doubts[_BEFORE] - step:
-        doubts[_DISSENT] = 0
-        return False
-    if doubts[_DISSENT] == 0 or stamp < doubts[_FLOOR]:  # history in reverse or in no order
-        doubts[_DISSENT], doubts[_FLOOR] = 0, stamp
-    doubts[_DISSENT] += 1
-    doubts[_FLOOR] = max(doubts[_FLOOR], stamp - step)
-    if first and doubts[_WITNESSES] == 1:  # the second time decides on a lone first one
-        if behind > reach:
-            return True
-        doubts[_WITNESSES] = 2
-    return bool(doubts[_DISSENT] >= max(doubts[_WITNESSES], _RUN))
+    doubts[_AHEAD] = 0
+    return stamp if stamp <= earliest + leap else earliest

@@ -7,8 +7,8 @@ from streamnb.config.settings import Settings, half_life_of
 from streamnb.model.bayes.families.trimming import none_held
 from streamnb.model.bayes.tables.sums import LEVELS
 from streamnb.model.forgetting import EPOCH
-from streamnb.model.stray_times import doubts_after
 from streamnb.state.format_1.tokens import respell_table
+from streamnb.state.format_2.clock import doubts_after
 
 
 def migrate_snapshot(old: State) -> State:
