@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from streamnb.compiled.arrays import NONE, Bools, Floats
+from streamnb.compiled.arrays import NONE, Floats
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.fields.values import shown
@@ -76,13 +76,18 @@ class Join:
             yield part._replace(rows=range(row, row))
 
     def give_up(self, cutoff: float) -> None:
-        """Make dead letters of the labels from before this time that still have no event."""
-        while blocks := self.store.blocks("waiting < ?", cutoff, 1, "waiting"):
-            records = self.store.records_of(blocks[0])
-            labels = records.compress(waiting(records))
-            self._give_up(labels, lambda held: held["at"] < cutoff)
-            left = labels["at"][labels["at"] >= cutoff]
-            self.store.change(replace(blocks[0], waiting=earliest(left)))
+        """Make dead letters of all the labels that have waited since before this time."""
+        while self.has_overdue(cutoff):
+            self.give_up_some(cutoff)
+
+    def has_overdue(self, cutoff: float) -> bool:
+        return bool(self.store.blocks("waiting < ?", cutoff, 1, "waiting"))
+
+    def give_up_some(self, cutoff: float) -> None:
+        """One turn's worth."""
+        self._give_up(
+            _first_of(self.store.blocks("waiting < ?", cutoff, _MOST_BLOCKS, "waiting")), cutoff
+        )
 
     def has_spent(self, cutoff: float, progress: float) -> bool:
         """Whether `let_go` would drop anything."""
@@ -101,11 +106,8 @@ class Join:
                 break
             spent.append(block)
         if spent:
-            floor = spent[-1].stop
-            found = [self.store.records_of(block) for block in spent if block.waiting is not None]
-            labels = chained([new_records(0), *(each.compress(waiting(each)) for each in found)])
-            self._give_up(labels, lambda held: held["payload"] < floor)
-            self.store.change(Drop(floor))
+            self._give_up([block for block in spent if block.waiting is not None], math.inf)
+            self.store.change(Drop(spent[-1].stop))
 
     def erase(self, tenant: str) -> None:
         """Forget all of a tenant's ids, and overwrite what was held of them."""
@@ -177,10 +179,19 @@ class Join:
             self.store.change(replace(block, due=earliest(records["at"][own & ~ends])))
         return records.compress(ends)
 
-    def _give_up(self, labels: Records, is_over: Callable[[Records], Bools]) -> None:
-        """Look at these labels' ids as they are now, since their events may have come."""
+    def _give_up(self, blocks: list[Block], cutoff: float) -> None:
+        """Their labels from before this time, unless their events have come in a later block."""
+        overdue = [new_records(0)]
+        for block in blocks:
+            records = self.store.records_of(block)
+            labels = records.compress(waiting(records) & (records["serial"] >= block.start))
+            overdue.append(labels.compress(labels["at"] < cutoff))
+            self.store.change(
+                replace(block, waiting=earliest(labels["at"][labels["at"] >= cutoff]))
+            )
+        labels = chained(overdue)
         turn = self._look_at(no_arrivals(), labels)
-        over = waiting(turn.records) & is_over(turn.records)
+        over = waiting(turn.records) & np.isin(turn.records["serial"], labels["serial"])
         if over.any():
             self._refuse(turn.records.compress(over))
             turn.records["gone"] |= over

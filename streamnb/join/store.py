@@ -51,7 +51,7 @@ class Block(Struct, array_like=True, tag=0):
     due: float | None
     """When the first of its events' windows began that has not ended."""
     waiting: float | None
-    """The time of its first label that may still wait."""
+    """Since when the first of its labels has waited: its time, or when it was read if later."""
     deferred: bool
     """Whether some of its labels were left for the end of their windows."""
     leaps: bool = False

@@ -169,8 +169,8 @@ def block_of(
 ) -> Block:
     """No window counts as having begun after `latest`."""
     times, own = records["at"], records["serial"] >= start
-    events, labels = own & records["is_event"] & ~records["gone"], waiting(records)
-    last = min(float(times[events | (own & labels)].max(initial=-math.inf)), latest)
+    events, labels = own & records["is_event"] & ~records["gone"], own & waiting(records)
+    last = min(float(times[events | labels].max(initial=-math.inf)), latest)
     return Block(
         start=start,
         records=address,
@@ -179,7 +179,7 @@ def block_of(
         read=last if last == -math.inf else max(last, now),
         last=last,
         due=earliest(times[events & ~records["ended"]]),
-        waiting=earliest(times[labels]),
+        waiting=earliest(np.maximum(times[labels], now)),
         deferred=deferred,
     )
 

@@ -1,12 +1,15 @@
 """A label whose time lies within its event's window is joined, whatever else is on the topics."""
 
+import math
 from collections import Counter
 
 import pytest
 import zstandard
 
+from streamnb.model.quality import Quality
+from streamnb.service import backlog, worker
 from tests.group.harness import NOW
-from tests.service.common import FEATURES, PROBE, examples, split
+from tests.service.common import FEATURES, PROBE, assert_taught, examples, split
 from tests.support import Stream
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -219,3 +222,110 @@ def test_of_an_event_only_its_features_are_stored(group_of):
     group.settle()
     stored = [zstandard.decompress(r.value[1:]) for r in group.broker.records("test-join")]
     assert b"w30" in b"".join(stored) and b"hunter2" not in b"".join(stored)
+
+
+@pytest.mark.parametrize("default", [None, "other"])
+def test_labels_that_wait_behind_a_backlog_while_the_service_is_down(
+    group_of, monkeypatch, default
+):
+    monkeypatch.setattr(backlog, "_PORTION_BYTES", 10 * backlog._LEAST_COST)
+    monkeypatch.setattr(worker, "_WORK_SECONDS", 0)
+    group, truth = started(group_of, "10m", default=default), examples(20)
+    events, labels = split(truth)
+    group.send(events)
+    group.settle()
+    group.crash()
+    group.send([PROBE] * 300, at=NOW + 2 * HOUR)
+    group.send(labels, at=NOW + MINUTE)
+    group.now += 3 * HOUR
+    group.start()
+    for _ in range(40):
+        group.now += 1
+        group.step()
+    group.send([PROBE])
+    group.settle(10)
+    assert (group.model().class_weights(), group.dead_letters()) == (weights_of(truth), [])
+    assert held_ids(group) == 0
+
+
+def test_a_label_that_is_read_before_its_historical_event_is_no_dead_letter(group_of):
+    group, truth = started(group_of, "1h"), examples(20)
+    events, labels = split(truth)
+    for page, at in (labels, NOW - DAY + MINUTE), ([PROBE], None), (events, NOW - DAY):
+        group.send(page, at=at)
+        group.settle(10 * MINUTE)
+    group.now += DAY
+    group.send([PROBE])
+    group.settle(10)
+    assert (group.model().class_weights(), group.dead_letters()) == (weights_of(truth), [])
+
+
+def test_a_label_that_has_waited_for_a_window_is_a_dead_letter_and_no_more(group_of):
+    group, label = started(group_of, "10m"), b'{"id": "lost", "label": "a", "by": "me"}'
+    headers = [("origin", b"crm"), ("empty", None)]
+    group.broker.produce(group.input, [label], keys=[b"k"], headers=[headers])
+    group.settle(9 * MINUTE)
+    group.crash(lose_disk=True)
+    group.start()
+    for letters in 0, 1:
+        group.send([PROBE])
+        group.settle(2 * MINUTE)
+        assert len(group.dead_letters()) == letters
+    group.send([PROBE | {"id": "lost"}], at=NOW)
+    group.settle(2 * HOUR)
+    [letter] = group.broker.records(group.config.kafka.dead_letter_topic)
+    assert (letter.key, letter.value, group.model().examples) == (b"k", label, 0)
+    facts = {"reason": "unmatched_label", "topic": group.input, "partition": "0", "offset": "0"}
+    headers += [(f"streamnb.error.{name}", fact.encode()) for name, fact in facts.items()]
+    assert set(headers) <= set(letter.headers)
+
+
+def test_a_label_that_came_first_is_kept_for_as_long_as_its_event(group_of):
+    group = started(group_of, "1d", default="ok")
+    group.send([{"id": 1, "label": "fraud"}])
+    group.settle(20 * HOUR)
+    group.send([PROBE | {"id": 1}])
+    for _ in range(5):
+        group.settle(6 * HOUR)
+        group.send([PROBE])
+    group.settle(10)
+    assert (group.model().class_weights(), group.dead_letters()) == ({"fraud": 1}, [])
+
+
+def test_a_label_goes_with_its_event_and_is_not_left_for_the_next_use_of_its_id(group_of):
+    group = started(group_of, "1d")
+    group.send([PROBE | {"id": 1}])
+    group.settle(20 * HOUR)
+    group.send([{"id": 1, "label": "a"}])
+    for event in PROBE, PROBE | {"id": 1}, PROBE:
+        group.settle(6 * HOUR)
+        group.send([event])
+    group.settle(10)
+    assert (group.model().class_weights(), group.dead_letters()) == ({"a": 1}, [])
+
+
+def test_an_event_whose_columns_would_not_fit_into_a_record_is_held_without(group_of):
+    group = started(group_of, "1h")
+    event = PROBE | {"id": 1, "body": "a b c d " * 100_000, "label": "a"}
+    group.send([event])
+    group.settle()
+    assert_taught(Stream(FEATURES, group.model()).predict(PROBE), [event])
+    assert group.model().sizes()["body"].values == 4
+
+
+def test_quality_is_that_of_the_predictions_as_they_were_published(group_of):
+    group, truth = started(group_of, "1h"), examples(200)
+    events, labels = split(truth)
+    misleading = [e | {"label": "fraud" if e["label"] == "other" else "other"} for e in truth]
+    group.send([*misleading[:20], truth[0] | {"label": "billing"}, *events])
+    group.send(examples(1000, 1))  # by now the model would do far better
+    group.settle()
+    group.model().quality = Quality()
+    group.send(labels)
+    group.settle()
+    pairs = [(given, e["label"]) for given, e in zip(group.predictions(), truth, strict=True)]
+    hits = sum(given["prediction"] == label for given, label in pairs)
+    losses = sum(min(-math.log(given["probabilities"][label]), 20) for given, label in pairs)
+    report = group.model().quality_report()["overall"]
+    assert report["accuracy"] == pytest.approx(hits / len(truth)) and hits < len(truth) / 2
+    assert report["log_loss"] == pytest.approx(losses / len(truth), rel=1e-4)

@@ -1,11 +1,12 @@
 """Late labels find their events, in any order, for as long as the window lasts."""
 
-from itertools import permutations
+import random
+from itertools import chain, permutations
 
 import pytest
 
 from tests.model.streams import FIELDS, NOON, plain
-from tests.support import Stream
+from tests.support import Stream, config_of
 
 HOUR, YEAR_2099 = 3600, 4_070_908_800
 
@@ -216,6 +217,54 @@ def test_a_label_that_never_found_its_event_uses_up_no_class(fed):
     stream = fed([label(1, "typo", 0), event(2, 2 * HOUR)], model={"max_classes": 1})
     stream.feed([label(2, "a", 2 * HOUR)])
     assert (held(stream), faults(stream)) == ({"a": 1}, [(1, "unmatched_label")])
+
+
+def test_a_label_that_is_read_before_its_historical_event_is_no_dead_letter(fed):
+    stream = fed([])
+    rows = [label(1, "a", 60), event(2, 9 * HOUR), event(3, 9 * HOUR), event(1, 0)]
+    assert stream.offline.process(rows, range(4)).dead_letters == []
+    stream.feed([event(4, 10 * HOUR)])
+    assert (held(stream), faults(stream)) == ({"a": 1}, [])
+
+
+def test_an_id_on_every_row_keeps_its_latest_records(fed):
+    records = [event(1, n, f"text {n}") if n % 2 == 0 else label(1, "a", n) for n in range(200)]
+    stream = fed([*records, retraction(1, 200)])
+    assert (held(stream), faults(stream), stream.offline.reuses) == ({"a": 99}, [], 99)
+
+
+def test_of_too_many_labels_that_wait_for_one_id_the_oldest_are_dead_letters(fed):
+    stream = fed([*(label(1, f"c{n}", n) for n in range(66)), event(1, 0)])
+    assert held(stream) == {"c65": 1}
+    assert faults(stream) == [(1, "unmatched_label"), (2, "unmatched_label")]
+
+
+def test_a_held_event_is_learned_under_the_features_of_today(fed):
+    stream, features = fed([event(1, body="two words")]), {"body": {"type": "text", "ngrams": 2}}
+    stream.change_config(config_of(features, events=FIELDS, labels={"window": "1h"}))
+    stream.feed([event(2, body="two more"), label(1, "a"), label(2, "a")])
+    assert stream.model.sizes()["body"].values == 5
+    stream.feed([retraction(1), retraction(2)])
+    assert stream.model.sizes()["body"].values == 0
+
+
+@pytest.mark.parametrize("silence", [{}, {"default": "a"}, {"confirm": True}], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_change_no_bit(silence, seed):
+    draw, records = random.Random(seed), []
+    for n in range(150):
+        id, text, at = draw.randrange(30), draw.choice("abc"), 200 * n + draw.choice([0, 0, -5000])
+        body = f"w{draw.randrange(9)}"
+        kinds = [event(id, at, body), label(id, text, at), retraction(id, at)]
+        kinds += [event(id, at, body, label=text), event(None, at, body, label=text)]
+        records += draw.choices(kinds, [6, 3, 1, 1, 1])
+    results = []
+    for size in 1, 17, 4096:
+        stream = Stream({"body": "text"}, events=FIELDS, labels={"window": "1h"} | silence)
+        batches = (records[start : start + size] for start in range(0, len(records), size))
+        made = [stream.offline.process(rows, [0] * len(rows)).predictions for rows in batches]
+        results.append((list(chain(*made)), plain(stream.model.state())))
+    assert results[0] == results[1] == results[2]
 
 
 def test_only_configured_features_are_held(fed):

@@ -117,15 +117,18 @@ class JoinPartition:
                         self._join.erase(tenant)
 
     def act_on_tick(self) -> Iterator[Part]:
-        """Do one turn's worth: first end windows, and then let go."""
-        if self._tick is not None:
-            cutoff = self._tick.watermark - self._join.window
-            if self._join.is_due(cutoff):
-                yield from self._join.end_windows(cutoff)
-            else:
-                self._join.let_go(cutoff, self._tick.progress)
-            if not self._has_work(self._tick):
-                self._tick = None
+        """Do one turn's worth: end windows, or else give labels up, or else let events go."""
+        if (tick := self._tick) is None:
+            return
+        join = self._join
+        if join.is_due(tick.watermark - join.window):
+            yield from join.end_windows(tick.watermark - join.window)
+        elif join.has_overdue(min(tick) - join.window):
+            join.give_up_some(min(tick) - join.window)
+        else:
+            join.let_go(tick.watermark - join.window, tick.progress)
+        if not self._has_work(tick):
+            self._tick = None
 
     def finish(self, outbox: Outbox) -> None:
         """Add what has changed to the transaction."""
@@ -142,12 +145,13 @@ class JoinPartition:
         self._changed, self._join.commit = False, offset
 
     def is_due(self, tick: Tick) -> bool:
-        """Whether this tick would end a window, or let an event go."""
+        """Whether this tick would have any effect."""
         return not self._awaits_tick and self._tick is None and self._has_work(tick)
 
     def _has_work(self, tick: Tick) -> bool:
-        cutoff = tick.watermark - self._join.window
-        return self._join.is_due(cutoff) or self._join.has_spent(cutoff, tick.progress)
+        join, cutoff = self._join, tick.watermark - self._join.window
+        is_overdue = join.has_overdue(min(tick) - join.window)
+        return is_overdue or join.is_due(cutoff) or join.has_spent(cutoff, tick.progress)
 
     def announce(self, tick: Tick, outbox: Outbox) -> None:
         """The tick goes through the topic, to come after every label that was read before it."""
