@@ -6,7 +6,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import accuracy, engine, growth, http, latency, paths, peer_accuracy, throughput
+from benchmarks import (
+    accuracy,
+    engine,
+    growth,
+    http,
+    latency,
+    paths,
+    peer_accuracy,
+    tenants,
+    throughput,
+)
 
 PARTS = {
     "accuracy": accuracy.accuracy,
@@ -20,6 +30,7 @@ PARTS = {
     "idle": latency.idle,
     "scaling": growth.scaling,
     "memory": growth.memory,
+    "tenants": tenants.tenants,
 }
 ON_REQUEST = {"peer-accuracy": peer_accuracy.peer_accuracy}
 """Slow, and the same until a peer is upgraded."""

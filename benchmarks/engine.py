@@ -10,6 +10,7 @@ from statistics import median
 from benchmarks import streams
 from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
 from benchmarks.report import row, table, verdict
+from streamnb.pipeline.router import Pass
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES
@@ -119,12 +120,14 @@ def _lesson_costs(name: str, size: int, refine: bool) -> tuple[int, float, float
     values, writing, following = streams.public(name)[:5000], [], []
     for _ in range(ROUNDS):
         writer, follower = (
-            streams.offline_for(FEATURES[name], model={"refine": refine}).engine for _ in range(2)
+            streams.offline_for(FEATURES[name], model={"refine": refine}).router for _ in range(2)
         )
         encoded, began = [], time.process_time()
         for start in range(0, len(values), size):
-            outcome = writer.process(writer.read(values[start : start + size]))
-            encoded.append(Lesson(-1, Advance(), parts_of(writer.model, outcome)).encode())
+            passes: list[Pass] = []
+            writer.process(writer.read(values[start : start + size]), observe=passes.append)
+            parts = [part for done in passes for part in parts_of(done.model, done.outcome)]
+            encoded.append(Lesson(-1, Advance(), parts).encode())
         written = time.process_time()
         for lesson in encoded:
             Lesson.decode(lesson).teach(follower, -1)

@@ -42,7 +42,7 @@ def _feed(offline: Offline, batches: Iterable[list[bytes]]) -> float:
 def _stream(events: int, vocabulary: int) -> tuple[float, int, float]:
     offline, before = streams.offline_for({"text": "text"}, output=_PUBLISH_ALL), _resident()
     micros = _feed(offline, streams.synthetic(events, vocabulary))
-    return micros, offline.engine.model.sizes()["text"].values, _resident() - before
+    return micros, offline.router.models.only.sizes()["text"].values, _resident() - before
 
 
 def scaling(folder: Path) -> None:

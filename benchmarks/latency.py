@@ -8,17 +8,15 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from confluent_kafka import TopicPartition
 
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
-from benchmarks.processes import cpu_seconds
+from benchmarks.processes import cpu_seconds, peak_bytes
 from benchmarks.report import row, table
-from streamnb.config.settings import Settings
-from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.broker import broker
@@ -29,18 +27,24 @@ ROUNDS = 3
 IDLE_SECONDS = 10
 
 
+class Measured(NamedTuple):
+    median: float
+    p99: float
+    """Both in ms, over the unlabelled half of the events."""
+    start: float
+    """Seconds until the first prediction."""
+    peak_bytes: int
+
+
 def latency(folder: Path) -> None:
     with broker() as address:
         bench = Bench(address, folder)
-        _measure(bench, "copy loop", "librdkafka")  # warms up the broker's JVM
+        measure(bench, "copy loop", "librdkafka")  # warms up the broker's JVM
         table("Latency", "Client", "Service", "Median, ms", "p99, ms", "Ratio of p99")
         for client in CLIENTS:
             _compare(
                 client,
-                {
-                    kind: partial(_measure, bench, kind, client)
-                    for kind in ("copy loop", "streamnb")
-                },
+                {kind: partial(measure, bench, kind, client) for kind in ("copy loop", "streamnb")},
             )
         seed = _million_tokens(folder)
         cases = {"a million tokens, no snapshot": "1h", "the same, a snapshot every 5 s": "5s"}
@@ -55,7 +59,7 @@ def latency(folder: Path) -> None:
 
 
 def _compare(client: str, cases: dict[str, Any]) -> None:
-    rounds = [{title: measure() for title, measure in cases.items()} for _ in range(ROUNDS)]
+    rounds = [{title: case() for title, case in cases.items()} for _ in range(ROUNDS)]
     base = None
     for title in cases:
         middle, tail = (median(each[title][k] for each in rounds) for k in (0, 1))
@@ -68,19 +72,20 @@ def _million_tokens(folder: Path) -> Path:
     for batch in streams.distinct(980_000):  # and the words of SMS, just short of max_values
         offline.process(batch, range(len(batch)))
     (folder / "seed").mkdir()
-    model, settings = offline.engine.model, Settings.of(offline.engine.config)
-    return Store(folder / "seed").save(Snapshot.of(model, settings, Ledger())).parent
+    return Store(folder / "seed").save(Snapshot.of_all(offline.router.models)).parent
 
 
-def _seeded(bench: Bench, client: str, seed: Path, every: str) -> tuple[float, float]:
+def _seeded(bench: Bench, client: str, seed: Path, every: str) -> Measured:
     state = shutil.copytree(seed, bench.folder / f"state-{time.monotonic_ns()}")
-    return _measure(bench, "streamnb", client, state={"dir": str(state), "snapshot_every": every})
+    return measure(bench, "streamnb", client, state={"dir": str(state), "snapshot_every": every})
 
 
-def _measure(bench: Bench, kind: str, client: str, **sections: Any) -> tuple[float, float]:
-    """The median and the 99th percentile over the unlabelled half of the events."""
+def measure(
+    bench: Bench, kind: str, client: str, values: list[bytes] | None = None, **sections: Any
+) -> Measured:
+    """`values` have their places as ids, and the odd ones have no label."""
     source, producer = bench.topic("events"), bench.producer()
-    values = list(streams.half_labelled(RATE * (WARM_UP + SECONDS)))
+    values = values or list(streams.half_labelled(RATE * (WARM_UP + SECONDS)))
     sent, waits = [0.0] * len(values), dict[int, float]()
 
     def send() -> None:
@@ -92,19 +97,22 @@ def _measure(bench: Bench, kind: str, client: str, **sections: Any) -> tuple[flo
         producer.flush()
 
     with (
-        bench.running(kind, client, source, **sections) as (name, _),
+        bench.running(kind, client, source, **sections) as (name, process),
         closing(bench.consumer("reader", f"{name}-predictions")) as reader,
     ):
+        began = time.perf_counter()
         producer.produce(source, values[1])
         assert reader.poll(120) is not None, "the service did not start"
+        start = time.perf_counter() - began
         threading.Thread(target=send, daemon=True).start()
         while len(values) - 1 not in waits:
             message = reader.poll(30)
             assert message is not None, "the service has stalled"
             id = json.loads(message.value())["id"]
             waits[id] = time.perf_counter() - sent[id]
+        peak = peak_bytes(process.pid)
     measured = [waits[id] * 1000 for id in range(RATE * WARM_UP + 1, len(values), 2)]
-    return float(np.median(measured)), float(np.percentile(measured, 99))
+    return Measured(float(np.median(measured)), float(np.percentile(measured, 99)), start, peak)
 
 
 def idle(folder: Path) -> None:

@@ -50,3 +50,8 @@ def one_pass(python: str | Path, entrant: str, path: Path, *options: str) -> dic
 def cpu_seconds(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_bytes(pid: int | str = "self") -> int:
+    """The most memory that the process has held."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0])

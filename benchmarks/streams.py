@@ -7,8 +7,13 @@ import msgspec
 import numpy as np
 
 from streamnb.config import Config
-from streamnb.pipeline.engine import BATCH_ROWS, Engine
+from streamnb.pipeline.engine import BATCH_ROWS
 from streamnb.pipeline.offline import Offline
+
+try:
+    from streamnb.pipeline.router import Router
+except ImportError:  # the last release, against which `stopwatch.py` also runs
+    from streamnb.pipeline.engine import Engine as Router
 from tests import datasets
 
 TITLES = {name: "SMS" if name == "sms" else name.capitalize() for name in datasets.LOAD}
@@ -18,7 +23,7 @@ NAMES = {name: TITLES[name] for name in ("sms", "banking77", "elec2")}
 
 def offline_for(features: dict[str, Any], **sections: Any) -> Offline:
     return Offline(
-        Engine(Config.model_validate({"name": "bench", "features": features, **sections}))
+        Router(Config.model_validate({"name": "bench", "features": features, **sections}))
     )
 
 

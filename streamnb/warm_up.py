@@ -5,8 +5,8 @@ from contextlib import closing
 from typing import Any
 
 from streamnb.config import Config
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.router import Router
 from streamnb.state.lesson import parts_of
 
 _FEATURES: dict[str, tuple[dict[str, Any], Any]] = {
@@ -28,19 +28,19 @@ def warm_up(pulse: Callable[[], None] = lambda: None) -> None:
         own = {"name": "warm-up", "features": {name: feature}, "output": {"explain": explain}}
         config = Config.model_validate(own | _SECTIONS)
         events = [{name: value, "label": label} for label in "ab" * 65]  # enough for a new epoch
-        engine, lines = Engine(config), range(len(events) + 1)
-        engine.read([b"{}".ljust(1000)])  # long enough to have its depth checked
-        with closing(Offline(engine)) as offline:
-            for outcome in offline.outcomes([*events, {name: value}], lines, [""] * len(lines)):
-                engine.encode(outcome)
-                parts_of(engine.model, outcome)
-        _ = engine.model.temperature, engine.model.refined, engine.model.quality_report()
+        router = Router(config)
+        router.read([b"{}".ljust(1000)])  # long enough to have its depth checked
+        with closing(Offline(router)) as offline:
+            offline.observe = lambda done: parts_of(done.model, done.outcome)
+            offline.process([*events, {name: value}], range(len(events) + 1))
+        model = router.models.only
+        _ = model.temperature, model.refined, model.quality_report()
     _warm_up_join(config, name, value)
 
 
 def _warm_up_join(config: Config, name: str, value: Any) -> None:
     """With enough ids for its index to grow."""
-    with closing(Offline(Engine(config))) as offline:
+    with closing(Offline(Router(config))) as offline:
         offline.process([{"id": id, name: value} for id in range(1000)], range(1000))
         offline.process([{"id": 0, "label": "a"}], [0])
 

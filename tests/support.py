@@ -9,11 +9,13 @@ from contextlib import closing
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.join.join import Join
-from streamnb.join.targets import targets_of
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
 from streamnb.pipeline.ordering import Ordering
+from streamnb.pipeline.router import Router
+from streamnb.state.lesson import Lesson, named_parts
+from streamnb.state.progress import Advance
 from streamnb.state.snapshot import Snapshot
+from streamnb.tenants.models import Models
 
 
 def config_of(features, name="test", **sections):
@@ -58,13 +60,19 @@ def streamnb(*arguments, cwd=None, input=None, env=None):
 
 
 def classify(config, values, sources):
-    engine = Engine(config)
-    return engine.encode(engine.process(engine.read(values)), sources)
+    router = Router(config)
+    return router.encode(router.process(router.read(values)), sources)
 
 
-def train(engine, events):
+def router_of(engine):
+    """For what takes a router, on a one-model engine's own model."""
+    models = Models.of(engine.model, Settings.of(engine.config))
+    return Router(engine.config, models, engine.learn, engine._test)
+
+
+def train(router, events):
     """As the command does. Returns the dead letters."""
-    offline, ordering = Offline(engine), Ordering.for_training(engine.config)
+    offline, ordering = Offline(router), Ordering.for_training(router.config)
     with closing(offline), closing(ordering):
         ordering.add(list(map(encoded, events)), range(1, len(events) + 1), "train.jsonl")
         list(offline.all_outcomes(ordering.batches()))
@@ -81,22 +89,30 @@ class Stream:
 
     def __init__(self, features, state=None, **sections):
         self.config = config_of(features, **sections)
-        self.offline = Offline(Engine(self.config, state))
+        models = state and Models.of(state, Settings.of(self.config))
+        self.offline = Offline(Router(self.config, models))
         self.dead_letters = []
         self._line = 1
 
     @property
     def model(self):
-        return self.offline.engine.model
+        return self.models.only
+
+    @property
+    def models(self):
+        return self.offline.router.models
 
     def snapshot(self, ledger=None):
-        return Snapshot.of(self.model, Settings.of(self.config), ledger)
+        return Snapshot.of_all(self.models, ledger)
 
     def change_config(self, config):
         """As a restart would, with the model and what is pending."""
-        model, join = self.snapshot().model(Settings.of(config)), self.offline.join
-        join = join and Join(config, targets_of(config), join.store)
-        self.config, self.offline = config, Offline(Engine(config, model), join)
+        router, join = (
+            Router(config, self.snapshot().models(Settings.of(config))),
+            self.offline.join,
+        )
+        join = join and Join(config, router.targets, join.store)
+        self.config, self.offline = config, Offline(router, join)
 
     def feed(self, events, size=4096):
         """The predictions."""
@@ -110,6 +126,16 @@ class Stream:
         self.offline.give_up()  # as a save does
         self.dead_letters += [(line, fault) for _, line, fault in self.offline.dead_letters()]
         return predictions
+
+    def end_windows(self):
+        list(self.offline.end_windows())
+
+    def lesson(self, events):
+        """What feeding these events teaches."""
+        parts, settings = [], self.models.settings
+        self.offline.observe = lambda done: parts.extend(named_parts(settings, done))
+        self.feed(events)
+        return Lesson(-1, Advance(), parts)
 
     def predict(self, event):
         (prediction,) = self.feed([event])

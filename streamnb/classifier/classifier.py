@@ -5,36 +5,41 @@ from contextlib import closing
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, overload
+from typing import Any, ClassVar, Generic, Self, overload
 
 import msgspec
 import numpy as np
 from narwhals.stable.v2.typing import IntoFrame
+from typing_extensions import TypeVar
 
 from streamnb.classifier.frames import as_frame, rows_of
 from streamnb.classifier.objects import as_document
-from streamnb.config import Config, LabelsSection, load_config
+from streamnb.config import Config, LabelsSection, TargetSection, load_config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent, Reason
+from streamnb.events.checked import NO_TENANT
 from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, Value
-from streamnb.model.model import Model
-from streamnb.output.schema import Prediction
-from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome, gc_paused
+from streamnb.fields.values import identifier
+from streamnb.output.schema import Prediction, TargetedPrediction, prediction_model
+from streamnb.pipeline.engine import BATCH_ROWS, batch_rows, gc_paused
 from streamnb.pipeline.ordering import Ordering
+from streamnb.pipeline.router import Observer, Routed, Router
 from streamnb.state.find import find_snapshot
 from streamnb.state.ledger import Ledger
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import publish, write_beside
+from streamnb.tenants.models import Key, Models
 
 Event = Mapping[Any, Any]
 Many = Iterable[Event] | IntoFrame
 Section = Mapping[str, Any] | None
+P = TypeVar("P", Prediction, TargetedPrediction, default=Prediction)
 
 _LONGEST_BACKLOG = 256
 
 
-class Classifier:
+class Classifier(Generic[P]):
     """An online naive Bayes classifier. The arguments are the config file's tables.
 
     A call into the model costs as much as dozens of events do. So an example that comes alone is
@@ -42,7 +47,7 @@ class Classifier:
     The model does not depend on how its examples are batched, so nothing shows the wait.
     """
 
-    _ENGINE: ClassVar[type[Engine]] = Engine
+    _ROUTER: ClassVar[type[Router]] = Router
 
     def __init__(
         self,
@@ -51,14 +56,16 @@ class Classifier:
         events: Section = None,
         model: Section = None,
         output: Section = None,
+        targets: Section = None,
     ) -> None:
-        self._start(_config(features, events, model, output))
+        self._start(_config(features, events, model, output, targets))
 
     @classmethod
     def from_config(cls, path: str | PathLike[str]) -> Self:
         """An empty classifier with the settings of a config file."""
         config = load_config(Path(path))
         config.labels = LabelsSection()  # there is no stream here in which to wait for a label
+        config.targets = _without_windows(config.targets)
         return cls.__new__(cls)._start(config)
 
     @classmethod
@@ -69,17 +76,18 @@ class Classifier:
         _, snapshot = find_snapshot(Path(path))
         settings = snapshot.settings.model_dump()
         events = _stored_events(snapshot.settings) | dict(events or {})
-        config = _config(settings["features"], events, settings["model"], output)
-        return cls.__new__(cls)._start(config, snapshot.model(), snapshot.ledger)
+        targets = _without_windows(snapshot.settings.targets)
+        config = _config(settings["features"], events, settings["model"], output, targets)
+        return cls.__new__(cls)._start(config, snapshot)
 
-    def _start(
-        self, config: Config, model: Model | None = None, ledger: Ledger | None = None
-    ) -> Self:
+    def _start(self, config: Config, snapshot: Snapshot | None = None) -> Self:
         config.output.predict_labelled = False  # nobody reads the backlog's predictions
-        self._config, self._fields = config, config.fields
-        self._learner = self._ENGINE(config, model)
-        self._scorer = self._ENGINE(config, self._learner.model, learn=False)
-        self._ledger = ledger or Ledger()
+        self._config, self._fields, self._targets = config, config.fields, config.events.targets
+        self._rows = max(batch_rows(config), BATCH_ROWS)
+        models = snapshot.models(Settings.of(config)) if snapshot else None
+        self._learner: Router = self._ROUTER(config, models)
+        self._scorer: Router = self._ROUTER(config, self._learner.models, learn=False)
+        self._ledger = snapshot.ledger if snapshot else Ledger()
         self._backlog: list[Value] = []
         return self
 
@@ -91,7 +99,30 @@ class Classifier:
     @property
     def classes(self) -> dict[str, float]:
         """The weight that each class holds."""
-        return self._caught_up().class_weights()
+        return self.classes_of()
+
+    @property
+    def tenants(self) -> list[str]:
+        """Those that have taught something."""
+        return [tenant for tenant in self._caught_up().tenants if tenant != NO_TENANT]
+
+    def classes_of(self, tenant: object = None, label: str | None = None) -> dict[str, float]:
+        """As `classes`, for the model of one tenant and label field."""
+        models, targets = self._caught_up(), self._config.events.targets
+        key = Key(identifier(tenant) or NO_TENANT, label or targets[0])
+        if not models.settings.has_tenant(key.tenant):
+            raise ValueError("Give classes_of a tenant if, and only if, events.tenant is set.")
+        if key.target not in targets or (label is None and len(targets) > 1):
+            raise ValueError(f"Give classes_of one of the label fields {targets} as `label`.")
+        return models.to_read(key).class_weights()
+
+    def forget(self, tenant: object) -> None:
+        """Erase all that a tenant has taught."""
+        models, name = self._caught_up(), identifier(tenant) or NO_TENANT
+        if not name or not models.settings.has_tenant(name):
+            raise ValueError("Only a tenant can be forgotten, and only if events.tenant is set.")
+        models.drop([Key(name, target) for target in self._config.events.targets])
+        self._ledger = self._ledger.detached()
 
     def learn(self, events: Event | Many, *, shuffle: bool = False) -> None:
         """Learn labelled events. If one raises `BadEvent`, none is learned.
@@ -107,7 +138,7 @@ class Classifier:
             return
         self._caught_up()
         for number, faults in enumerate(self._learner.refused(parts)):
-            _refuse_faults(events, number, faults)
+            _refuse_faults(events, number * self._rows, faults)
         if shuffle:
             self._learn_shuffled(batches)
         else:
@@ -117,16 +148,17 @@ class Classifier:
             self._ledger = self._ledger.detached()
 
     @overload
-    def predict(self, events: Event) -> Prediction: ...
+    def predict(self, events: Event) -> P: ...
     @overload
-    def predict(self, events: Many) -> list[Prediction]: ...
-    def predict(self, events: Event | Many) -> Prediction | list[Prediction]:
+    def predict(self, events: Many) -> list[P]: ...
+    def predict(self, events: Event | Many) -> P | list[P]:
         """Score one event or many, and change nothing. A bad one raises `BadEvent`."""
-        predictions: list[Prediction] = []
-        for outcome in self._scored(events):
+        predictions: list[P] = []
+        kind: Any = prediction_model(self._config)
+        for routed in self._scored(events):
             with gc_paused():
-                messages = msgspec.to_builtins(self._learner.messages(outcome))
-                predictions += map(Prediction.model_validate, messages)
+                messages = msgspec.to_builtins(self._learner.messages(routed))
+                predictions += map(kind.model_validate, messages)
         return predictions[0] if isinstance(events, Mapping) else predictions
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -136,30 +168,34 @@ class Classifier:
         publish(write_beside(Path(path), self._snapshot()))
 
     def __repr__(self) -> str:
+        if not (models := self._caught_up()).settings.is_plain:
+            return f"<Classifier: {self.examples:,} examples, {len(list(models)):,} models>"
         return f"<Classifier: {self.examples:,} examples, {len(self.classes):,} classes>"
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds a snapshot, which later versions can open, and no Kafka password."""
-        tables = self._config.model_dump(include={"features", "events", "model", "output"})
+        tables = self._config.model_dump(
+            include={"features", "events", "model", "output", "targets"}
+        )
         return {"tables": tables, "snapshot": b"".join(self._snapshot().encode())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         snapshot = Snapshot.decode(state["snapshot"])
-        self._start(_config(**state["tables"]), snapshot.model(), snapshot.ledger)
+        self._start(_config(**state["tables"]), snapshot)
 
     def _snapshot(self) -> Snapshot:
-        model = self._caught_up()
-        return Snapshot.of(model, Settings.of(self._config), self._ledger)
+        return Snapshot.of_all(self._caught_up(), self._ledger)
 
-    def _scored(self, events: Event | Many) -> Iterator[Outcome]:
+    def _scored(self, events: Event | Many, observe: Observer | None = None) -> Iterator[Routed]:
         """The backlog is learned along with the first batch."""
         for number, batch in enumerate(self._batches(events)):
             waiting = len(self._backlog)
-            part = self._scorer.read(self._backlog + batch)
-            _refuse_faults(events, number, part.faults, waiting)
-            part.labelled[waiting:] = False
+            part: Events = self._scorer.read(self._backlog + batch)
+            _refuse_faults(events, number * self._rows - waiting, self._scorer.admit(part).faults)
+            for labelled in [part.labelled, *(own.labelled for own in part.targets.values())]:
+                labelled[waiting:] = False
             self._forget_backlog()
-            yield self._learner.process(part)
+            yield self._learner.process(part, observe=observe)
 
     def _batches(self, events: Any) -> Iterator[list[Value]]:
         if isinstance(events, Mapping):
@@ -168,25 +204,33 @@ class Classifier:
         if (frame := as_frame(events)) is not None:
             events = rows_of(frame, self._fields, self._config.feature_fields)
         documents = (as_document(event, self._fields) for event in events)
-        while batch := list[Value](islice(documents, BATCH_ROWS)):
+        while batch := list[Value](islice(documents, self._rows)):
             yield batch
 
     def _requiring_labels(self, events: Events) -> Events:
         if all(events.labels):
             return events
-        missing = BadEvent(Reason.WRONG_TYPE, f"{self._config.events.label}: it is missing")
+        fields = " or ".join(self._config.events.targets)
+        missing = BadEvent(Reason.WRONG_TYPE, f"{fields}: it is missing")
         return events.refusing(dict.fromkeys(np.flatnonzero(~events.labelled).tolist(), missing))
 
     def _cannot_be_refused(self, example: Events) -> bool:
-        """Once it has been read, only a new class could still be one too many."""
-        return not example.faults and self._learner.model.classes.holds(example.labels[0] or "")
+        """Once it has been read, only a new class could still be one too many.
 
-    def _caught_up(self) -> Model:
+        One that lacks a label must not wait either, as it would be predicted for that field.
+        """
+        tenant, models = (example.tenants or [NO_TENANT])[0], self._learner.models
+        labels = {Key(tenant, t): example.of_target(t).labels[0] for t in self._targets}
+        return not example.faults and all(
+            label and models.to_read(key).classes.holds(label) for key, label in labels.items()
+        )
+
+    def _caught_up(self) -> Models:
         if self._backlog:
             examples = self._learner.read(self._backlog)
             self._forget_backlog()
             self._learner.process(examples)
-        return self._learner.model
+        return self._learner.models
 
     def _forget_backlog(self) -> None:
         """For when the model is about to learn it."""
@@ -203,10 +247,20 @@ class Classifier:
 
 
 def _config(
-    features: Mapping[str, Any], events: Section, model: Section, output: Section
+    features: Mapping[str, Any],
+    events: Section,
+    model: Section,
+    output: Section,
+    targets: Section = None,
 ) -> Config:
     tables = {"features": features, "events": events, "model": model, "output": output}
+    tables |= {"targets": targets}
     return Config.model_validate({"name": "python"} | {k: dict(v or {}) for k, v in tables.items()})
+
+
+def _without_windows(targets: Mapping[str, TargetSection]) -> dict[str, TargetSection]:
+    off = {"default": None, "confirm": None}
+    return {name: own.model_copy(update=off) for name, own in targets.items()}
 
 
 def _stored_events(settings: Settings) -> dict[str, Any]:
@@ -216,10 +270,9 @@ def _stored_events(settings: Settings) -> dict[str, Any]:
     return {"label": "_label"} if "label" in read else {}  # format 1 did not store its name
 
 
-def _refuse_faults(given: object, number: int, faults: Faults, waiting: int = 0) -> None:
-    """Raise the first fault in the batch with this number, whose first rows are the backlog."""
+def _refuse_faults(given: object, first: int, faults: Faults) -> None:
+    """Raise the first fault in a batch, whose row 0 stands for the event with the index `first`."""
     if faults:
         row = min(faults)
-        index = number * BATCH_ROWS + row - waiting
-        where = "" if isinstance(given, Mapping) else f"events[{index}]: "
+        where = "" if isinstance(given, Mapping) else f"events[{first + row}]: "
         raise BadEvent(faults[row].reason, where + faults[row].message)

@@ -12,7 +12,7 @@ from streamnb.compiled.arrays import Floats
 from streamnb.errors import Reason
 from streamnb.events.decode import Events
 from streamnb.fields.values import scalar
-from streamnb.pipeline.engine import Engine, Outcome
+from streamnb.pipeline.router import Pass, Router
 from streamnb.text.normal_form import normalised
 
 COUNTS, VECTOR = "counts", "vector"
@@ -21,7 +21,7 @@ COUNTS, VECTOR = "counts", "vector"
 _NAMES = {"id": "_id", "label": "_label", "weight": "_weight"}  # so that no input column has them
 
 
-class _Lenient(Engine):
+class _Lenient(Router):
     """Those libraries want an answer for every row, so one with no features gets the prior."""
 
     def read(self, *arguments: Any, **options: Any) -> Events:
@@ -35,7 +35,7 @@ class _Lenient(Engine):
 
 
 class Supervised(Classifier):
-    _ENGINE = _Lenient
+    _ROUTER = _Lenient
 
     def __init__(self, features: Mapping[str, Any], model: Section, time: str | None) -> None:
         super().__init__(features, events=_NAMES | {"time": time}, model=model, output={"top_k": 0})
@@ -55,15 +55,20 @@ class Supervised(Classifier):
 
     def distributions(self, events: Sequence[Event]) -> dict[Any, Floats]:
         """For every label that has been learned, its probability for each event."""
-        outcomes = self._scored(events[0] if len(events) == 1 else events)
-        parts = [self._by_slot(outcome) for outcome in outcomes]
-        labels = [self._labels[self._key(name)] for name in self._learner.model.classes.labels]
+        passes: list[Pass] = []
+        list(self._scored(events[0] if len(events) == 1 else events, passes.append))
+        parts = list(map(self._by_slot, passes))
+        labels = [self._labels[self._key(name)] for name in self._learned()]
         return dict(zip(labels, np.hstack(parts), strict=False)) if parts else {}
 
-    def _by_slot(self, outcome: Outcome) -> Floats:
+    def _learned(self) -> list[str]:
+        models = self._learner.models
+        return models.to_read(models.only_key).classes.labels
+
+    def _by_slot(self, done: Pass) -> Floats:
         """(slots + 1, events) The last row takes the padding."""
-        rows, scores = outcome.predictions.scored, outcome.predictions.scores
-        shares = np.zeros((len(self._learner.model.classes) + 1, len(rows)))
+        rows, scores = done.outcome.predictions.scored, done.outcome.predictions.scores
+        shares = np.zeros((len(done.model.classes) + 1, len(rows)))
         shares[scores.top[rows].T, np.arange(len(rows))] = scores.probabilities[rows].T
         return shares
 

@@ -16,6 +16,7 @@ from streamnb.cli import (
     check,
     demo,
     evaluate,
+    forget,
     init,
     inspect,
     replay,
@@ -51,6 +52,7 @@ for command in (
     replay.replay,
     inspect.inspect,
     restore.restore,
+    forget.forget,
     schema.schema,
 ):
     app.command()(command)

@@ -39,8 +39,8 @@ def run(
 ) -> None:
     """Learn from files and print predictions, without a broker."""
     from streamnb.cli.interrupts import Interrupts
-    from streamnb.pipeline.engine import Engine
     from streamnb.pipeline.offline import Offline
+    from streamnb.pipeline.router import Router
     from streamnb.state.session import learning, restored
     from streamnb.state.store import Store
 
@@ -53,7 +53,7 @@ def run(
     with opened as session, Interrupts(graceful=streaming) as interrupts:
         if session is None:
             offline = Offline(
-                Engine(config, learn=False) if fresh else restored(config, store, False)[0]
+                Router(config, learn=False) if fresh else restored(config, store, False)[0]
             )
         else:
             offline = session.offline
@@ -82,11 +82,7 @@ def run(
     tally.summarise(offline, predicts=True)
     if session and not offline.join:  # the join knows an event again by its id
         warn_if_learned_twice(session.learned_before)
-    if (
-        learn
-        and not config.events.timed
-        and (config.labels.default is not None or config.labels.confirm)
-    ):
+    if learn and not config.events.timed and any(target.waits for target in offline.router.targets):
         log.warning("Without events.time, no window ends, so no row with an id was learned.")
 
 

@@ -62,27 +62,32 @@ class Tally:
 
     def check(self, offline: "Offline") -> None:
         """Say what the input lacks, and fail if nothing in it was usable."""
-        for absence in offline.engine.absences():
+        for absence in offline.router.absences():
             log.warning("%s", absence)
         if not self._usable:
             self._sum_up_errors()
             raise Fatal("No row was usable." if self._rows else "The input has no rows.")
 
     def summarise(self, offline: "Offline", predicts: bool) -> None:
-        engine = offline.engine
+        router, models = offline.router, offline.router.models
         self._sum_up_errors()
         predictions = f"{counted(self._predictions, 'prediction')}, " if predicts else ""
+        holder = "The model holds" if models.settings.is_plain else "The models hold"
+        whose = (
+            f" of {counted(len(models.tenants), 'tenant')}" if router.config.events.tenant else ""
+        )
         log.info(
             f"Read {counted(self._rows, 'row')}: {predictions}"
             f"{counted(self._kinds.total(), 'dead letter')}. "
-            f"The model holds {counted(engine.model.examples, 'example')}."
+            f"{holder} {counted(models.examples, 'example')}{whose}."
         )
-        for warning in twins(engine.model.class_weights()):
-            log.warning("%s", warning)
+        for key in () if router.config.events.tenant else models:
+            for warning in twins(models.to_read(key).class_weights()):
+                log.warning("%s", warning)
         if offline.reuses:
             log.warning("%s", reused_ids(offline.reuses))
-        timeless = engine.learn and not engine.config.events.timed
-        if timeless and engine.model.spec.half_life.in_seconds:
+        timeless = router.learn and not router.config.events.timed
+        if timeless and models.settings.spec().half_life.in_seconds:
             log.warning("Without events.time, no time passes in a file, so nothing was forgotten.")
 
 

@@ -35,14 +35,14 @@ def train(
 
     def dead_letters(offline: Offline, ordering: Ordering) -> Iterator[DeadLetter]:
         nonlocal learned
-        for outcome in offline.all_outcomes(ordering.batches()):
-            tally.add(0, -len(outcome.faults), [])
-            learned += len(outcome.judged.rows)
+        for routed in offline.all_outcomes(ordering.batches()):
+            tally.add(0, -len(routed.events.faults), [])
+            learned += routed.judged
             yield from offline.dead_letters()
         yield from offline.dead_letters()
 
     with learning(config, Store(config.state_dir), fresh) as session:
-        offline = Offline(session.offline.engine)  # with a join of its own, which is not saved
+        offline = Offline(session.offline.router)  # with a join of its own, which is not saved
         offline.examples = session.offline.examples
         with closing(offline), closing(Ordering.for_training(config)) as ordering:
             for name, rows in read_all(files, config, columns, encoding):

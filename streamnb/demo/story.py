@@ -10,8 +10,8 @@ from rich.filesize import decimal as size
 from streamnb.config import Config
 from streamnb.demo.tickets import Ticket, Tickets, unlabelled
 from streamnb.output.schema import Prediction
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.router import Router
 from streamnb.state.session import learning
 from streamnb.state.store import Store
 
@@ -52,9 +52,9 @@ class Story:
         self._tickets = Tickets(SEED)
         self._config = Config.model_validate(_CONFIG)
         # Two more models see the same tickets: one never stops, and one is plain naive Bayes.
-        self._unstopped = Offline(Engine(self._config))
+        self._unstopped = Offline(Router(self._config))
         plain = Config.model_validate(_CONFIG | {"model": {"refine": False}})
-        self._unrefined = Offline(Engine(plain))
+        self._unrefined = Offline(Router(plain))
 
     def tell(self) -> None:
         with TemporaryDirectory(prefix="streamnb-demo-") as folder:
@@ -95,7 +95,7 @@ class Story:
 
     def _restart(self, offline: Offline, saved: Path) -> None:
         self._heading("3. It survives a restart", "stop, restore from the snapshot, go on")
-        examples = offline.engine.model.examples
+        examples = offline.router.models.examples
         self._say(
             f"Restored {examples:,} examples from a snapshot of {size(saved.stat().st_size)}."
         )

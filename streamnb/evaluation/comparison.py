@@ -17,7 +17,7 @@ from streamnb.errors import Fatal
 from streamnb.evaluation.run import Evaluation
 from streamnb.evaluation.wording import Result
 from streamnb.files import Rows
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 
 _LEAST_STRETCHES = 8
 
@@ -69,9 +69,9 @@ class _Refusals:
         )
 
     def note(self, number: int, config: Config, batches: Iterable[tuple[int, Rows]]) -> None:
-        engine = Engine(config, test=True)
+        router = Router(config, test=True)
         for file, rows in batches:
-            refused = [(file, rows.lines[row], number) for row in engine.read(rows.events).faults]
+            refused = [(file, rows.lines[row], number) for row in router.read(rows.events).faults]
             self._database.executemany("INSERT OR IGNORE INTO refused VALUES (?, ?, ?)", refused)
 
     def only_by_another(self, number: int, file: int, rows: Rows) -> set[int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from streamnb.compiled.arrays import NONE
@@ -13,12 +14,13 @@ from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.tester import Tester
 from streamnb.evaluation.wording import dead_letter_line, listed
-from streamnb.fields.field import Value
+from streamnb.fields.field import Value, pick
 from streamnb.fields.values import scalar
 from streamnb.files import Rows
-from streamnb.pipeline.engine import Outcome, gc_paused
+from streamnb.pipeline.engine import gc_paused
 from streamnb.pipeline.offline import DeadLetter, Offline
 from streamnb.pipeline.ordering import Ordering
+from streamnb.pipeline.router import Pass
 from streamnb.pipeline.sketch import Sketch
 from streamnb.state.snapshot import Snapshot
 
@@ -37,11 +39,11 @@ class Evaluation:
     ) -> None:
         self._lacked = _lacked_features(config, snapshot) if snapshot else []
         self._training = Sketch(snapshot.ledger.rows if snapshot else None)
-        model = snapshot.model(Settings.of(config)) if snapshot else None
-        self._tester = engine = Tester(config, model)
-        self.model, self._frozen = engine.model, snapshot is not None
+        models = snapshot.models(Settings.of(config)) if snapshot else None
+        self._tester = router = Tester(config, models)
+        self.model, self._frozen = router.models.only, snapshot is not None
         self.config, self._files = config, list(files)
-        self._offline, self._shuffled = Offline(engine), shuffle
+        self._offline, self._shuffled = Offline(router), shuffle
         by_time = config.events.time is not None and not shuffle
         self._ordering = Ordering(config, by_time, shuffle) if by_time or shuffle else None
         self._scorecard = Scorecard()
@@ -73,8 +75,8 @@ class Evaluation:
             for batch in self._ordering.batches():
                 self._score(*batch)
             self._ordering.close()
-        for outcome in self._offline.end_windows():
-            self._count(outcome, [], [])
+        self._offline.observe = partial(self._count, [], [])
+        list(self._offline.end_windows())
         self._refuse(self._offline.dead_letters())
         self._offline.close()
         self._tester.repeats.close()
@@ -119,15 +121,16 @@ class Evaluation:
         return label if slot == NONE else classes.labels[slot]
 
     def _score(self, values: Sequence[Value], lines: Sequence[int], files: Sequence[str]) -> None:
-        for outcome in self._offline.outcomes(values, lines, files):
-            self._count(outcome, lines, files)
+        self._offline.observe = partial(self._count, lines, files)
+        list(self._offline.outcomes(values, lines, files))
         self._refuse(self._offline.dead_letters())
 
-    def _count(self, outcome: Outcome, lines: Sequence[int], files: Sequence[str]) -> None:
+    def _count(self, lines: Sequence[int], files: Sequence[str], done: Pass) -> None:
+        outcome = done.outcome
         if len(outcome.judged.rows):
             logs = outcome.judged.distributions
             self._scorecard.add(outcome.judged.verdicts, logs.shape[1], logs)
-            self._mistakes.add(outcome, lines, files)
+            self._mistakes.add(outcome, pick(lines, done.rows), pick(files, done.rows))
 
     def _refuse(self, letters: list[DeadLetter]) -> None:
         self._reasons.update(str(letter.fault.reason) for letter in letters)

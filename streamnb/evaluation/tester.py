@@ -11,14 +11,14 @@ from streamnb.config import Config
 from streamnb.evaluation.repeats import Repeats
 from streamnb.events.decode import Events
 from streamnb.fields.field import Value
-from streamnb.model.model import Model
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
+from streamnb.tenants.models import Models
 
 
-class Tester(Engine):
+class Tester(Router):
     """Passes over the rows that come again, and notes whether the input is in time order."""
 
-    def __init__(self, config: Config, frozen: Model | None) -> None:
+    def __init__(self, config: Config, frozen: Models | None) -> None:
         super().__init__(config, frozen, learn=frozen is None, test=True)
         self.repeats = Repeats(config.labels.window)
         self._last_time = math.nan

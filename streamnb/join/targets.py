@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from streamnb.config import Config
+from streamnb.config.settings import Settings
 from streamnb.join.records import digest
 
 
@@ -19,11 +20,10 @@ class Target(NamedTuple):
         return digest(self.key)
 
 
-def targets_of(config: Config, first: str | None = None) -> list[Target]:
-    """The field that a service began with has no name in the store, so it may be renamed."""
-    first = first or config.events.targets[0]
-    targets = []
+def targets_of(config: Config, settings: Settings | None = None) -> list[Target]:
+    """`settings` are those of the models, which know the keys from before any rename."""
+    settings, targets = settings or Settings.of(config), []
     for name, own in config.by_target().items():
         waits = own.labels.default is not None or own.labels.confirm
-        targets.append(Target(name, "" if name == first else name, waits, own.labels.confirm))
+        targets.append(Target(name, settings.key_of(name), waits, own.labels.confirm))
     return targets

@@ -34,7 +34,7 @@ class Task(NamedTuple):
 
     held: Ints
     """The rows to score, but not to learn. Each needs a forecast."""
-    steps: Steps
+    steps: Steps | None
     done: Callable[[Sequence[bytes], Sequence[bytes]], None]
     """To be called with those forecasts, and with each step's history, before the next part."""
 

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
-from streamnb.events.census import Absence
 from streamnb.events.decode import Decoder, Events
 from streamnb.fields.field import Faults, Value, pick
 from streamnb.fields.values import identifier
@@ -35,6 +35,7 @@ from streamnb.pipeline.teaching import Teaching
 BATCH_ROWS = 2048
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
 
+_TENANTS_ROWS = 8 * BATCH_ROWS  # each tenant's pass has a fixed cost, which its rows share
 _BATCH_TOKENS = 8192  # a small embedding model takes about half a second over these
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -42,7 +43,9 @@ _NO_ROWS = np.zeros(0, np.int64)
 def batch_rows(config: Config) -> int:
     """Fewer where texts are embedded, so that no batch holds up a commit or a progress report."""
     tokens = sum(feature.embedded_tokens for feature in config.features.values())
-    return max(_BATCH_TOKENS // tokens, 1) if tokens else BATCH_ROWS
+    if tokens:
+        return max(_BATCH_TOKENS // tokens, 1)
+    return _TENANTS_ROWS if config.events.tenant else BATCH_ROWS
 
 
 @contextmanager
@@ -91,17 +94,21 @@ class Engine:
 
         With `test`, nothing is published, and every label is judged by all the probabilities.
         """
-        self.config, self._decoder = config, Decoder(config)
+        self.config = config
         self.model = model or Model(Settings.of(config).spec())
-        self._unsized = [name for name, each in config.features.items() if each.learns_its_length]
         self.learn, self._test = learn, test
         self.reads_labels = learn or test
         self._top_k = 1 if test and not config.output.thresholds else None
 
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.config)
+
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """Check each event whole. `timestamps` stand in where an event has no time."""
-        for name in self._unsized:
-            self._decoder.expect(name, self.model.sizes()[name].values)
+        for name, feature in self.config.features.items():
+            if feature.learns_its_length:
+                self._decoder.expect(name, self.model.sizes()[name].values)
         events = self._decoder.decode(values, timestamps)
         if self.config.model.classes and self.reads_labels:
             events = events.refusing(self.unlisted(events))
@@ -143,12 +150,6 @@ class Engine:
     def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
         """The same in JSON."""
         return encode(self.messages(outcome, sources))
-
-    def absences(self) -> list[Absence]:
-        """What the config names, and neither the events that were read nor the model have."""
-        target = self.config.events.target
-        untaught = [target] if self.reads_labels and not self.model.examples else []
-        return self._decoder.census.absences({target: self.model.classes.examples()}, untaught)
 
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)

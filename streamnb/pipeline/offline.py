@@ -18,11 +18,11 @@ from streamnb.join.clock import FileClock
 from streamnb.join.join import Join
 from streamnb.join.originals import Original, Refusal
 from streamnb.join.store import Store
-from streamnb.join.targets import targets_of
 from streamnb.join.turn import Part
 from streamnb.output.messages import line_sources
-from streamnb.pipeline.engine import Engine, Outcome, gc_paused
+from streamnb.pipeline.engine import gc_paused
 from streamnb.pipeline.ordering import Ordered
+from streamnb.pipeline.router import Observer, Routed, Router
 from streamnb.pipeline.sketch import Sketch
 
 
@@ -47,52 +47,54 @@ class Offline:
     """With `labels.window` and no `join`, what is pending lies in a temporary file."""
 
     def __init__(
-        self, engine: Engine, join: Join | None = None, recent_times: Sequence[float] = ()
+        self, router: Router, join: Join | None = None, recent_times: Sequence[float] = ()
     ) -> None:
-        self.engine, config = engine, engine.config
-        if join is None and config.labels.window is not None and engine.reads_labels:
-            join = Join(config, targets_of(config), Store(None))
+        self.router, config = router, router.config
+        if join is None and config.labels.window is not None and router.reads_labels:
+            join = Join(config, router.targets, Store(None))
         self.join = join
         self.clock = FileClock(config.labels.window or 0.0, recent_times)
         self.changed = False
         """Whether there is anything to save."""
         self.examples = Sketch()
         """Of the rows that have a label, or that may get one through the join."""
+        self.observe: Observer | None = None
+        """It is shown each model's pass."""
         self._letters: list[DeadLetter] = []
 
     @gc_paused()
     def process(self, values: Sequence[Value], lines: Sequence[int], file: str = "") -> Result:
         predictions, usable = [], len(values)
-        for outcome in self.outcomes(values, lines, [file] * len(values)):
-            predictions += self.engine.encode(outcome, line_sources(lines))
-            usable -= len(outcome.faults)
+        for routed in self.outcomes(values, lines, [file] * len(values)):
+            predictions += self.router.encode(routed, line_sources(lines))
+            usable -= len(routed.events.faults)
         return Result(predictions, self.dead_letters(), usable)
 
     def outcomes(
         self, values: Sequence[Value], lines: Sequence[int], files: Sequence[str]
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[Routed]:
         """Each row has a line and a file."""
-        events = self.engine.read(values)
-        if self.engine.reads_labels:
+        events = self.router.read(values)
+        if self.router.reads_labels:
             teaching = events.usable & events.featured & (events.labelled | bool(self.join))
             self.examples.add(pick(values, teaching.nonzero()[0]))
-        for outcome in self._joined(events, lines, files) if self.join else [self._plain(events)]:
-            faults = sorted(outcome.faults.items())
+        for routed in self._joined(events, lines, files) if self.join else [self._plain(events)]:
+            faults = sorted(routed.events.faults.items())
             self._letters += [DeadLetter(files[row], lines[row], fault) for row, fault in faults]
-            yield outcome
+            yield routed
 
-    def all_outcomes(self, batches: Iterable[Ordered]) -> Iterator[Outcome]:
+    def all_outcomes(self, batches: Iterable[Ordered]) -> Iterator[Routed]:
         """For a whole history, after which no more labels will come."""
         for batch in batches:
             with gc_paused():
                 yield from self.outcomes(*batch)
         yield from self.end_windows()
 
-    def end_windows(self) -> Iterator[Outcome]:
+    def end_windows(self) -> Iterator[Routed]:
         """No more labels will come, so what still waits gets the default or stays unmatched."""
         if self.join is not None:
             while self.join.is_due(math.inf):
-                yield from self._run(self.join.end_windows(math.inf), self.engine.read([]))
+                yield from self._run(self.join.end_windows(math.inf), self.router.read([]))
             self.join.give_up(math.inf)
 
     def give_up(self) -> None:
@@ -113,14 +115,14 @@ class Offline:
         if self.join is not None:
             self.join.store.close()
 
-    def _plain(self, events: Events) -> Outcome:
-        outcome = self.engine.process(events)
-        self.changed |= bool(outcome.batch.weights.any())
-        return outcome
+    def _plain(self, events: Events) -> Routed:
+        routed = self.router.process(events, observe=self.observe)
+        self.changed |= self.router.learn and routed.judged > 0
+        return routed
 
     def _joined(
         self, events: Events, lines: Sequence[int], files: Sequence[str]
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[Routed]:
         def originals(rows: Ints) -> Iterable[Original]:
             return map(Original, pick(files, rows), repeat(0), pick(lines, rows))
 
@@ -128,19 +130,17 @@ class Offline:
         join, self.changed = self.join, True
         times, clock = self.clock.read(np.where(events.usable, events.times, np.nan))
         dates = Dates(np.nan_to_num(times), np.isnan(events.times))
-        events = replace(events, times=times)
-        arrivals = arrivals_of(self.engine.config, join.targets, events, dates, originals)
+        events = self.router.admit(replace(events, times=times))
+        arrivals = arrivals_of(self.router.config, join.targets, events, dates, originals)
         cutoffs = np.nan_to_num(clock, nan=-math.inf) - join.window
         latest = max(time.time(), self.clock.credible)
         return self._run(join.offer(arrivals, cutoffs, latest=latest), events)
 
-    def _run(self, parts: Iterable[Part], events: Events) -> Iterator[Outcome]:
+    def _run(self, parts: Iterable[Part], events: Events) -> Iterator[Routed]:
         for part in parts:
-            [task] = part.tasks.values()
-            outcome = self.engine.process(_only(events, part.rows), task.held, task.steps)
-            task.done(outcome.forecasts, outcome.histories)
-            self._letters += map(DeadLetter.of, outcome.refusals)
-            yield outcome
+            routed = self.router.process(_only(events, part.rows), part.tasks, self.observe)
+            self._letters += map(DeadLetter.of, routed.refusals)
+            yield routed
 
 
 def _only(events: Events, rows: range) -> Events:

@@ -4,26 +4,35 @@ A batch is read once. Each model then sees its own rows, in their order, as if t
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import Bools, Floats, Ints
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.config import Config
 from streamnb.config.settings import Settings
-from streamnb.errors import BadEvent, Reason
 from streamnb.events.census import Absence
 from streamnb.events.checked import NO_TENANT, Events
 from streamnb.events.decode import Decoder
 from streamnb.fields.field import Faults, Value
-from streamnb.fields.values import shown
+from streamnb.join.originals import Refusal
+from streamnb.join.steps import Steps
+from streamnb.join.targets import Target, targets_of
+from streamnb.join.turn import Task
 from streamnb.model.model import Model
 from streamnb.output.answers import Answers
 from streamnb.output.encode import answer_fields, encode
 from streamnb.output.messages import Message, Sources, Targeted
+from streamnb.pipeline.dealing import NO_ROWS, Dealer, Share, by_tenant
 from streamnb.pipeline.engine import Engine, Outcome
+from streamnb.pipeline.places import Places
 from streamnb.tenants.models import Key, Models
+
+_place = attrgetter("topic", "partition", "offset")
 
 
 class Pass(NamedTuple):
@@ -36,14 +45,28 @@ class Pass(NamedTuple):
     outcome: Outcome
 
 
-Observer = Callable[[Pass], None]
+Observer = Callable[[Pass], object]
 """It must not keep the model, which may have to make room for the next."""
 
 
-class Routed(NamedTuple):
+@dataclass
+class Routed:
     events: Events
     """With all their faults."""
-    answers: Answers
+    answers: Answers = field(default_factory=Answers)
+    refused: defaultdict[str, list[Refusal]] = field(default_factory=lambda: defaultdict(list))
+    """For each label field, the labels from the join that may not be learned."""
+    judged: int = 0
+    """How many examples were learned or taken back, or in a test judged."""
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        """A record that several label fields refuse is a dead letter once."""
+        refusals: list[Refusal] = []
+        for own in self.refused.values():
+            earlier = {_place(each.original) for each in refusals}
+            refusals += [each for each in own if _place(each.original) not in earlier]
+        return refusals
 
 
 class Router:
@@ -55,11 +78,12 @@ class Router:
         self.reads_labels = learn or test
         self.models = Models(Settings.of(config)) if models is None else models
         self._decoder, self._configs = Decoder(config), config.by_target()
+        self._has_tenants = config.events.tenant is not None
 
-    @property
-    def model(self) -> Model:
-        """Where there is just one."""
-        return self.models.only
+    @cached_property
+    def targets(self) -> list[Target]:
+        """The label fields, for the join."""
+        return targets_of(self.config, self.models.settings)
 
     def engine(self, key: Key, changes: bool = True) -> Engine:
         """It is good until `Models.settle`."""
@@ -77,31 +101,53 @@ class Router:
                 events = events.refusing(engine.unlisted(events.of_target(target)))
         return events
 
+    def admit(self, events: Events) -> Events:
+        """Refuse the records of tenants past `max_tenants`."""
+        return self._places().admit(events) if self._has_tenants else events
+
     def refused(self, parts: Sequence[Events]) -> list[Faults]:
         """The faults that `process` would find in these events, if none had a join to wait for."""
-        admitted = set[str]()
-        parts = [part.refusing(self._past_max_tenants(part, admitted)) for part in parts]
+        parts = list(map(self._places().admit, parts))
         found = zip(self._past_max_classes(parts), parts, strict=True)
         return [faults | part.faults for faults, part in found]
 
-    def process(self, events: Events, observe: Observer | None = None) -> Routed:
-        """Score the events, and learn the labelled ones."""
-        events = events.refusing(self._past_max_tenants(events, set()))
-        if len(self._configs) > 1:  # a dead letter teaches no field, so that it can be replayed
-            events = events.refusing(self._past_max_classes([events])[0])
-        answers, faults = Answers(), Faults()
-        for key, rows, own in self._split(events):
-            engine = self.engine(key, changes=self.learn and _teaches(own))
-            outcome = engine.process(own)
-            made = outcome.predictions
-            if len(made.rows):
-                fields = answer_fields(engine.config, engine.model.classes, outcome.events, made)
-                answers.add(key.target, rows[made.rows], fields)
-            faults |= {int(rows[row]): fault for row, fault in outcome.faults.items()}
+    def process(
+        self,
+        events: Events,
+        tasks: Mapping[str, Task] | None = None,
+        observe: Observer | None = None,
+        is_void: Callable[[str], bool] = lambda tenant: False,
+    ) -> Routed:
+        """Score the events, learn the labelled ones, and do the join's task for each label field.
+
+        With `tasks`, the events must have passed `admit`. A void tenant's steps are not taken.
+        """
+        events = events if tasks else self.admit(events)
+        if len(self._configs) > 1:
+            events = events.refusing(self._refused_by_any_field(events, tasks or {}))
+        routed, faults = Routed(events), Faults()
+        dealers = {t: Dealer(k, len(events), self._has_tenants) for t, k in (tasks or {}).items()}
+        stepping = [tenant for dealer in dealers.values() for tenant in dealer.stepping]
+        for key, rows, own in self._split(events, stepping):
+            dealer = dealers.get(key.target)
+            held, steps = dealer.share(key.tenant, rows) if dealer else Share()
+            if steps and (is_void(key.tenant) or not self._has_place(key.tenant, steps, routed)):
+                steps = None
+            if not (steps or len(rows)):
+                continue
+            done = self._pass(key, rows, own, Share(held, steps), routed)
+            faults |= {int(rows[row]): fault for row, fault in done.outcome.faults.items()}
+            if dealer and len(held):
+                dealer.note_forecasts(rows[held], done.outcome.forecasts)
+            if dealer and steps:
+                dealer.note_histories(key.tenant, done.outcome.histories)
             if observe is not None:
-                observe(Pass(key, engine.model, rows, outcome))
+                observe(done)
             self.models.settle()
-        return Routed(events.refusing(faults), answers)
+        for dealer in dealers.values():
+            dealer.finish()
+        routed.events = events.refusing(faults)
+        return routed
 
     def messages(
         self, routed: Routed, sources: Sources | None = None
@@ -122,19 +168,63 @@ class Router:
         untaught = self._configs.keys() - self.models.learned if self.reads_labels else set()
         return self._decoder.census.absences(held, untaught)
 
-    def _split(self, events: Events) -> Iterator[tuple[Key, Ints, Events]]:
-        """For each model, the rows of the batch that it sees, and those as events."""
-        for tenant, rows in _by_tenant(events):
+    def _places(self) -> Places:
+        return Places(self.config, self.models.tenants, self.learn)
+
+    def _split(
+        self, events: Events, more: Iterable[str] = ()
+    ) -> Iterator[tuple[Key, Ints, Events]]:
+        """For each model, the rows that it sees, and those as events. `more` tenants may have none.
+
+        A tenant sees its usable rows. Without tenants, all the rows keep their places.
+        """
+        groups = {NO_TENANT: np.arange(len(events))}
+        if self._has_tenants:
+            groups = by_tenant(events.tenants, events.usable.nonzero()[0].tolist())
+            groups |= {tenant: NO_ROWS for tenant in more if tenant not in groups}
+        for tenant, rows in groups.items():
             own = events if len(rows) == len(events) else events.take(rows)
             for target in self._configs:
                 yield Key(tenant, target), rows, own.of_target(target)
+
+    def _pass(self, key: Key, rows: Ints, events: Events, share: Share, routed: Routed) -> Pass:
+        changes = self.reads_labels and bool(share.steps or _has_examples(events, share.held))
+        engine = self.engine(key, changes)
+        outcome = engine.process(events, *share)
+        if len((made := outcome.predictions).rows):
+            fields = answer_fields(engine.config, engine.model.classes, outcome.events, made)
+            routed.answers.add(key.target, rows[made.rows], fields)
+        routed.refused[key.target] += outcome.refusals
+        routed.judged += len(outcome.judged.rows)
+        return Pass(key, engine.model, rows, outcome)
+
+    def _has_place(self, tenant: str, steps: Steps, routed: Routed) -> bool:
+        """For a tenant that the join has steps for. If it has none, its labels are refused."""
+        if not self.models.settings.has_tenant(tenant):  # held before `events.tenant` was set
+            return False
+        if self._has_tenants and (fault := self._places().fault_of(tenant)):
+            labelled = [step for step, label in enumerate(steps.labels()) if label]
+            refusals = steps.refusals(dict.fromkeys(labelled, fault), self.config)
+            routed.refused[steps.target.name] += refusals
+            return False
+        return True
+
+    def _refused_by_any_field(self, events: Events, tasks: Mapping[str, Task]) -> Faults:
+        """A dead letter teaches no field, or its replay would teach that twice.
+
+        The join needs no such care, since it holds one label for each event and field.
+        """
+        usable = events.usable.copy()
+        for task in tasks.values():
+            usable[task.held] = False
+        return self._past_max_classes([replace(events, usable=usable, faults={})])[0]
 
     def _past_max_classes(self, parts: Sequence[Events]) -> list[Faults]:
         found = [Faults() for _ in parts]
         shares = defaultdict[Key, list[tuple[Faults, Ints, Events]]](list)
         for faults, part in zip(found, parts, strict=True) if self.reads_labels else ():
-            for key, rows, own in self._split(part):
-                if _teaches(own):
+            for key, rows, own in self._split(replace(part, columns={}, values={}, present={})):
+                if _has_examples(own):
                     shares[key].append((faults, rows, own))
         for key, share in shares.items():
             refused = self.engine(key, changes=False).refused([own for _, _, own in share])
@@ -143,45 +233,8 @@ class Router:
             self.models.settle()
         return found
 
-    def _past_max_tenants(self, events: Events, admitted: set[str]) -> Faults:
-        """A tenant takes its place with its first example, so mere questions use none up.
 
-        It adds to `admitted` those that are about to.
-        """
-        known, limit = self.models.tenants, self.config.model.max_tenants
-        if known.issuperset(events.tenants):
-            return {}
-        faults, examples = Faults(), (_examples(events) & self.learn).tolist()
-        for row in events.usable.nonzero()[0].tolist():
-            tenant = events.tenants[row]
-            if tenant in known or tenant in admitted:
-                continue
-            if len(known) + len(admitted) >= limit:
-                faults[row] = self._one_too_many(tenant)
-            elif examples[row]:
-                admitted.add(tenant)
-        return faults
-
-    def _one_too_many(self, tenant: str) -> BadEvent:
-        problem = f"{shown(tenant)} is a new tenant past max_tenants"
-        message = f"{self.config.events.tenant}: {problem} = {self.config.model.max_tenants}"
-        return BadEvent(Reason.TOO_MANY_TENANTS, message)
-
-
-def _examples(events: Events) -> Bools:
-    examples: Bools = events.usable & events.featured & events.labelled & (events.weights != 0)
-    return examples
-
-
-def _teaches(events: Events) -> bool:
-    return bool(events.labelled.any() and _examples(events).any())
-
-
-def _by_tenant(events: Events) -> Iterable[tuple[str, Ints]]:
-    """Each tenant's usable rows. Without tenants, all the rows."""
-    if not events.tenants:
-        return [(NO_TENANT, np.arange(len(events)))] if len(events) else []
-    groups = defaultdict[str, list[int]](list)
-    for row in events.usable.nonzero()[0].tolist():
-        groups[events.tenants[row]].append(row)
-    return zip(groups, map(np.array, groups.values()), strict=True)
+def _has_examples(events: Events, held: Ints = NO_ROWS) -> bool:
+    examples = events.labelled & events.usable & events.featured
+    examples[held] = False
+    return b"\1" in examples.tobytes()

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import repeat
 from operator import iadd
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Floats, Ints
 from streamnb.compiled.ragged import Ragged
@@ -19,10 +20,10 @@ from streamnb.fields.field import Faults, Value, pick
 from streamnb.formats.framing import hint_for_headers
 from streamnb.join.arrivals import Arrivals, Dates, arrivals_of
 from streamnb.join.originals import Original
-from streamnb.join.targets import targets_of
+from streamnb.join.turn import Task
 from streamnb.kafka.client import Headers, Partition, Records
 from streamnb.output.messages import record_sources
-from streamnb.pipeline.engine import BATCH_ROWS, Engine, Outcome
+from streamnb.pipeline.router import Routed, Router
 from streamnb.service import oversize
 from streamnb.service.join import records as join_records
 from streamnb.service.join.joiner import Joiner
@@ -69,7 +70,7 @@ class Inputs:
         return list(map(Original, topics, numbers, *(pick(part, rows) for part in parts)))
 
 
-def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
+def batches(polled: Sequence[Records], most_rows: int) -> Iterator[Inputs]:
     def joined(part: str) -> list[Any]:
         return reduce(iadd, (getattr(records, part) for records in polled), [])
 
@@ -80,7 +81,7 @@ def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
     keys, values, headers = joined("keys"), joined("values"), joined("headers")
     whole, start = Inputs(partitions, which, offsets, times, keys, values, headers), 0
     while start < len(offsets):
-        rows = BATCH_ROWS
+        rows = most_rows
         while rows > 1 and sum(map(len, filter(None, values[start : start + rows]))) > _BATCH_BYTES:
             rows //= 2
         yield whole.part(slice(start, start + rows))
@@ -88,56 +89,64 @@ def batches(polled: Sequence[Records]) -> Iterator[Inputs]:
 
 
 def take_in(
-    engine: Engine,
+    router: Router,
     inputs: Inputs,
     outbox: Outbox,
     joiner: Joiner,
     registry: "Transcoder | None" = None,
 ) -> None:
-    config, topics = engine.config, outbox.topics
+    config, topics = router.config, outbox.topics
     values: Sequence[Value] = inputs.values
     if registry:
         values = registry.to_json(inputs.values, inputs.headers, inputs.topics())
     kept, room = _kept_headers(inputs, config), topics.room(config.kafka.output_topic)
-    events = engine.read(values, inputs.times).refusing(_without_room(inputs, kept, room))
-    if oversize.may_be_learned_in_vain(engine, events, room):
+    events = router.read(values, inputs.times).refusing(_without_room(inputs, kept, room))
+    if oversize.may_be_learned_in_vain(router, events, room):
         # What is learned cannot be undone, so each such event is scored by itself first.
         if len(events) > 1:
             half = len(events) // 2
             for part in slice(half), slice(half, None):
-                take_in(engine, inputs.part(part), outbox, joiner, registry)
+                take_in(router, inputs.part(part), outbox, joiner, registry)
             return
-        events = events.refusing(_tried(engine, events, inputs, kept, room))
-    arrivals, held = None, np.zeros(0, np.int64)
+        events = events.refusing(_tried(router, events, inputs, kept, room))
+    observe = partial(outbox.note, router.models.settings)
     if config.labels.window:
-        limit = join_records.room_for_arrival(topics)
-        arrivals = _arrivals(engine, inputs, events, limit)
+        limit, events = join_records.room_for_arrival(topics), router.admit(events)
+        arrivals = _arrivals(router, inputs, events, limit)
         events = events.refusing(_too_large_to_hold(arrivals, limit))
         arrivals = arrivals.among(events.usable.nonzero()[0])
-        [target] = targets_of(config)
-        held = arrivals.rows[scored := arrivals.events_for(target)]
-    outcome = engine.process(events, held)
-    outbox.tally.count_decisions(engine.model, outcome)
-    outbox.learned(engine.model, outcome)
-    events = _publish(engine, outcome, inputs, kept, outbox)
-    if arrivals is not None:
-        forecasts = Ragged.of(outcome.forecasts).spread(scored, len(arrivals.rows))
-        arrivals = arrivals._replace(forecasts=forecasts).take(events.usable.nonzero()[0])
+        tasks, forecasts = _forecasting(router, arrivals)
+        events = _publish(router, router.process(events, tasks, observe), inputs, kept, outbox)
+        arrivals = arrivals._replace(forecasts=Ragged.of(forecasts.tolist()))
+        arrivals = arrivals.take(events.usable.nonzero()[0])
         outbox.sends += join_records.repartition(topics, arrivals, joiner.partitions)
+    else:
+        events = _publish(router, router.process(events, observe=observe), inputs, kept, outbox)
     if events.faults:
         rows, faults = zip(*sorted(events.faults.items()), strict=True)
         outbox.dead_letters(list(map(_with_hint, inputs.originals(np.array(rows)), faults)))
     _count(events, outbox.tally)
 
 
-def _publish(
-    engine: Engine, outcome: Outcome, inputs: Inputs, kept: Kept, outbox: Outbox
-) -> Events:
+def _forecasting(router: Router, arrivals: Arrivals) -> tuple[dict[str, Task], NDArray[Any]]:
+    """The tasks that score the arrivals' events, and what they fill in for each record."""
+    forecasts = np.full(len(arrivals.rows), b"", object)
+
+    def task(scored: Ints) -> Task:
+        def done(made: Sequence[bytes], _: object) -> None:
+            forecasts[scored] = np.array(made, object)
+
+        return Task(arrivals.rows[scored], None, done)
+
+    return {target.name: task(arrivals.events_for(target)) for target in router.targets}, forecasts
+
+
+def _publish(router: Router, routed: Routed, inputs: Inputs, kept: Kept, outbox: Outbox) -> Events:
     """Returns the events, with those refused whose predictions are too large."""
-    rows = outcome.predictions.rows
+    rows = routed.answers.rows
     if len(rows) == 0:
-        return outcome.events
-    send = _predictions(engine, outcome, inputs, kept)
+        return routed.events
+    send = _predictions(router, routed, inputs, kept)
     if faults := oversize.too_large(send, rows, outbox.topics.room(send.topic)):
         fitting = np.flatnonzero(~np.isin(rows, list(faults)))
         send, rows = send.only(fitting), rows[fitting]
@@ -145,23 +154,23 @@ def _publish(
         outbox.sends.append(send)
         outbox.tally.timestamps.append(inputs.times[rows])
         outbox.tally.predictions += len(rows)
-    return outcome.events.refusing(faults)
+    return routed.events.refusing(faults)
 
 
-def _predictions(engine: Engine, outcome: Outcome, inputs: Inputs, kept: Kept) -> Send:
-    rows = outcome.predictions.rows
+def _predictions(router: Router, routed: Routed, inputs: Inputs, kept: Kept) -> Send:
+    rows = routed.answers.rows
     keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(inputs.keys) else None
     sources = record_sources(inputs.partitions, inputs.which, inputs.offsets)
-    values = engine.encode(outcome, sources)
-    return Send(engine.config.kafka.output_topic, values, keys, kept and pick(kept, rows))
+    values = router.encode(routed, sources)
+    return Send(router.config.kafka.output_topic, values, keys, kept and pick(kept, rows))
 
 
-def _tried(engine: Engine, events: Events, inputs: Inputs, kept: Kept, room: int) -> Faults:
+def _tried(router: Router, events: Events, inputs: Inputs, kept: Kept, room: int) -> Faults:
     """Leaves the model as it is. Learning may move its clock first, and so change some digits."""
-    scorer = Engine(engine.config, engine.model, learn=False)
-    outcome = scorer.process(events)
-    send = _predictions(scorer, outcome, inputs, kept)
-    return oversize.too_large(send, outcome.predictions.rows, room - room // 32)
+    scorer = Router(router.config, router.models, learn=False)
+    routed = scorer.process(events)
+    send = _predictions(scorer, routed, inputs, kept)
+    return oversize.too_large(send, routed.answers.rows, room - room // 32)
 
 
 def _kept_headers(inputs: Inputs, config: Config) -> Kept:
@@ -189,18 +198,18 @@ def _without_room(inputs: Inputs, kept: Kept, room: int) -> Faults:
     return faults
 
 
-def _arrivals(engine: Engine, inputs: Inputs, events: Events, room: int) -> Arrivals:
+def _arrivals(router: Router, inputs: Inputs, events: Events, room: int) -> Arrivals:
     def originals(rows: Ints) -> Iterable[Original]:
         """An event or a row has fields to keep out of the join, unless it may well be refused."""
-        whole = ~(events.featured | bool(engine.config.events.envelope))
-        for row in engine.refused([events])[0]:
+        whole = ~(events.featured | bool(router.config.events.envelope))
+        for row in router.refused([events])[0]:
             whole[row] |= 2 * len(inputs.values[row] or b"") < room // 2
         kinds = [iter(inputs.originals(rows[whole[rows] == kind], kind)) for kind in (False, True)]
         return map(next, map(kinds.__getitem__, whole[rows].tolist()))
 
-    credible, config = inputs.times <= latest_credible(), engine.config
+    credible, config = inputs.times <= latest_credible(), router.config
     dates = Dates(np.where(credible, inputs.times, time.time()), ~credible)
-    return arrivals_of(config, targets_of(config), events, dates, originals, room)
+    return arrivals_of(config, router.targets, events, dates, originals, room)
 
 
 def _too_large_to_hold(arrivals: Arrivals, room: int) -> Faults:

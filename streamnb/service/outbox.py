@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.compiled.arrays import Ints, State
+from streamnb.config.settings import Settings
 from streamnb.errors import ERROR_HEADER, BadEvent
 from streamnb.fields.field import pick
 from streamnb.join.originals import Original, Refusal
 from streamnb.kafka.client import Headers
-from streamnb.model.model import Model
-from streamnb.pipeline.engine import Outcome
+from streamnb.pipeline.router import Pass
 from streamnb.service.status import Tally
 from streamnb.service.topics import Topics
-from streamnb.state.lesson import parts_of
+from streamnb.state.lesson import named_parts
 
 _HEADER_FRAMING = 10
 
@@ -42,8 +42,14 @@ class Outbox:
     lesson: list[State] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
-    def learned(self, model: Model, outcome: Outcome) -> None:
-        self.lesson += parts_of(model, outcome)
+    def note(self, settings: Settings, done: Pass) -> None:
+        """What one of the models has answered and learned."""
+        model, outcome = done.model, done.outcome
+        if len(outcome.events):
+            self.tally.count_decisions(done, named=len(settings.label_fields) > 1)
+        if not len(outcome.judged.rows):
+            return
+        self.lesson += named_parts(settings, done)
         left_out = (outcome.receipts.portions == 0) & (outcome.batch.weights > 0)
         for feature in np.flatnonzero(left_out.any(axis=1)):
             self.tally.strays[list(model.definitions)[feature]] += int(left_out[feature].sum())

@@ -8,13 +8,17 @@ import msgspec
 
 from streamnb.compiled.arrays import Ints
 from streamnb.errors import BadEvent, Reason
+from streamnb.events.checked import NO_TENANT
 from streamnb.events.decode import Events
 from streamnb.fields.field import Faults
-from streamnb.pipeline.engine import Engine
+from streamnb.fields.values import LONGEST_LABEL
+from streamnb.pipeline.router import Router
 from streamnb.service.outbox import Send, size_of
+from streamnb.tenants.models import Key
 
 _FIXED = 1000  # bytes for the names of a prediction's fields, its counts and its source
 _NUMBER = 28  # with the punctuation around it
+_LONGEST_LABEL = 6 * LONGEST_LABEL + 2  # with each character escaped, and in quotes
 _TERM = 700  # of an explanation, but for its feature's name
 
 
@@ -37,21 +41,37 @@ def too_large(send: Send, rows: Ints, room: int) -> Faults:
     return faults
 
 
-def may_be_learned_in_vain(engine: Engine, events: Events, room: int) -> bool:
+def may_be_learned_in_vain(router: Router, events: Events, room: int) -> bool:
     """Whether an event that is both learned and published might have no room for its prediction."""
-    config, output = engine.config, engine.config.output
-    if not output.predict_labelled:
+    config, output, targets = router.config, router.config.output, router.config.events.targets
+    if not output.predict_labelled and len(targets) == 1:
         return False
     rows = (events.usable & events.featured & events.labelled).nonzero()[0]
     if len(rows) == 0:
         return False
-    classes = engine.model.classes
-    labels = {*classes.labels, *map(classes.resolve, filter(None, set(events.labels)))}
-    listed = min(output.top_k or len(labels), len(labels))
-    size = _FIXED + (2 * listed + 2) * (_longest(labels) + _NUMBER)
-    size += output.explain * (_longest(config.features) + _TERM)
-    size += _longest(events.ids) + _longest(events.included_in(rows))
-    return size > room // 2
+    room = room // 2 - _longest(events.ids) - _longest(events.written_tenants)
+    room = (room - _longest(events.included_in(rows))) // len(targets) - _longest(targets)
+    room -= _FIXED + output.explain * (_longest(config.features) + _TERM)
+    if output.top_k and _of_classes(output.top_k, _LONGEST_LABEL) <= room:
+        return False
+    labels = _labels(router, events)
+    return _of_classes(min(output.top_k or len(labels), len(labels)), _longest(labels)) > room
+
+
+def _of_classes(listed: int, longest: int) -> int:
+    return (2 * listed + 2) * (longest + _NUMBER)
+
+
+def _labels(router: Router, events: Events) -> set[str]:
+    """All that these events' models know, or may come to."""
+    labels = set[str]()
+    for target in router.config.events.targets:
+        given = set(filter(None, events.of_target(target).labels))
+        for tenant in set(events.tenants) or [NO_TENANT]:
+            classes = router.models.to_read(Key(tenant, target)).classes
+            labels.update(classes.labels, map(classes.resolve, given))
+            router.models.settle()
+    return labels
 
 
 def _longest(values: Iterable[object]) -> int:

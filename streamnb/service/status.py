@@ -16,7 +16,7 @@ from streamnb.errors import Reason
 from streamnb.events.checked import NO_TENANT
 from streamnb.model.figures import report_of
 from streamnb.model.model import Model
-from streamnb.pipeline.engine import Outcome
+from streamnb.pipeline.router import Pass
 from streamnb.state.snapshot import Snapshot
 from streamnb.tenants.models import Key, Models
 
@@ -54,12 +54,15 @@ class Tally:
     timestamps: list[Floats] = field(default_factory=list)
     """Those of the records that were given a prediction. Kept for one transaction only."""
 
-    def count_decisions(self, model: Model, outcome: Outcome) -> None:
+    def count_decisions(self, done: Pass, named: bool) -> None:
+        """With `named`, a class is counted with its label field. A tenant's are never shown."""
+        model, outcome, prefix = done.model, done.outcome, f"{done.key.target}=" * named
         made, classes = outcome.predictions, model.classes
         counts = np.bincount(made.answers[made.scored] + 1, minlength=1)  # NONE comes first
         self.abstentions += int(counts[0])
         for slot in np.flatnonzero(counts[1:]).tolist():
-            name = classes.labels[slot] if classes.support[slot] >= LEAST_EXAMPLES else OTHER
+            is_shown = classes.support[slot] >= LEAST_EXAMPLES and not done.key.tenant
+            name = prefix + classes.labels[slot] if is_shown else OTHER
             self.answers[name] += int(counts[slot + 1])
         for name, known in zip(model.definitions, made.scores.known[:, 0].tolist(), strict=True):
             if isinstance(column := made.columns[name], Tokens):

@@ -159,7 +159,7 @@ class Worker:
         outbox = Outbox(self._connection.topics)
         self._joiner.tick(outbox)
         taken = self._work(outbox)
-        self._joiner.finish(self.replica.engine, outbox)
+        self._joiner.finish(self.replica.router, outbox)
         reached = positions | self._backlog.starts()
         offsets = reached | {p: self._offsets[p] for p in self._joiner.rebuilding}
         worked, count = time.monotonic(), sum(len(records.offsets) for records in taken)
@@ -179,12 +179,12 @@ class Worker:
         A worker that lags behind the log takes one portion, so that a group cannot outrun it.
         """
         deadline = time.monotonic() + (0 if self.replica.behind else _WORK_SECONDS)
-        engine, room, taken = self.replica.engine, _OUTPUT_BYTES, list[Records]()
+        router, room, taken = self.replica.router, _OUTPUT_BYTES, list[Records]()
         while self._backlog:
             portion, sent = self._backlog.take(), len(outbox.sends)
-            for batch in intake.batches(self._inputs(portion)):
-                intake.take_in(engine, batch, outbox, self._joiner, self._registry)
-            self._joiner.process(engine, portion, outbox)
+            for batch in intake.batches(self._inputs(portion), batch_rows(router.config)):
+                intake.take_in(router, batch, outbox, self._joiner, self._registry)
+            self._joiner.process(router, portion, outbox)
             taken += portion
             room -= sum(sum(map(length_hint, send.values)) for send in outbox.sends[sent:])
             if room <= 0 or time.monotonic() >= deadline:

@@ -32,6 +32,8 @@ class Lineage(Struct):
     """By a tenant's digest, the offset at which its models were last restored or erased."""
     erased: dict[str, float] = {}
     """By a tenant's digest, when it was last erased."""
+    erasures: dict[str, dict[str, int]] = {}
+    """By the same, the offsets in the join's partitions before which its records are void."""
 
 
 class Agreement(Struct):

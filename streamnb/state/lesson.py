@@ -15,8 +15,8 @@ from streamnb.events.checked import NO_TENANT
 from streamnb.model.batch import UNSTAMPED, Batch, Receipts
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
-from streamnb.pipeline.engine import Engine, Outcome
-from streamnb.pipeline.router import Router
+from streamnb.pipeline.engine import Outcome
+from streamnb.pipeline.router import Pass, Router
 from streamnb.state.format_1 import lessons as format_1
 from streamnb.state.format_2 import lessons as format_2
 from streamnb.state.progress import Advance, digest_of
@@ -66,16 +66,20 @@ class Lesson:
         self.parts = [part for part, of in zip(self.parts, own, strict=True) if of not in digests]
         return set(own) & digests
 
-    def teach_all(self, router: Router, era: int) -> None:
+    def teach(self, router: Router, era: int) -> None:
         for key, part in self.parts_for(router.models.settings):
-            Lesson(self.era, self.advance, [part]).teach(router.engine(key), era)
-            router.models.settle()
-
-    def teach(self, engine: Engine, era: int) -> None:
-        for part in self.parts:
+            engine = router.engine(key)
             # What a worker took back before it heard of a reset, the model may no longer hold.
             batch, verdicts = _read(part, engine.model, retractions=self.era == era)
             engine.teach(batch, verdicts, part["chosen"])
+            router.models.settle()
+
+
+def named_parts(settings: Settings, done: Pass) -> list[State]:
+    """As `parts_of`, for one of many models."""
+    names = {"tenant": done.key.tenant, "target": settings.key_of(done.key.target)}
+    names = {role: name for role, name in names.items() if name}
+    return [part | names for part in parts_of(done.model, done.outcome)]
 
 
 def parts_of(model: Model, outcome: Outcome) -> list[State]:

@@ -1,6 +1,7 @@
 """Learning from files into a state folder. Nothing in it changes before `Session.save`."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,13 +11,12 @@ from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.join.join import Join
 from streamnb.join.store import Store as Pending
-from streamnb.join.targets import targets_of
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.router import Router
 from streamnb.pipeline.sketch import Sketch
 from streamnb.state.format_2.join import migrate_file
 from streamnb.state.ledger import Ledger
-from streamnb.state.progress import Advance
+from streamnb.state.progress import Advance, digest_of
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store, publish
 
@@ -26,14 +26,14 @@ _SOURCE = "files"
 
 
 class Session:
-    def __init__(self, store: Store, engine: Engine, ledger: Ledger, pending: Pending) -> None:
+    def __init__(self, store: Store, router: Router, ledger: Ledger, pending: Pending) -> None:
         self._store, self._ledger = store, ledger.detached()
         self._earlier = Sketch(ledger.rows)
         join, notes = None, pending.notes
-        config = engine.config
+        config = router.config
         if config.labels.window is not None:
-            join = Join(config, targets_of(config), pending, notes.get("commit", 0), self._holds)
-        self.offline = Offline(engine, join, notes.get("recent_times", ()))
+            join = Join(config, router.targets, pending, notes.get("commit", 0), self._holds)
+        self.offline = Offline(router, join, notes.get("recent_times", ()))
         self._settled = self.offline.clock.settled  # at the last save
 
     def _holds(self, commit: int, tenant: str) -> bool:
@@ -55,6 +55,14 @@ class Session:
         self.offline.changed, self._settled = False, clock.settled
         return path
 
+    def erase(self, tenant: str) -> None:
+        """Once its models are dropped: rid what is pending, and every snapshot, of a tenant."""
+        if self.offline.join:
+            self.offline.join.erase(tenant)
+        self._ledger.lineage.erased[digest_of(tenant)] = time.time()
+        self.save()
+        self._store.erase(self._ledger.lineage.erased)
+
     def _save_with(self, join: Join) -> Path:
         clock = self.offline.clock
         self.offline.give_up()
@@ -70,18 +78,17 @@ class Session:
         return path
 
     def _snapshot(self) -> Snapshot:
-        engine = self.offline.engine
         self._ledger.rows = dict(self.offline.examples.after(self._earlier).counts)
-        return Snapshot.of(engine.model, Settings.of(engine.config), self._ledger)
+        return Snapshot.of_all(self.offline.router.models, self._ledger)
 
 
-def restored(config: Config, store: Store, learn: bool = True) -> tuple[Engine, Ledger]:
-    """An engine on the folder's newest snapshot, or an empty one if the folder has none."""
+def restored(config: Config, store: Store, learn: bool = True) -> tuple[Router, Ledger]:
+    """A router on the folder's newest snapshot, or an empty one if the folder has none."""
     found = store.newest()
     if found is None:
         if store.paths():
             raise Fatal(f"Every snapshot in {store.folder} is damaged. `--fresh` starts anew.")
-        return Engine(config, learn=learn), Ledger()
+        return Router(config, learn=learn), Ledger()
     path, snapshot = found
     dropped = [name for name in snapshot.settings.features if name not in config.features]
     if len(dropped) == len(snapshot.settings.features):
@@ -91,7 +98,7 @@ def restored(config: Config, store: Store, learn: bool = True) -> tuple[Engine, 
         )
     for name in dropped:
         log.warning("Feature %r is not in the config, so it is dropped. %s has it.", name, path)
-    return Engine(config, snapshot.model(Settings.of(config)), learn), snapshot.ledger
+    return Router(config, snapshot.models(Settings.of(config)), learn), snapshot.ledger
 
 
 @contextmanager
@@ -109,10 +116,10 @@ def learning(config: Config, store: Store, fresh: bool = False) -> Iterator[Sess
             pending.notes["commit"] = commit
         for _ in pending.load():
             pass
-        engine, ledger = (Engine(config), Ledger()) if fresh else restored(config, store)
+        router, ledger = (Router(config), Ledger()) if fresh else restored(config, store)
         if ledger.log.topic_id:
             log.warning(
                 "This is a service's state folder. Once files are learned here, `serve` takes "
                 "the result only through `streamnb restore`."
             )
-        yield Session(store, engine, ledger, pending)
+        yield Session(store, router, ledger, pending)

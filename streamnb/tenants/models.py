@@ -1,7 +1,8 @@
 """The models by tenant and label field. Without either, there is just one."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, KeysView, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ class Models:
         self._specs = {target: settings.spec(target) for target in settings.label_fields}
         self._blanks: dict[str, Model] = {}
         self._entries: dict[Key, _Entry] = {}
-        self._tenants: set[str] = set()
+        self._tenants = Counter[str]()  # their models
         self._changed: set[Key] = set()
         self._unpacked = Sizes[Key]()  # the least recently used first
         self._packed, self._examples = Sizes[Key](), Sizes[Key]()
@@ -80,9 +81,9 @@ class Models:
         return self.to_change(self.only_key)
 
     @property
-    def tenants(self) -> set[str]:
-        """Those that have a model. Not to be changed."""
-        return self._tenants
+    def tenants(self) -> KeysView[str]:
+        """Those that have a model."""
+        return self._tenants.keys()
 
     @property
     def examples(self) -> int:
@@ -110,9 +111,6 @@ class Models:
         entry = self._entries.get(key) or _Entry()
         return entry.model.examples if entry.model else self._examples.get(key)
 
-    def examples_of_tenant(self, tenant: str) -> int:
-        return sum(self.examples_of(Key(tenant, target)) for target in self._specs)
-
     def to_read(self, key: Key) -> Model:
         """Where nothing has been learned, it is an empty model that many share."""
         if key in self._entries:
@@ -132,9 +130,11 @@ class Models:
 
     def settle(self) -> None:
         """Note what has changed, and come back within the budget."""
-        for key in self._changed:
+        while self._changed:
+            key = self._changed.pop()
             self._measure(key)
-        self._changed.clear()
+            if key.tenant and not self._entries[key].slots:  # it has taken no place after all
+                self._remove(key)
         budget = int(self.settings.model.max_memory)
         if len(self._entries) > 1 and self.nbytes > budget:  # one alone keeps within it by itself
             self._fit(budget)
@@ -158,14 +158,7 @@ class Models:
 
     def drop(self, keys: list[Key]) -> None:
         for key in filter(self.__contains__, keys):
-            if frozen := self._entries.pop(key).frozen:
-                frozen.release()
-            self._unpacked.pop(key)
-            self._packed.pop(key)
-            self._examples.pop(key)
-            self._shrinkable.pop(key, None)
-            self._changed.discard(key)
-        self._tenants = {key.tenant for key in self._entries}
+            self._remove(key)
         self.new_classes = {new for new in self.new_classes if new[0] in self._entries}
 
     def under(self, settings: Settings, pulse: Callable[[], None] = lambda: None) -> "Models":
@@ -194,8 +187,18 @@ class Models:
         return models
 
     def _add(self, key: Key, entry: _Entry) -> None:
+        self._tenants[key.tenant] += key not in self._entries
         self._entries[key] = entry
-        self._tenants.add(key.tenant)
+
+    def _remove(self, key: Key) -> None:
+        del self._entries[key]
+        for sizes in self._unpacked, self._packed, self._examples:
+            sizes.pop(key)
+        self._shrinkable.pop(key, None)
+        self._changed.discard(key)
+        self._tenants[key.tenant] -= 1
+        if not self._tenants[key.tenant]:
+            del self._tenants[key.tenant]
 
     def _opened(self, key: Key) -> Model:
         entry = self._entries[key]

@@ -78,7 +78,7 @@ def test_evaluate_judges_each_row_once(shuffle):
 
 def test_train_learns_each_row_once():
     stream = stream_of()
-    assert train(stream.offline.engine, table()) == []
+    assert train(stream.offline.router, table()) == []
     assert_learned(stream, *FINAL)
 
 
@@ -103,7 +103,7 @@ def test_an_update_of_an_old_row_without_a_label_is_no_dead_letter():
     stream, values = stream_of(), [encoded(life(1, "x", {"status": "open"}, full=False)[1])]
     stream.feed([*values, *(change("c", after=QUERY, at=20_000 + n) for n in range(2))])
     assert stream.dead_letters == []
-    assert train(stream.offline.engine, values) == []
+    assert train(stream.offline.router, values) == []
 
 
 def test_an_update_of_a_table_without_the_label_leaves_one_from_elsewhere():

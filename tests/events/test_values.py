@@ -92,7 +92,7 @@ def test_dotted_paths(event, expected):
     ],
 )
 def test_spellings_of_one_time(time):
-    engine = Stream({"x": "text"}, events={"time": "at"}).offline.engine
+    engine = Stream({"x": "text"}, events={"time": "at"}).offline.router
     assert engine.read([encoded({"x": "hi", "at": time})]).times.tolist() == [NOON]
 
 

@@ -64,7 +64,7 @@ def _checkpoint(rig, size):
     rig.check()
     rig.stop()
     snapshot = rig.service.snapshot("a")
-    [(key, part)] = snapshot.parts.items()
+    key, part = next(iter(snapshot.parts.items()))
     padding = np.frombuffer(rig.random.randbytes(size), np.uint8)
     snapshot.parts[key] = Frozen(part.state() | {"padding": padding}, part.summary)
     config = load_config(rig.service.write_config())

@@ -26,8 +26,11 @@ def counts_of(model):
     return counts
 
 
-def same_counts(whose, model, owed):
-    found = counts_of(model)
+def same_counts(whose, models, owed):
+    found = Counter()
+    for of in models:
+        counts = counts_of(models.to_read(of))
+        found.update({(tuple(of), key) if of.tenant else key: n for key, n in counts.items()})
     wrong = {key: (found[key], owed[key]) for key in {*found, *owed} if found[key] != owed[key]}
     worst = sorted(wrong.items(), key=lambda item: -item[1][1])[:5]
     return [f"{whose}: {len(wrong)} counts differ, as (found, owed): {worst}"] if wrong else []

@@ -139,7 +139,7 @@ class Rig(ExitStack):
         names = list(self.workers)
         self.stop()
         faults = self._faults(names)
-        faults += same_counts("Kafka", self.service.model(), self.traffic.counts)
+        faults += same_counts("Kafka", self.service.models(), self.traffic.counts)
         faults += [p.log for p in self.service.processes if "Traceback" in p.log]
         assert not faults, "\n".join(faults)
 
@@ -151,7 +151,7 @@ class Rig(ExitStack):
         for name in names or self.workers:
             if (snapshot := self.service.snapshot(name)) is None:
                 return [f"{name} has no snapshot"]
-            faults += same_counts(name, snapshot.model(), traffic.counts)
+            faults += same_counts(name, snapshot.models(), traffic.counts)
         faults += exactly_once("dead letters", self.keys("dead-letters"), traffic.dead)
         published = self.banked + self.keys("predictions")
         return faults + exactly_once("predictions", published, traffic.predicted)

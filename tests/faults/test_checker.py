@@ -13,6 +13,6 @@ def test_a_repeat_does_not_make_up_for_a_loss():
 def test_one_token_too_many_is_seen_though_the_totals_agree():
     traffic, stream = Traffic(1), Stream(FEATURES)
     stream.feed([value for _, value, _ in traffic.some(500)])
-    assert same_counts("model", stream.model, traffic.counts) == []
+    assert same_counts("model", stream.models, traffic.counts) == []
     traffic.counts.update({("words", "w1", "red"): 1, ("words", "w2", "red"): -1})
-    assert "2 counts differ" in same_counts("model", stream.model, traffic.counts)[0]
+    assert "2 counts differ" in same_counts("model", stream.models, traffic.counts)[0]

@@ -25,6 +25,7 @@ def play(stage, folder, client, mode, kinds):
             ["kill -9: committed", "SIGSTOP: learned", "input aborted"],
         ),
         ("librdkafka", "default label", ["kill -9: offsets sent", "SIGSTOP: records stored"]),
+        ("librdkafka", "tenants", ["kill -9: records stored", "disk wiped"]),
         ("librdkafka", "plain", ["restart overtaken", "offsets expired", "input aged out"]),
     ],
 )

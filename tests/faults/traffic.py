@@ -14,6 +14,10 @@ MODES = {
         "labels": {"window": f"{WINDOW}s", "default": "green"},
         "events": {"retract": "retract"},
     },
+    "tenants": {
+        "labels": {"window": f"{WINDOW}s"},
+        "events": {"retract": "retract", "tenant": "account", "label": ["label", "tone"]},
+    },
 }
 _LABELS = "red", "green", "blue"
 _STEP_MS = 10  # of the records' own clock, for each record
@@ -25,13 +29,17 @@ class Traffic:
     def __init__(self, seed, mode="plain"):
         self._random, self._serial = random.Random(seed), count()
         self._labels = MODES[mode].get("labels")
+        self._has_tenants = "tenant" in MODES[mode].get("events", {})
         self._clock = int(time.time() * 1000)
         self._delayed = []
         self.records = 0
         self.predicted, self.dead = set(), set()
         """The keys that are owed a prediction, and a dead letter."""
         self.counts = Counter()
-        """What the model is owed: examples by label, and occurrences by feature, token, label."""
+        """What the model is owed: examples by label, and occurrences by feature, token, label.
+
+        With tenants, each such key is paired with that of its model.
+        """
 
     def some(self, number):
         records = []
@@ -54,7 +62,7 @@ class Traffic:
 
     def ghosts(self, number):
         """Labelled events of which no trace may remain."""
-        ghost = {"words": "boo", "label": "ghost"}
+        ghost = self._tenant() | {"words": "boo", "label": "ghost"}
         return [record for _ in range(number) for record in self._stamped(ghost, None)]
 
     def pair(self, id):
@@ -62,7 +70,7 @@ class Traffic:
         event = self._event()
         self._owe(event, "red")
         first = self._stamped(event | {"id": id}, self.predicted)
-        return first + self._stamped({"id": id, "label": "red"}, None)
+        return first + self._stamped(self._tenant(event) | {"id": id} | self._given("red"), None)
 
     def _stamped(self, value, owed):
         key, self._clock = b"%d" % self.records, self._clock + _STEP_MS
@@ -78,12 +86,24 @@ class Traffic:
     def _event(self):
         words = [f"w{int(self._random.paretovariate(0.4)) % 5000}" for _ in range(5)]
         shop, amount = f"s{self._random.randrange(20)}", self._random.gauss(50, 20)
-        return {"words": " ".join(words), "shop": shop, "amount": amount}
+        return self._tenant() | {"words": " ".join(words), "shop": shop, "amount": amount}
+
+    def _tenant(self, event=None):
+        """That of the event, or one of a few of very unequal size."""
+        if not self._has_tenants:
+            return {}
+        return {"account": event["account"] if event else f"t{int(self._random.expovariate(0.5))}"}
+
+    def _given(self, label):
+        return {"label": label} | ({"tone": f"{label}ish"} if self._has_tenants else {})
 
     def _owe(self, event, label):
-        if label is not None:
-            self.counts.update([label, ("shop", event["shop"], label)])
-            self.counts.update(("words", word, label) for word in event["words"].split())
+        for target, own in self._given(label).items() if label else ():
+            keys = [own, ("shop", event["shop"], own)]
+            keys += [("words", word, own) for word in event["words"].split()]
+            if self._has_tenants:
+                keys = [((event["account"], target), key) for key in keys]
+            self.counts.update(keys)
 
     def _question(self):
         return self._event(), self.predicted
@@ -91,20 +111,21 @@ class Traffic:
     def _example(self):
         event, label = self._event(), self._random.choice(_LABELS)
         self._owe(event, label)
-        return event | {"label": label}, None
+        return event | self._given(label), None
 
     def _bad(self):
         return self._random.choice([b"{", {"amount": [], "label": "ghost"}, {}]), self.dead
 
     def _orphan(self):
-        return {"id": f"id{next(self._serial)}", "label": "red"}, self.dead
+        return self._tenant() | {"id": f"id{next(self._serial)}", "label": "red"}, self.dead
 
     def _late(self):
         """An event with up to three labels or retractions, of which the first may precede it."""
         id, event = {"id": f"id{next(self._serial)}"}, self._event()
+        id |= self._tenant(event)
         labels = self._random.choices([*_LABELS, None], k=self._random.randrange(4))
         self._owe(event, (labels[-1] if labels else None) or self._labels.get("default"))
-        story = [(id | ({"label": x} if x else {"retract": True}), None) for x in labels]
+        story = [(id | (self._given(x) if x else {"retract": True}), None) for x in labels]
         story.insert(self._random.random() < 0.2, (id | event, self.predicted))
         self._delayed += story[1:]
         return story[0]

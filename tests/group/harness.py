@@ -110,9 +110,17 @@ class Group:
         client = self.broker.connect(config)
         return Connection(client, topics.prepare(client, config))
 
+    def wait_for_backups(self):
+        for service, _, _ in self._workers.values():
+            service._backups.wait()
+            service._backups._checkpointing.wait()
+
     def replayed(self):
-        """The model of a worker that has only read what Kafka holds."""
+        return self.replayed_models().only
+
+    def replayed_models(self):
+        """The models of a worker that has only read what Kafka holds."""
         connection = self.connect()
         with closing(Replica(connection, checkpoints.newest(connection))) as replica:
             replica.catch_up()
-            return replica.model
+            return replica.models

@@ -162,12 +162,15 @@ class Deployment:
         return self.outside.read(self.config.kafka.dead_letter_topic)
 
     def model(self):
-        """The model that Kafka holds, as a worker with an empty disk would get it."""
+        return self.models().only
+
+    def models(self):
+        """The models that Kafka holds, as a worker with an empty disk would get them."""
         with closing(connect(self.config)) as client:
             link = Connection(client, topics.prepare(client, self.config))
             replica = Replica(link, checkpoints.newest(link))
             replica.catch_up()
-            return replica.model
+            return replica.models
 
     def snapshot(self, worker="a"):
         """The newest whole snapshot in a worker's folder, or None."""

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamnb.state.lesson import Lesson, parts_of
-from streamnb.state.progress import Advance
+from streamnb.state.lesson import Lesson
 from streamnb.state.snapshot import Snapshot
 from tests.model.reference import Reference
 from tests.model.streams import (
@@ -21,7 +20,7 @@ from tests.model.streams import (
     streams,
     streams_with_late_labels,
 )
-from tests.support import Stream, encoded
+from tests.support import Stream
 
 EVERYTHING = {"predict_labelled": True, "top_k": 0}
 SMALL = FEATURES | {name: FEATURES[name] | {"max_values": 3} for name in ("body", "tags", "shop")}
@@ -99,12 +98,10 @@ def test_a_snapshot_and_restore_change_nothing(setup, events, cut):
 
 def taught_by_lessons(setup, events, size):
     """A model that has learned from events, and one that has only read its lessons."""
-    teacher, follower, values = stream_of(setup), stream_of(setup), [*map(encoded, events)]
-    for start in range(0, len(values), size):
-        batch, parts = values[start : start + size], []
-        for outcome in teacher.offline.outcomes(batch, range(len(batch))):
-            parts += parts_of(teacher.model, outcome)
-        Lesson.decode(Lesson(-1, Advance(), parts).encode()).teach(follower.offline.engine, -1)
+    teacher, follower = stream_of(setup), stream_of(setup)
+    for start in range(0, len(events), size):
+        lesson = teacher.lesson(events[start : start + size])
+        Lesson.decode(lesson.encode()).teach(follower.offline.router, -1)
     return teacher.model, follower.model
 
 

@@ -132,3 +132,17 @@ def test_changing_a_running_model(follow):
     assert "347 examples" in live
     assert "The last 200 examples" in challenger
     assert group_snapshot(load_config(Path("challenger.toml"))).model().examples == 400
+
+
+@pytest.mark.kafka
+def test_tenants_and_label_fields(follow):
+    printed = follow("tenants.md")
+    first = list(map(json.loads, printed["watch"][0].splitlines()))
+    found = [(each["tenant"], each["prediction"]) for each in first]
+    assert found == [("acme", "billing"), ("globex", "finance"), ("initech", None)]
+    targets = json.loads(printed["watch"][1].splitlines()[-1])["targets"]
+    assert [each["prediction"] for each in targets.values()] == ["billing", "high"]
+    _, acme, restored, erased = printed["inspect"]
+    assert "Label field priority" in acme and "finance" not in acme
+    assert re.search(r"^acme +6 .*\nglobex +4 ", restored, re.MULTILINE)
+    assert "globex" in erased and "acme" not in erased

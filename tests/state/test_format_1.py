@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from streamnb.kafka.client import Offset, Partition
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from streamnb.service.join import records as join_records
 from streamnb.service.log import records as log_records
 from streamnb.service.topics import KEEP
@@ -45,9 +45,9 @@ def test_a_snapshot():
 
 def test_records_of_the_model_log():
     number, settings, join = log_records.decode_settings(stored("settings"))
-    engine = Engine(config_of(settings.features, model=settings.model))
-    Lesson.decode(stored("lesson")).teach(engine, -1)
-    assert_whole(engine.model)
+    router = Router(config_of(settings.features, model=settings.model))
+    Lesson.decode(stored("lesson")).teach(router, -1)
+    assert_whole(router.models.only)
     assert (number, join) == (1, {"j": 6})
     assert log_records.decode_pointer(log_records.CHECKPOINT, 9, stored("pointer")).covers == 5
 
@@ -156,7 +156,7 @@ def continued(config, records, at):
         result = session.offline.process(values, range(len(values)))
         session.save()
     assert result.dead_letters == []
-    return session.offline.engine.model
+    return session.offline.router.models.only
 
 
 def test_run_goes_on(tmp_path):

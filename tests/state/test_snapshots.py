@@ -9,12 +9,11 @@ import pytest
 from streamnb.container import Damaged, pack, unpack
 from streamnb.errors import Fatal
 from streamnb.state.ledger import Ledger, LogPosition
-from streamnb.state.lesson import Lesson, parts_of
-from streamnb.state.progress import Advance, Position, Progress
+from streamnb.state.progress import Position, Progress
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.model.streams import plain
-from tests.support import Stream, encoded
+from tests.support import Stream
 
 EXAMPLE = {"t": "hello", "label": "a"}
 MIDNIGHT = 20_000 * 86400
@@ -71,11 +70,9 @@ def test_a_newer_format_asks_for_an_upgrade(data):
 
 
 def test_a_lesson_can_be_taught_to_several_models(stream):
-    (outcome,) = stream.offline.outcomes([encoded(EXAMPLE)], [1])
-    parts = parts_of(stream.model, outcome)
-    lesson = Lesson(-1, Advance(), parts)
+    lesson = stream.lesson([EXAMPLE])
     for follower in Stream({"t": "text"}), Stream({"t": "text"}):
-        lesson.teach(follower.offline.engine, lesson.era)
+        lesson.teach(follower.offline.router, lesson.era)
         assert follower.predict({"t": "hello"})["evidence"] == 1
 
 

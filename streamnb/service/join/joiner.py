@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from streamnb.join.turn import Part
 from streamnb.kafka.client import NO_TOPIC_ID, Partition, Records
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection
 from streamnb.service.join.partition import JoinPartition
 from streamnb.service.join.watermark import Watermark
 from streamnb.service.log.replica import Replica
 from streamnb.service.outbox import Outbox
+from streamnb.state.progress import digest_of
 
 FOLDER = "join"
 _TICK_EVERY = 0.5
@@ -49,7 +51,12 @@ class Joiner:
             if partition.topic == self._connection.topics.join:
                 self._folder.mkdir(exist_ok=True)
                 self._owned[partition] = JoinPartition(
-                    self._connection, partition, self._folder, offset, self._holds
+                    self._connection,
+                    partition,
+                    self._folder,
+                    offset,
+                    self._holds,
+                    self._replica.router.targets,
                 )
 
     def _holds(self, source: str, commit: int, tenant: str) -> bool:
@@ -68,18 +75,34 @@ class Joiner:
             self._owned[partition].rebuild(positions[partition])
         return len(self.rebuilding) < len(before)
 
-    def process(self, engine: Engine, polled: list[Records], outbox: Outbox) -> None:
+    def process(self, router: Router, polled: list[Records], outbox: Outbox) -> None:
         """Join what has arrived, or rebuild a store from it."""
         for partition in self.rebuilding:
             self._owned[partition].restore(_own(polled, partition))
         for part in self.live:
-            _drive(engine, part.read(_own(polled, part.partition)), outbox)
+            self._drive(router, part, part.read(_own(polled, part.partition)), outbox)
 
-    def finish(self, engine: Engine, outbox: Outbox) -> None:
+    def finish(self, router: Router, outbox: Outbox) -> None:
         """Act on the ticks, and add all that has changed to the transaction."""
         for part in self.live:
-            _drive(engine, part.act_on_tick(), outbox)
+            self._drive(router, part, part.act_on_tick(), outbox)
             part.finish(outbox)
+
+    def _drive(
+        self, router: Router, partition: JoinPartition, parts: Iterable[Part], outbox: Outbox
+    ) -> None:
+        observe = partial(outbox.note, router.models.settings)
+        for part in parts:
+            tasks = {target: task for target, task in part.tasks.items() if task.steps}
+            if tasks:
+                is_void = partial(self._awaits_erasure, partition)
+                outbox.refusals(router.process(router.read([]), tasks, observe, is_void).refusals)
+
+    def _awaits_erasure(self, partition: JoinPartition, tenant: str) -> bool:
+        """Whether its models are erased, and this partition has yet to reach that point."""
+        erasures = self._replica.ledger.lineage.erasures
+        offsets = erasures.get(digest_of(tenant), {}) if erasures else {}
+        return offsets.get(partition.source, -1) >= partition.unerased_from
 
     def tick(self, outbox: Outbox) -> None:
         if not self._owned or time.monotonic() < self._next_tick:
@@ -99,13 +122,3 @@ class Joiner:
 
 def _own(polled: list[Records], partition: Partition) -> list[Records]:
     return [records for records in polled if records.partition == partition]
-
-
-def _drive(engine: Engine, parts: Iterable[Part], outbox: Outbox) -> None:
-    for part in parts:
-        for task in part.tasks.values():
-            if task.steps:
-                outcome = engine.process(engine.read([]), steps=task.steps)
-                task.done([], outcome.histories)
-                outbox.learned(engine.model, outcome)
-                outbox.refusals(outcome.refusals)

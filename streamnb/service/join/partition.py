@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -13,7 +13,7 @@ import numpy as np
 from streamnb.join.arrivals import Arrivals
 from streamnb.join.join import Join
 from streamnb.join.store import Store
-from streamnb.join.targets import targets_of
+from streamnb.join.targets import Target
 from streamnb.join.turn import Part
 from streamnb.kafka.client import Partition, Records
 from streamnb.service.connection import Connection, items_of
@@ -39,6 +39,7 @@ class JoinPartition:
         folder: Path,
         offset: int,
         holds: Callable[[str, int, str], bool],
+        targets: Sequence[Target],
     ) -> None:
         self._connection, self.partition = connection, partition
         self._config = config = connection.topics.config
@@ -47,9 +48,10 @@ class JoinPartition:
         self._store = Store(folder / f"{partition.number}.sqlite", replicated=True)
         drop_old_tables(self._store)
         held = partial(holds, self.source)
-        self._join = Join(config, targets_of(config), self._store, offset, held)
+        self._join = Join(config, targets, self._store, offset, held)
         self._tick: Tick | None = None  # one that is still being acted on
         self._awaits_tick = self._changed = False
+        self._erased_to = 0
         self._trimmed, self._end = connection.start(partition), connection.end(partition)
         self._loading = self._store.load()
         start = self._where_the_store_ends()
@@ -73,6 +75,11 @@ class JoinPartition:
     def offset(self) -> int:
         """The committed one."""
         return self._join.commit
+
+    @property
+    def unerased_from(self) -> int:
+        """Every erasure before this offset has been carried out."""
+        return max(self.offset, self._erased_to)
 
     @property
     def busy(self) -> bool:
@@ -102,7 +109,7 @@ class JoinPartition:
         items = (item for records in polled for item in items_of(records))
         wanted = (item for item in items if item[1] != join_records.CHANGES)
         for key, run in groupby(wanted, itemgetter(1)):
-            values = [value for _, _, value in run]
+            offsets, _, values = zip(*run, strict=True)
             if key == join_records.ARRIVALS:
                 arrivals = Arrivals.chained(
                     [join_records.arrivals_in(v, self._config) for v in values]
@@ -112,6 +119,7 @@ class JoinPartition:
             elif key == join_records.TICK:
                 self._tick, self._awaits_tick = join_records.tick_in(values[-1]), False
             elif key == join_records.ERASE:
+                self._erased_to = offsets[-1] + 1
                 for value in values:
                     for tenant in join_records.tenants_in(value):
                         self._join.erase(tenant)

@@ -84,6 +84,8 @@ class TenantChange(msgspec.Struct):
     time: float
     pointer: Pointer | None = None
     """To a snapshot of that tenant alone. None to erase it."""
+    erasures: dict[str, int] = {}
+    """For each partition of the join, the offset of the record that erases the tenant there."""
 
 
 def encode_tenant(change: TenantChange) -> bytes:

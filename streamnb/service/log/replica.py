@@ -9,7 +9,6 @@ from streamnb.container import Damaged
 from streamnb.errors import Fatal
 from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.model.model import Model
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.log import checkpoints
@@ -79,10 +78,6 @@ class Replica:
     def model(self) -> Model:
         """Where there is just one."""
         return self.models.only
-
-    @property
-    def engine(self) -> Engine:
-        return self.router.engine(self.models.only_key)
 
     @property
     def settled(self) -> bool:
@@ -208,7 +203,7 @@ class Replica:
             self._purge(offset)
         if not own:
             self._require_no_gap(lesson)
-            lesson.teach_all(self.router, ledger.lineage.era)
+            lesson.teach(self.router, ledger.lineage.era)
             ledger.progress.add(lesson.advance, void)
         for key, part in lesson.parts_for(self.settings):
             self._settle_spellings(key, part["labels"])
@@ -262,6 +257,7 @@ class Replica:
         ledger.lineage.tenants[digest] = offset
         if change.pointer is None:
             ledger.lineage.erased[digest] = change.time
+            ledger.lineage.erasures[digest] = change.erasures
             ledger.progress.restored.pop(digest, None)
             self._purge(offset)
             return

@@ -1,9 +1,10 @@
 """Making a snapshot the model of the whole group: a seed, a rollback, or a rescue."""
 
 import logging
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from streamnb.config import Config
 from streamnb.config.settings import Settings
@@ -24,6 +25,8 @@ from streamnb.state.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _RETRIES = 5
 
 
@@ -35,12 +38,12 @@ class Restored(NamedTuple):
     """Partitions that go on from the snapshot's offset, as Kafka knows no later one."""
 
 
-def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
+def persistently(config: Config, action: Callable[[Connection], T]) -> T:
     """Running workers may trim the checkpoint, or the part of the log, that a try has in hand."""
 
-    def attempt() -> Restored:
+    def attempt() -> T:
         with closing(connect(config)) as client:
-            return restore(Connection(client, prepare(client, config)), snapshot)
+            return action(Connection(client, prepare(client, config)))
 
     for _ in range(_RETRIES):
         try:
@@ -48,6 +51,10 @@ def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
         except (checkpoints.Overtaken, OutOfRange) as error:
             log.warning("%s Trying again", error)
     return attempt()
+
+
+def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
+    return persistently(config, lambda connection: restore(connection, snapshot))
 
 
 def restore(connection: Connection, snapshot: Snapshot) -> Restored:

@@ -1,4 +1,4 @@
-"""Rolling back or erasing some of the group's models, while the others go on learning."""
+"""Rolling one tenant back, while the others go on learning."""
 
 import time
 from contextlib import closing
@@ -9,7 +9,7 @@ from streamnb.fields.values import shown
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.reading import caught_up
-from streamnb.service.log.records import DROP, TENANT, TenantChange, encode_drop, encode_tenant
+from streamnb.service.log.records import TENANT, TenantChange, encode_tenant
 from streamnb.state.ledger import Ledger
 from streamnb.state.progress import Progress
 from streamnb.state.snapshot import Snapshot
@@ -30,29 +30,6 @@ def restore_tenant(connection: Connection, snapshot: Snapshot, tenant: str) -> i
     models = replace(snapshot, parts=parts).models(settings)
     alone = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
     pointer = checkpoints.write_chunks(connection, alone)
-    _append(connection, TENANT, encode_tenant(TenantChange(tenant, time.time(), pointer)))
+    record = encode_tenant(TenantChange(tenant, time.time(), pointer))
+    connection.client.append(connection.topics.log.topic, [record], [TENANT], 0)
     return models.examples
-
-
-def erase_tenant(connection: Connection, tenant: str) -> int:
-    """Returns how many examples its models held."""
-    with closing(caught_up(connection)) as replica:
-        replica.settings.require_tenants()
-        examples = replica.models.examples_of_tenant(tenant)
-    _append(connection, TENANT, encode_tenant(TenantChange(tenant, time.time())))
-    return examples
-
-
-def drop_label_field(connection: Connection, target: str) -> int:
-    """Returns how many examples its models held."""
-    if connection.client.members():
-        raise Fatal("The workers would only learn that label field again. Stop them first.")
-    with closing(caught_up(connection)) as replica:
-        settings, models = replica.settings, replica.models
-    settings.require_label_field(target)
-    _append(connection, DROP, encode_drop(settings.key_of(target)))
-    return sum(models.examples_of(key) for key in models if key.target == target)
-
-
-def _append(connection: Connection, key: bytes, value: bytes) -> None:
-    connection.client.append(connection.topics.log.topic, [value], [key], 0)
