@@ -126,3 +126,24 @@ def test_the_figures_of_several_models_add_up():
     assert both["classes"]["c"]["examples"] == own[0]["classes"]["c"]["examples"] + 100
     for figure in "accuracy", "majority_baseline":
         assert both[figure] == pytest.approx(0.75 * own[0][figure] + 0.25 * own[1][figure])
+
+
+def test_with_confirm_the_figures_are_bounds_beside_the_count_that_people_checked():
+    """People correct one mistake in three, and tell of one right answer in ten."""
+    sections = {"labels": {"window": "1h", "confirm": True}, "events": {"time": "at"}}
+    stream = Stream({"x": "number"}, **sections)
+    events = [event | {"at": 1.7e9} for event in noisy(700)]
+    stream.feed(events[:100])
+    stream.feed([{"x": 0, "at": 1.7e9 + 7200}])
+    asked = [event | {"at": 1.7e9 + 7200, "label": None} for event in events[100:]]
+    pairs = list(zip(events[100:], stream.feed(asked), strict=True))
+    told = [e for e, p in pairs if e["id"] % (10 if p["prediction"] == e["label"] else 3) == 0]
+    stream.feed([{"id": e["id"], "label": e["label"], "at": 1.7e9 + 7300} for e in told])
+    stream.feed([{"x": 0, "at": 1.7e9 + 20_000}])
+    truth = sum(p["prediction"] == e["label"] for e, p in pairs) / len(pairs)
+    for report in report_of(stream).values():
+        assert report["checked"] == 100 + len(told) < report["examples"]
+        shown = {line.name: line.value for line in headlines(report)}
+        assert shown["Checked"] == str(report["checked"])
+        assert shown["Accuracy"] == f"at most {report['accuracy']:.1%}"
+        assert shown["Log loss"].startswith("at least") and report["accuracy"] > truth + 0.1
