@@ -10,8 +10,8 @@ from streamnb.join import index
 from streamnb.join.join import Join
 from streamnb.join.store import Store
 from streamnb.join.targets import targets_of
-from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.router import Router
 from streamnb.state import session, store
 from tests.model.streams import NOON
 from tests.service.common import FEATURES, WINDOW, examples, split
@@ -23,9 +23,9 @@ EVENTS, LABELS = split(examples(20))
 
 def fed(pending, rows):
     """The counts that a new model has from these rows."""
-    offline = Offline(Engine(CONFIG), Join(CONFIG, targets_of(CONFIG), pending))
+    offline = Offline(Router(CONFIG), Join(CONFIG, targets_of(CONFIG), pending))
     offline.process(rows, range(len(rows)))
-    model = offline.engine.model
+    model = offline.router.models.only
     return model.class_weights(), model.summary("amount").means.tolist(), model.sizes()["body"]
 
 
