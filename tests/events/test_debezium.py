@@ -324,3 +324,51 @@ def test_the_default_is_for_a_cleared_label_but_not_for_a_retracted_row(full):
     stream.feed([change("c", after=QUERY, at=20_000 + n) for n in range(2)])
     assert stream.dead_letters == []
     assert_learned(stream, ("refund", "ok"), ("parcel", "ok"))
+
+
+@pytest.mark.parametrize("labels", [WINDOW, {}], ids=["window", "no window"])
+@pytest.mark.parametrize("full", [True, False], ids=["with before", "without"])
+def test_each_of_several_label_fields_learns_as_if_it_were_alone(full, labels):
+    changes = [
+        *life(1, "refund", {"team": "billing"}, {"body": "now"}, {"rank": "high"}, full=full),
+        *life(2, "late parcel", {"team": "shipping", "rank": "low"}, {"status": "x"}, full=full),
+    ]
+    if labels:
+        changes += life(3, "refund x", {"team": "login", "rank": "low"}, {"team": None}, full=full)
+    elif not full:
+        changes = [change("r", after=each["after"]) for each in changes]
+    both = stream_of(labels=labels, events={"label": ["team", "rank"]})
+    both.feed(changes)
+    together = both.predict(change("c", after=QUERY))["targets"]
+    assert both.dead_letters == []
+    for field in "team", "rank":
+        alone = stream_of(labels=labels, events={"label": field})
+        alone.feed(changes)
+        expected = alone.scores(change("c", after=QUERY))
+        assert (len(expected), together[field]["log_scores"]) == (2, expected)
+
+
+def test_a_row_teaches_the_tenant_that_it_belongs_to():
+    stream = stream_of(events={"tenant": "account"})
+    row = {"id": 1, "body": "refund", "team": None, "account": "acme"}
+    other, moved = row | {"account": "globex", "id": 2}, row | {"account": "initech", "id": 2}
+    predictions = stream.feed(
+        [
+            change("c", after=row),
+            change("c", after=other),
+            change("u", row, row | {"team": "billing"}),
+            change("u", other, moved),
+            change("u", moved, moved | {"team": "login"}),
+            change("d", before={"id": 1}),
+            *(change("c", after=QUERY | {"account": a}) for a in ("acme", "globex", "initech")),
+        ]
+    )
+    assert stream.dead_letters == []
+    assert [(each["tenant"], each["prediction"]) for each in predictions] == [
+        ("acme", None),
+        ("globex", None),
+        ("initech", None),
+        ("acme", "billing"),
+        ("globex", None),
+        ("initech", "login"),
+    ]

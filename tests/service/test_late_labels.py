@@ -1,6 +1,5 @@
 """The join on a real broker, once with each client. tests/group has its cases."""
 
-
 import pytest
 
 from tests.service.common import (
