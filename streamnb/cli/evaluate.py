@@ -15,7 +15,7 @@ from streamnb.cli.options import (
     column_names,
     read_config,
 )
-from streamnb.cli.results import ConfigPaths, Report
+from streamnb.cli.results import ConfigPaths, Report, Tenant
 
 if TYPE_CHECKING:
     from streamnb.evaluation.run import Evaluation
@@ -36,36 +36,35 @@ def evaluate(
         str | None,
         typer.Option("--class", help="Show thresholds for this class, in place of the rarest."),
     ] = None,
+    tenant: Tenant = None,
     as_json: AsJson = False,
     report: Report = None,
 ) -> None:
     """Measure the model on labelled files: each row is scored, then learned. No state changes."""
     paths = results.one_or_two(config_paths)
     configs = [read_config(path) for path in paths]
+    results.require_tenants(tenant, configs)
     if report:
         results.check_report(report, [*files, *paths, *filter(None, [snapshot])])
 
-    from streamnb.evaluation.comparison import compared, feed_the_same_rows
+    from streamnb.evaluation.comparison import comparisons, feed_the_same_rows
     from streamnb.evaluation.run import Evaluation
     from streamnb.evaluation.terminal import read_with_bar
     from streamnb.state.find import find_snapshot
 
     names = ["stdin" if path == STDIN else str(path) for path in files]
     read = partial(read_with_bar, columns=column_names(columns), encoding=encoding)
-    evaluations = [
-        Evaluation(config, names, find_snapshot(snapshot)[1] if snapshot else None, shuffle)
-        for config in configs
-    ]
+    frozen = find_snapshot(snapshot)[1] if snapshot else None
+    evaluations = [Evaluation(config, names, frozen, shuffle, tenant) for config in configs]
     if len(evaluations) == 2:
         feed_the_same_rows(evaluations, files, read)
-        finished = [evaluation.finish(chosen) for evaluation in evaluations]
-        results.show_comparisons([compared(paths, *finished)], as_json, report)
+        results.show_comparisons(comparisons(paths, evaluations, chosen), as_json, report)
     else:
         [evaluation] = evaluations
         with closing(read(files, evaluation.config)) as batches:
             for file, rows in batches:
                 evaluation.feed(file, rows)
-        _show(evaluation, [evaluation.finish(chosen)], as_json, report)
+        _show(evaluation, evaluation.finish(chosen), as_json, report)
 
 
 def _show(
@@ -79,8 +78,7 @@ def _show(
         for result in parts:
             terminal.print_result(result)
         terminal.print_dead_letters(parts[0])
-    for result in parts:
-        results.warn(result, wording.warnings(result))
+    results.warn(parts, wording.warnings)
     if report:
         from streamnb.evaluation.page import page
 

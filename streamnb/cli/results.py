@@ -3,8 +3,9 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from streamnb.config import Config
 
 log = logging.getLogger(__name__)
+
+Part = dict[str, Any]
+"""A result or a comparison, for one label field."""
 
 ConfigPaths = Annotated[
     list[Path] | None,
@@ -42,20 +46,26 @@ def require_tenants(tenant: str | None, configs: Iterable["Config"]) -> None:
         raise Fatal("--tenant needs events.tenant in the config.")
 
 
-def by_target(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def by_target(parts: Sequence[Part]) -> dict[str, Any]:
     """The one part as it is, or with a list in `events.label`, each under its label field."""
     if "target" in parts[0]:
         return {"targets": {part["target"]: part for part in parts}}
     return parts[0]
 
 
-def warn(part: dict[str, Any], warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        log.warning("%s%s", f"{part['target']}: " if "target" in part else "", warning)
+def warn(parts: Sequence[Part], warnings_of: Callable[[Part], Iterable[str]]) -> None:
+    """What holds for every label field is said once."""
+    found = [list(warnings_of(part)) for part in parts]
+    common = [each for own in found[:1] for each in own if all(each in other for other in found)]
+    for warning in common:
+        log.warning("%s", warning)
+    for part, own in zip(parts, found, strict=True):
+        for warning in filterfalse(common.__contains__, own):
+            log.warning("%s: %s", part["target"], warning)
 
 
 def show_comparisons(
-    comparisons: Sequence[dict[str, Any]],
+    comparisons: Sequence[Part],
     as_json: bool,
     report: Path | None,
     more_json: dict[str, Any] | None = None,
@@ -64,10 +74,10 @@ def show_comparisons(
 
     if as_json:
         print_json(by_target(comparisons) | (more_json or {}))
-    for comparison in comparisons:
-        if not as_json:
+    else:
+        for comparison in comparisons:
             terminal.print_comparison(comparison)
-        warn(comparison, wording.comparison_warnings(comparison))
+    warn(comparisons, wording.comparison_warnings)
     if report:
         from streamnb.evaluation.page import comparison_page
 

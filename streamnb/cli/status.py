@@ -39,8 +39,7 @@ def status(
         print(json.dumps(group.found, indent=2))
     else:
         _print(group.found)
-    for model in _models(group.found):
-        results.warn(model, model["warnings"])
+    results.warn(_models(group.found), lambda model: model["warnings"])
     if report:
         results.write_report(report, _page(group))
 

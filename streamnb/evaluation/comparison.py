@@ -98,6 +98,21 @@ def paired_targets(first: Config, second: Config) -> list[tuple[str, str]]:
     raise Fatal("The configs have no label field in common, so there is nothing to compare.")
 
 
+def comparisons(
+    paths: Sequence[Path], evaluations: Sequence[Evaluation], chosen: str | None
+) -> list[Result]:
+    """Finish both, and compare each label field for which both had examples."""
+    first, second = (
+        {own.get("target", each.config.events.targets[0]): own for own in each.finish(chosen)}
+        for each in evaluations
+    )
+    pairs = paired_targets(*(each.config for each in evaluations))
+    found = [compared(paths, first[a], second[b]) for a, b in pairs if a in first and b in second]
+    if not found:
+        raise Fatal("No row has a label in a field that both configs read.")
+    return found
+
+
 def compared(paths: Sequence[Path], first: Result, second: Result) -> dict[str, Any]:
     results = zip(paths, (first, second), strict=True)
     target = first.get("target") or second.get("target")

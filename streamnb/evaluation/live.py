@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Ints, Singles
+from streamnb.compiled.arrays import Singles
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.wording import Result
 from streamnb.model.model import Model
@@ -89,9 +89,9 @@ def _pooled(models: Iterable[Kept]) -> tuple[list[str], Verdicts]:
     slots: dict[str, int] = {}
     parts = []
     for _, labels, own, _ in models:
-        known: Ints = np.array([*(slots.setdefault(label, len(slots)) for label in labels), NONE])
-        parts.append(own._replace(actual=known[own.actual], choices=known[own.choices]))
-    verdicts = Verdicts._make(map(np.concatenate, zip(*parts, strict=True)))
+        common = [slots.setdefault(label, len(slots)) for label in labels]
+        parts.append(own.renumbered(np.array(common, np.int64)))
+    verdicts = Verdicts.chained(parts)
     return list(slots), verdicts.take(verdicts.times.argsort(kind="stable"))
 
 

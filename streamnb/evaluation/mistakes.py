@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Raw
 
 from streamnb.compiled.arrays import NONE
-from streamnb.pipeline.engine import Outcome
+from streamnb.pipeline.router import Pass
 
 SHOWN = 10
 _KEPT = 20 * SHOWN  # since corrections may take some back
@@ -16,9 +16,10 @@ _LONGEST_VALUE = 200
 
 
 class _Example(NamedTuple):
+    tenant: str
     id: str | None
-    label: int
-    prediction: int
+    label: str
+    prediction: str
     features: tuple[tuple[str, str], ...]
 
 
@@ -28,8 +29,9 @@ class ConfidentMistakes:
         """Each with its probability, file and line."""
         self._least = 0.0
 
-    def add(self, outcome: Outcome, lines: Sequence[int], files: Sequence[str]) -> None:
-        """`lines` and `files` are those of the outcome's events, if they are known."""
+    def add(self, done: Pass, lines: Sequence[int], files: Sequence[str]) -> None:
+        """`lines` and `files` are those of the pass's events, if they are known."""
+        outcome, labels = done.outcome, done.model.classes.labels
         rows, verdicts = outcome.judged.rows, outcome.judged.verdicts
         wrong = np.flatnonzero((verdicts.choices != verdicts.actual) & (verdicts.choices != NONE))
         shares = np.exp(outcome.judged.distributions[wrong, verdicts.choices[wrong]])
@@ -40,7 +42,8 @@ class ConfidentMistakes:
                 continue
             id, values, row = outcome.event(int(rows[k]))
             features = tuple((name, _excerpt(x)) for name, x in values.items() if x is not None)
-            example = _Example(id, int(verdicts.actual[k]), int(verdicts.choices[k]), features)
+            label, prediction = labels[verdicts.actual[k]], labels[verdicts.choices[k]]
+            example = _Example(done.key.tenant, id, label, prediction, features)
             if not fresh:
                 self._kept.pop(example, None)
             elif row != NONE and lines:
@@ -51,17 +54,18 @@ class ConfidentMistakes:
                 self._kept = dict(self._surest(_KEPT))
                 self._least = min(share for share, _, _ in self._kept.values())
 
-    def report(self, labels: list[str]) -> list[dict[str, Any]]:
+    def report(self) -> list[dict[str, Any]]:
         return [
             {
-                "label": labels[example.label],
-                "prediction": labels[example.prediction],
+                "label": example.label,
+                "prediction": example.prediction,
                 "probability": share,
                 "id": example.id,
                 "file": file,
                 "line": line,
                 "features": dict(example.features),
             }
+            | ({"tenant": example.tenant} if example.tenant else {})
             for example, (share, file, line) in self._surest(SHOWN)
         ]
 

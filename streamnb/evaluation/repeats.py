@@ -60,5 +60,9 @@ class Repeats:
 
 
 def _ids(events: Events, wanted: Bools) -> list[str | None]:
+    """An id belongs to its tenant."""
     rows = zip(events.ids, wanted.tolist(), strict=True)
-    return [identifier(id) if is_wanted and id is not None else None for id, is_wanted in rows]
+    ids = [identifier(id) if is_wanted and id is not None else None for id, is_wanted in rows]
+    if not events.tenants:
+        return ids
+    return [id and repr((tenant, id)) for tenant, id in zip(events.tenants, ids, strict=True)]

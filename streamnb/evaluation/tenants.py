@@ -1,13 +1,20 @@
-"""The tenants whose models do worst."""
+"""Results among many: whose each one is, and which tenants do worst."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from streamnb.config import Config
 from streamnb.model.figures import Counts, report_of
 
 SHOWN = 10
 _ENOUGH = 20  # examples. With fewer, every model is still poor, and its figures are mostly luck.
 _FIGURES = "examples", "withheld", "accuracy", "majority_baseline", "precision", "coverage"
+
+
+def subject(config: Config, target: str, tenant: str | None) -> dict[str, Any]:
+    """What a result is about, where there could be several."""
+    about = {"target": target} if config.events.lists_targets else {}
+    return about | ({"tenant": tenant} if tenant else {})
 
 
 def worst_tenants(tenants: Mapping[str, Mapping[str, Counts]], window: str) -> dict[str, Any]:

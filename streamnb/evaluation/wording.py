@@ -121,7 +121,7 @@ def dead_letters(result: Result) -> str:
 
 def place(mistake: dict[str, Any], files: list[str]) -> str:
     """Where to find it in the input, as far as that is known."""
-    parts = [] if mistake["id"] is None else [f"id {mistake['id']}"]
+    parts = [f"{key} {mistake[key]}" for key in ("tenant", "id") if mistake.get(key) is not None]
     if mistake["line"] is not None:
         parts += [mistake["file"]] * (len(files) > 1) + [f"line {mistake['line']}"]
     return ", ".join(parts)

@@ -1,6 +1,7 @@
 """Live quality: how the predictions fared against the labels that came after them."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,15 @@ class Verdicts(NamedTuple):
 
     def take(self, rows: Ints) -> "Verdicts":
         return Verdicts._make(column[rows] for column in self)
+
+    def renumbered(self, slots: Ints) -> "Verdicts":
+        """`slots` has the new number for each old one."""
+        slots = np.append(slots, NONE)
+        return self._replace(actual=slots[self.actual], choices=slots[self.choices])
+
+    @staticmethod
+    def chained(parts: Iterable["Verdicts"]) -> "Verdicts":
+        return Verdicts._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Quality:

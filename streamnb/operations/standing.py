@@ -10,7 +10,7 @@ from streamnb.errors import Fatal
 from streamnb.evaluation.clues import Clue, clues_to_classes
 from streamnb.evaluation.comparison import compared, paired_targets
 from streamnb.evaluation.live import Kept, live_result, on_the_same_labels
-from streamnb.evaluation.tenants import worst_tenants
+from streamnb.evaluation.tenants import subject, worst_tenants
 from streamnb.evaluation.wording import Result
 from streamnb.events.census import absent_classes
 from streamnb.events.checked import NO_TENANT
@@ -50,9 +50,7 @@ class Standing:
         return self.config.events.targets
 
     def about(self, target: str) -> dict[str, str]:
-        """What tells a result for this label field from the others."""
-        about = {"target": target} if self.config.events.lists_targets else {}
-        return about | ({"tenant": self.tenant} if self.tenant else {})
+        return subject(self.config, target, self.tenant)
 
     def report(self) -> dict[str, Any]:
         targets = {target: self._of_target(target) for target in self.targets}

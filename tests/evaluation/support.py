@@ -25,4 +25,5 @@ def fed(rows, features=FEATURES, snapshot=None, size=250, shuffle=False, **secti
 
 
 def evaluate(*arguments, **options):
-    return fed(*arguments, **options).finish()
+    [result] = fed(*arguments, **options).finish()
+    return result

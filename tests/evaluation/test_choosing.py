@@ -73,8 +73,8 @@ def test_the_calibration_of_a_rare_class_is_not_drowned_by_the_plain_cases():
 
 def test_another_class_can_be_chosen():
     assert headlines(evaluate(synthetic()))[0].name == "Accuracy"
-    assert headlines(fed(synthetic()).finish("Middling"))[0].label == "middling"
-    with pytest.raises(Fatal, match='no example of "absent"'):
+    assert headlines(fed(synthetic()).finish("Middling")[0])[0].label == "middling"
+    with pytest.raises(Fatal, match='no example has the class "absent"'):
         fed(synthetic()).finish("absent")
 
 

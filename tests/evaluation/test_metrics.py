@@ -166,8 +166,8 @@ def test_shuffling_takes_each_id_under_its_final_label():
 def test_what_is_kept_does_not_grow_with_the_input():
     def kept(copies):
         events = [event | {"id": k} for k, event in enumerate(synthetic() * copies)]
-        evaluation = fed(events)
-        assert len(evaluation._mistakes._kept) <= 400
-        return len(pickle.dumps(evaluation._scorecard))
+        findings = fed(events)._findings["label"]
+        assert len(findings._mistakes._kept) <= 400
+        return len(pickle.dumps(findings._scorecard))
 
     assert kept(40) < kept(20) + 100

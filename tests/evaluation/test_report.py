@@ -14,7 +14,7 @@ class Page(HTMLParser):
     def __init__(self, evaluation):
         super().__init__()
         self.tags, self.links, self.texts = [], [], []
-        result = evaluation.finish()
+        [result] = evaluation.finish()
         self.feed(page("Evaluation", [(result, evaluation.clues(result))]))
 
     def handle_starttag(self, tag, attributes):
@@ -55,7 +55,7 @@ def test_clues_of_every_type(model):
     ]
     amount = {"type": "number", "transform": "log"}
     features = {"text": "text", "amount": amount, "flags": "binary", "bits": "bits"}
-    learned = fed(events, features, model=model).model
+    learned = fed(events, features, model=model).model()
     clues = clues_to_classes(learned, learned.spec.features)
     found = {clue.feature: (clue.value, clue.detail) for clue in clues["b"]}
     assert found["amount"] == ("higher", "1,000 vs 10")

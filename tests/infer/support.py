@@ -54,4 +54,4 @@ class Inferred:
         evaluation = Evaluation(self.config, [self._path.name])
         for rows in read_file(self._path, self.config, columns=self._columns):
             evaluation.feed(0, rows)
-        return evaluation.finish()
+        return evaluation.finish()[0]

@@ -171,3 +171,36 @@ def test_a_comparison_says_why_it_cannot_be_made(group, challenger, command):
     challenger.start()
     assert "no labels in common" in command("status", *BOTH)[2]
     assert "Both configs name" in command("status", *BOTH[:2], *BOTH[:2])[2]
+
+
+def test_tenants_together_the_worst_first_and_one_alone_for_each_label_field(
+    group_of, command, tmp_path, monkeypatch
+):
+    sections = {"events": {"tenant": "shop", "label": ["team", "urgent"]}}
+    group = group_of(FEATURES, **sections)
+    monkeypatch.setattr(reading, "connect", group.broker.connect)
+    monkeypatch.chdir(write_config(tmp_path, FEATURES, **sections).parent)
+    easy = [{"shop": "easy", "body": "ab"[n % 2], "team": "ab"[n % 2]} for n in range(40)]
+    hard = [{"shop": "hard", "body": "x", "team": "ab"[n % 2], "urgent": 1} for n in range(60)]
+    serve(group, easy + hard)
+    team, urgent = status(command)["model"]["targets"].values()
+    assert [row["tenant"] for row in team["tenants"]["worst"]] == ["hard", "easy"]
+    assert (team["quality"]["overall"]["examples"], urgent["examples"]) == (100, 60)
+    alone = strict_json(command("status", "--tenant", "easy", "--json")[1])["model"]["targets"]
+    assert alone["team"]["quality"]["overall"]["accuracy"] == 38 / 40
+    assert team["tenants"]["worst"][1]["accuracy"] == 38 / 40
+    assert "The least accurate of 2 tenants" in words(command, "--report", "all.html")
+    assert "<h2>urgent</h2>" in (tmp_path / "all.html").read_text()
+    assert 'no model for the tenant "Easy"' in command("status", "--tenant", "Easy")[2]
+
+
+def test_a_worker_names_a_field_that_never_comes_once(group, caplog):
+    caplog.set_level("WARNING", "streamnb")
+    serve(group, [{"body": "refund", "Label": "billing"}] * 19)
+    group.settle(seconds=20)
+    assert caplog.messages == []
+    group.send([{"body": "refund", "Label": "billing"}])
+    group.settle(seconds=40)
+    assert caplog.messages == [
+        'The field "label" (events.label) was in 0 of 20 events. Did you mean "Label"?'
+    ]
