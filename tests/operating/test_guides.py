@@ -124,13 +124,13 @@ def test_flagging_fraud(follow, command):
 @pytest.mark.kafka
 def test_changing_a_running_model(follow):
     printed = follow("changing.md")
-    first, changed, live, challenger = printed["status"]
+    first, changed, compared = printed["status"]
     assert "53 unknown_class" in first
     assert "200 examples, 3 classes" in changed
     assert "body, pairs" in changed
     assert re.search(r"Examples +147\n.*^delivery +38 ", printed["inspect"][1], re.M | re.S)
-    assert "347 examples" in live
-    assert "The last 200 examples" in challenger
+    assert re.search(r"Examples +200 +200", compared)
+    assert group_snapshot(load_config(Path("live.toml"))).model().examples == 347
     assert group_snapshot(load_config(Path("challenger.toml"))).model().examples == 400
 
 
