@@ -87,10 +87,7 @@ class Tokens(NamedTuple):
     counts: Floats
 
     def take(self, rows: Ints) -> "Tokens":
-        bounds, lengths = _gather(self.bounds, rows, self.spans[1:] - self.spans[:-1])
-        _, text = _gather(self.spans[self.bounds], rows, self.text)
-        _, counts = _gather(self.bounds, rows, self.counts)
-        return Tokens(bounds, bounds_of(lengths), text, counts)
+        return Tokens(*_take_tokens(self.bounds, self.spans, self.text, self.counts, rows))
 
     @staticmethod
     def stacked(parts: Sequence["Tokens"]) -> "Tokens":
@@ -124,3 +121,23 @@ def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> tuple[Ints, NDA
         for step in range(np.uint64(ends[k + 1] - ends[k])):
             gathered[target + step] = elements[source + step]
     return ends, gathered
+
+
+@kernel
+def _take_tokens(
+    bounds: Ints, spans: Ints, text: Bytes, counts: Floats, rows: Ints
+) -> tuple[Ints, Ints, Bytes, Floats]:
+    """Its cost follows the rows that are taken, since each tenant takes a few of one batch."""
+    taken_bounds, taken_counts = _gather(bounds, rows, counts)
+    taken_spans = np.zeros(len(taken_counts) + 1, np.int64)
+    for k in range(len(rows)):
+        first, target = bounds[rows[k]], taken_bounds[k]
+        shift = taken_spans[target] - spans[first]
+        for step in range(1, taken_bounds[k + 1] - target + 1):
+            taken_spans[target + step] = spans[first + step] + shift
+    taken_text = np.empty(taken_spans[-1], np.uint8)
+    for k in range(len(rows)):
+        source, start = np.uint64(spans[bounds[rows[k]]]), taken_spans[taken_bounds[k]]
+        for byte in range(np.uint64(taken_spans[taken_bounds[k + 1]] - start)):
+            taken_text[np.uint64(start) + byte] = text[source + byte]
+    return taken_bounds, taken_spans, taken_text, taken_counts
