@@ -2,6 +2,7 @@
 
 import sqlite3
 import zlib
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from streamnb.compiled.ragged import Ragged
 
 _PAGE = 4040  # with its checksum, it fills a page of SQLite's
 _PAGES_A_QUERY = 1000
+_RECENT_PAGES = 2048  # the last that were written stay in memory, since many labels come soon
 
 
 class Damaged(sqlite3.DatabaseError):
@@ -32,7 +34,8 @@ def checksum_of(data: bytes | bytearray, seed: int) -> int:
 class Heap:
     def __init__(self, database: sqlite3.Connection, end: int) -> None:
         self._database, self.end = database, end
-        self._unsaved: dict[int, bytes | bytearray] = {}
+        self._recent: dict[int, bytes | bytearray] = {}
+        self._unsaved: set[int] = set()
 
     def write(self, address: int, data: Bytes) -> None:
         source, done = data.data, 0
@@ -44,11 +47,14 @@ class Heap:
                 is_new = number * _PAGE >= self.end
                 page = bytearray(_PAGE) if is_new else bytearray(*self._pages([number]))
                 page[start : start + len(piece)] = piece
-            self._unsaved[number] = page
+            self._recent[number] = page
+            self._unsaved.add(number)
             done += len(piece)
         self.end = max(self.end, address + done)
 
     def read(self, addresses: Ints, sizes: Ints) -> Ragged:
+        if not sizes.any():
+            return Ragged(bounds_of(sizes), np.zeros(0, np.uint8))
         firsts = addresses // _PAGE
         counts = np.where(sizes > 0, (addresses + sizes - 1) // _PAGE - firsts + 1, 0)
         bounds = bounds_of(counts)
@@ -63,14 +69,18 @@ class Heap:
         self.end = max(self.end, address)
         self.save()
         self._database.execute("DELETE FROM pages WHERE number < ?", [number])
+        self._recent = {own: page for own, page in self._recent.items() if own >= number}
 
     def save(self) -> None:
-        rows = [(number, page, checksum_of(page, number)) for number, page in self._unsaved.items()]
+        pages = ((number, self._recent[number]) for number in sorted(self._unsaved))
+        rows = [(number, page, checksum_of(page, number)) for number, page in pages]
         self._database.executemany("REPLACE INTO pages VALUES (?, ?, ?)", rows)
         self._unsaved.clear()
+        for number in list(islice(self._recent, max(len(self._recent) - _RECENT_PAGES, 0))):
+            del self._recent[number]
 
     def _pages(self, numbers: list[int]) -> list[bytes | bytearray]:
-        found = {number: self._unsaved[number] for number in self._unsaved.keys() & numbers}
+        found = {number: self._recent[number] for number in numbers if number in self._recent}
         wanted = [number for number in numbers if number not in found]
         for start in range(0, len(wanted), _PAGES_A_QUERY):
             some = wanted[start : start + _PAGES_A_QUERY]

@@ -23,7 +23,7 @@ _SETUP = """
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = {journal};
     PRAGMA synchronous = {synchronous};
-    PRAGMA cache_size = -8192;
+    PRAGMA cache_size = -2048;
     PRAGMA secure_delete = FAST;
     CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, notes BLOB, checksum INTEGER);
     CREATE TABLE IF NOT EXISTS pages (number INTEGER PRIMARY KEY, page BLOB, checksum INTEGER);

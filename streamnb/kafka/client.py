@@ -24,11 +24,6 @@ POLL_BYTES = 16 << 20
 """A poll takes no further handful of records once those it has are this large, unpacked."""
 
 
-def is_same_topic(stored_id: str, topic_id: str) -> bool:
-    """State from before the broker had ids is taken to be that of the topic with its name."""
-    return stored_id in (topic_id, NO_TOPIC_ID)
-
-
 class Partition(NamedTuple):
     topic: str
     number: int

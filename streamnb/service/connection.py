@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from streamnb.errors import Transient
 from streamnb.kafka.client import Client, Partition, Reader, Records
 from streamnb.service.topics import Topics
+from streamnb.state.format_1.topic_ids import adopt_topic_ids
+from streamnb.state.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,10 @@ class Connection:
     topics: Topics
     pulse: Callable[[], None] = lambda: None
     """Called often during long work, to show life. It raises if the work is to stop."""
+
+    def migrate(self, ledger: Ledger) -> None:
+        """Fill in what an old ledger lacks, and only the cluster can tell."""
+        adopt_topic_ids(ledger, self.topics.found, self.topics.log.topic, self.topics.join)
 
     def start(self, partition: Partition) -> int:
         return self.client.starts([partition])[partition]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import repeat
 from operator import iadd
@@ -101,6 +101,9 @@ def take_in(
         values = registry.to_json(inputs.values, inputs.headers, inputs.topics())
     kept, room = _kept_headers(inputs, config), topics.room(config.kafka.output_topic)
     events = router.read(values, inputs.times).refusing(_without_room(inputs, kept, room))
+    if config.events.timed:  # a date in the future would stop the clock of forgetting until then
+        times = np.where(events.times > latest_credible(), np.nan, events.times)
+        events = replace(events, times=times)
     if oversize.may_be_learned_in_vain(router, events, room):
         # What is learned cannot be undone, so each such event is scored by itself first.
         if len(events) > 1:

@@ -3,7 +3,7 @@
 import logging
 
 from streamnb.errors import Fatal
-from streamnb.kafka.client import NO_TOPIC_ID, Offset, Partition, is_same_topic
+from streamnb.kafka.client import Offset, Partition
 from streamnb.service.connection import Connection
 from streamnb.state.ledger import Ledger
 from streamnb.state.progress import Position
@@ -13,9 +13,9 @@ log = logging.getLogger(__name__)
 _PREFIX = "streamnb "
 
 
-def note_for(ledger: Ledger, log_id: str | None = None) -> str:
+def note_for(ledger: Ledger) -> str:
     """The metadata of committed offsets: which log, and which era of it, has their lessons."""
-    return f"{_PREFIX}{log_id or ledger.log.topic_id} {ledger.lineage.era}"
+    return f"{_PREFIX}{ledger.log.topic_id} {ledger.lineage.era}"
 
 
 def logs_behind_offsets(connection: Connection) -> set[str]:
@@ -42,7 +42,7 @@ def resume_offsets(
     starts, ends = connection.client.starts(partitions), connection.client.ends(partitions)
     logged = {p: at for p in partitions if (at := ledger.progress.positions.get(str(p)))}
     found = connection.topics.found
-    read = {p: at for p, at in logged.items() if is_same_topic(at.topic_id, found[p.topic].id)}
+    read = {p: at for p, at in logged.items() if at.topic_id == found[p.topic].id}
     diverged = divergences(connection, read)
     offsets = {}
     for partition in partitions:
@@ -82,8 +82,7 @@ def _furthest(
         if known and (committed or known.time):  # or it is just where a new group starts
             log.info("The group's offset for %s is gone or behind; the model log has it", partition)
         return logged if known else start
-    ours = committed.metadata in (note_for(ledger), note_for(ledger, NO_TOPIC_ID))
-    if committed.offset > logged and ours:
+    if committed.offset > logged and committed.metadata == note_for(ledger):
         raise Fatal(
             f"The group has read {partition} up to offset {committed.offset}, but "
             f"{connection.topics.log.topic!r} has its lessons only up to {logged}: it has lost "

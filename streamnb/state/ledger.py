@@ -45,8 +45,6 @@ class Agreement(Struct):
     """Fingerprints of earlier settings."""
     join_partitions: dict[str, int] = {}
     """By the join topic's id, how many partitions it had when it was first used."""
-    upgraded_join: str = ""
-    """The id that the join topic got when its broker, which had no ids, was upgraded."""
     unspelled: list[tuple[str, str, str]] = []
     """The tenant, label field and key of each class whose spelling the log has yet to settle."""
 

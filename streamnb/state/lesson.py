@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import get_args
 
 import msgspec
 import numpy as np
 
-from streamnb.columns import Column, Flags, Numbers, Tokens, Vectors
+from streamnb.columns import Column
 from streamnb.compiled.arrays import NONE, State
 from streamnb.config.settings import Settings
 from streamnb.container import pack, unpack
@@ -23,6 +23,8 @@ from streamnb.state.progress import Advance, digest_of
 from streamnb.tenants.models import Key
 
 _MAGIC = b"SNBL"
+_KINDS = {kind.__name__: kind for kind in get_args(Column)}
+"""So the columns' class names are part of the stored format."""
 
 
 @dataclass
@@ -94,7 +96,9 @@ def parts_of(model: Model, outcome: Outcome) -> list[State]:
     for (name, definition), portions in zip(
         model.definitions.items(), receipts.portions, strict=True
     ):
-        features[name] = {"definition": definition, **batch.columns[name].take(rows)._asdict()}
+        column = batch.columns[name].take(rows)
+        kind = type(column).__name__
+        features[name] = {"definition": definition, "kind": kind, **column._asdict()}
         if (portions < 1).any():
             features[name]["portions"] = np.nan_to_num(portions, nan=1.0)
     part = {
@@ -138,7 +142,6 @@ def _read(part: State, model: Model, retractions: bool) -> tuple[Batch, Verdicts
 
 
 def _column(stored: State) -> Column:
-    kind: Any = Tokens if "text" in stored else Flags if "cells" in stored else Numbers
-    kind = Vectors if stored["definition"]["type"] == "vector" else kind
+    kind = _KINDS[stored["kind"]]
     column: Column = kind._make(stored[field] for field in kind._fields)
     return column

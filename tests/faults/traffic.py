@@ -124,7 +124,7 @@ class Traffic:
         id, event = {"id": f"id{next(self._serial)}"}, self._event()
         id |= self._tenant(event)
         labels = self._random.choices([*_LABELS, None], k=self._random.randrange(4))
-        self._owe(event, (labels[-1] if labels else None) or self._labels.get("default"))
+        self._owe(event, labels[-1] if labels else self._labels.get("default"))
         story = [(id | (self._given(x) if x else {"retract": True}), None) for x in labels]
         story.insert(self._random.random() < 0.2, (id | event, self.predicted))
         self._delayed += story[1:]

@@ -9,10 +9,11 @@ from contextlib import closing
 from streamnb.errors import Transient
 from streamnb.service import backups, topics
 from streamnb.service.connection import Connection
-from streamnb.service.log import checkpoints
+from streamnb.service.log import checkpoints, rollback
 from streamnb.service.log.replica import Replica
 from streamnb.service.service import Service
 from streamnb.service.status import Status
+from streamnb.state.store import Store
 from tests.kafka.memory import MemoryBroker
 from tests.support import config_of, encoded
 
@@ -39,12 +40,20 @@ class Group:
         state = self.sections.get("state", {}) | {"dir": self._folder / name}
         return config_of(**self.sections | {"state": state})
 
-    def start(self, name="a"):
+    def start(self, name="a", accept_loss=False):
+        """One that is running is stopped first."""
+        if name in self._workers:
+            self.crash(name)
         config = self._config_for(name)
         config.state_dir.mkdir(exist_ok=True)
-        service = Service(config, Status(), threading.Event())
+        service = Service(config, Status(), threading.Event(), accept_loss)
         client = self.broker.connect(config)
         self._workers[name] = service, client, service.start_worker(client)
+
+    def take_over(self, accept_loss=False):
+        """Start a lone worker anew, and let it take its partitions."""
+        self.start(accept_loss=accept_loss)
+        self.worker().step()
 
     def crash(self, name="a", lose_disk=False):
         service, client, worker = self._workers.pop(name)
@@ -61,6 +70,9 @@ class Group:
     @property
     def running(self):
         return list(self._workers)
+
+    def service(self, name="a"):
+        return self._workers[name][0]
 
     def worker(self, name="a"):
         return self._workers[name][2]
@@ -85,6 +97,23 @@ class Group:
                 for name in self.running:
                     self.step(name)
                 quiet = quiet + 1 if self._ends() == before else 0
+
+    def drain(self, events=()):
+        """Send these, and settle, with one worker if none runs."""
+        self.send(events)
+        if not self.running:
+            self.start()
+        self.settle()
+
+    def store(self, name="a"):
+        return Store(self._config_for(name).state_dir)
+
+    def log(self, suffix):
+        """The first partition of one of the service's topics."""
+        return self.broker.log((f"{self.config.name}-{suffix}", 0))
+
+    def restore(self, snapshot):
+        return rollback.restore(self.connect(), snapshot)
 
     def _ends(self):
         return [log.end for topic in self.broker.topics.values() for log in topic.logs]

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 import zstandard
 
+from streamnb.http.worker_metrics import registry_of
 from streamnb.model.quality import Quality
 from streamnb.service import backlog, worker
 from tests.group.harness import NOW
@@ -329,3 +330,24 @@ def test_quality_is_that_of_the_predictions_as_they_were_published(group_of):
     report = group.model().quality_report()["overall"]
     assert report["accuracy"] == pytest.approx(hits / len(truth)) and hits < len(truth) / 2
     assert report["log_loss"] == pytest.approx(losses / len(truth), rel=1e-4)
+
+
+def test_dates_in_the_future_never_stop_a_live_models_clock(group_of):
+    group = group_of(FEATURES, events={"time": "at"}, model={"half_life": "1h"})
+    for label, at in ("before", NOW), ("wrong", NOW + 400 * DAY), ("after", NOW):
+        group.drain([PROBE | {"label": label, "at": at}] * 100)
+    assert group.model().class_weights() == pytest.approx(
+        dict.fromkeys(group.model().classes.labels, 100)
+    )
+
+
+def test_reused_ids_are_counted_and_logged(group_of, caplog):
+    group = started(group_of, "1h")
+    group.drain([event | {"id": n % 10} for n, event in enumerate(examples(20))])
+    service = group.service()
+    service._report()
+    assert (
+        registry_of(group.config, service._status).get_sample_value("streamnb_reused_ids_total")
+        == 10
+    )
+    assert "10 events had the id of a held event" in caplog.text

@@ -24,7 +24,6 @@ from tests.service.common import (
     split,
     succeeds,
 )
-from tests.service.stepping import Stepped
 from tests.support import Stream
 
 pytestmark = pytest.mark.kafka
@@ -68,22 +67,22 @@ def test_model_from_files_seeds_a_new_service_once(deploy):
     assert_taught(probe(service), history + live)
 
 
-def test_a_seeded_service_judges_only_its_own_predictions(tmp_path):
-    service, history = Stepped(tmp_path), Stream(FEATURES)
+def test_a_seeded_service_judges_only_its_own_predictions(group_of):
+    service, history = group_of(FEATURES), Stream(FEATURES)
     history.feed(examples(300))
-    service.store.save(history.snapshot())
+    service.store().save(history.snapshot())
     service.start()
-    assert service.model.examples == 300
-    assert service.model.quality_report() == Quality().report(service.model.classes.labels)
+    assert service.model().examples == 300
+    assert service.model().quality_report() == Quality().report(service.model().classes.labels)
     service.drain(examples(7, 1))
     service.start()
-    assert service.model.quality.state()["classes"][:, 0].sum() == 7
+    assert service.model().quality.state()["classes"][:, 0].sum() == 7
 
 
-def test_restore_tries_again_when_a_checkpoint_overtakes_it(tmp_path, monkeypatch, caplog):
-    service = Stepped(tmp_path)
+def test_restore_tries_again_when_a_checkpoint_overtakes_it(group_of, monkeypatch, caplog):
+    service = group_of(FEATURES)
     service.drain(examples(20))
-    good = service.worker.replica.snapshot()
+    good = service.worker().replica.snapshot()
     service.drain(examples(30, 1))
     chunks, write = service.log("checkpoints"), checkpoints._chunks
 
@@ -97,7 +96,7 @@ def test_restore_tries_again_when_a_checkpoint_overtakes_it(tmp_path, monkeypatc
     assert rollback.restore_persistently(service.config, good).examples == 20
     assert caplog.text.count("Trying again") == 1
     service.drain()
-    assert service.model.examples == 20
+    assert service.model().examples == 20
 
 
 def test_running_group_goes_back_to_before_a_flood_of_bad_labels(deploy):

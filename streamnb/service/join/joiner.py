@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from streamnb.join.turn import Part
-from streamnb.kafka.client import NO_TOPIC_ID, Partition, Records
+from streamnb.kafka.client import Partition, Records
 from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection
 from streamnb.service.join.partition import JoinPartition
@@ -60,13 +60,7 @@ class Joiner:
                 )
 
     def _holds(self, source: str, commit: int, tenant: str) -> bool:
-        ledger = self._replica.ledger
-        if ledger.progress.holds(source, commit, tenant):
-            return True
-        upgraded = ledger.agreement.upgraded_join
-        return bool(upgraded) and ledger.progress.holds(
-            source.replace(upgraded, NO_TOPIC_ID), commit, tenant
-        )
+        return self._replica.ledger.progress.holds(source, commit, tenant)
 
     def rebuild(self, positions: dict[Partition, int]) -> bool:
         """Returns whether a store has become complete."""

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
-from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.agreement import agree, learned_fields
@@ -14,6 +13,7 @@ from streamnb.service.log.records import SEED, mark_of
 from streamnb.service.log.replica import Replica
 from streamnb.service.log.rollback import reset
 from streamnb.service.positions import logs_behind_offsets
+from streamnb.state.format_1.topic_ids import earlier_ids_of_the_log
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 
@@ -68,8 +68,7 @@ def _load(connection: Connection, snapshot: Snapshot | None) -> tuple[Replica, b
 def _orphaned(connection: Connection, replica: Replica) -> bool:
     """Whether the group's offsets belong to a log that is lost."""
     known = {connection.topics.log_id, *replica.ledger.lineage.replaces}
-    if replica.ledger.agreement.number:  # it has been used, perhaps before the broker had ids
-        known.add(NO_TOPIC_ID)
+    known |= earlier_ids_of_the_log(replica.ledger)
     return bool(logs_behind_offsets(connection) - known)
 
 
@@ -117,11 +116,12 @@ def _continued(connection: Connection, snapshot: Snapshot) -> Replica | None:
 def _mismatch(connection: Connection, snapshot: Snapshot) -> str | None:
     """Why the log does not continue this snapshot, if it does not."""
     ledger, topics = snapshot.ledger, connection.topics
+    connection.migrate(ledger)
     if not ledger.log.topic_id:
         return "was taught from files, and the service has already run without it"
     if ledger.log.cluster != topics.cluster:
         return f"belongs to the Kafka cluster {ledger.log.cluster}, and this is {topics.cluster}"
-    if not is_same_topic(ledger.log.topic_id, topics.log_id):
+    if ledger.log.topic_id != topics.log_id:
         return f"belongs to another model log, or {topics.log.topic!r} was deleted and made anew"
     if ledger.log.offset > connection.end(topics.log) or _regrown(connection, ledger.log.last):
         return _AHEAD.format(topics.log.topic)

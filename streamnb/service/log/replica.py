@@ -7,7 +7,6 @@ from streamnb.compiled.arrays import NONE
 from streamnb.config.settings import Settings
 from streamnb.container import Damaged
 from streamnb.errors import Fatal
-from streamnb.kafka.client import NO_TOPIC_ID, is_same_topic
 from streamnb.model.model import Model
 from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection, items_of
@@ -128,7 +127,7 @@ class Replica:
 
     def _start_from(self, snapshot: Snapshot) -> None:
         self.ledger = snapshot.ledger
-        self.ledger.log.topic_id = self._connection.topics.log_id  # an old broker gave it none
+        self._connection.migrate(self.ledger)
         models, unspelled = snapshot.models(), self.ledger.agreement.unspelled
         models.new_classes = {(Key(tenant, target), name) for tenant, target, name in unspelled}
         self._adopt(snapshot.settings, models)
@@ -154,6 +153,7 @@ class Replica:
             checkpoints.require_not_overtaken(self._connection, offset)
             problem = f"the record at offset {offset} is unusable, as {error}"
             raise checkpoints.Unrecoverable(self._connection, problem) from None
+        self._connection.migrate(self.ledger)
         self.ledger.log.last = mark_of(offset, key, value)
 
     def _apply(self, offset: int, key: bytes, value: bytes) -> None:
@@ -229,20 +229,12 @@ class Replica:
     def _settings(self, number: int, settings: Settings, join: dict[str, int]) -> None:
         """The first record of each number wins."""
         if number == self.ledger.agreement.number + 1:
-            self._note_join(join)
+            self.ledger.agreement.join_partitions = join | self.ledger.agreement.join_partitions
             if number > 1 and fingerprint(settings) != fingerprint(self.settings):
                 self.ledger.agreement.superseded.append(fingerprint(self.settings))
             self.ledger.agreement.number = number
             # Before the first, the model was empty, but shaped by this replica's own settings.
             self._adopt(settings, self.models if number > 1 else Models(settings))
-
-    def _note_join(self, join: dict[str, int]) -> None:
-        """The first id to follow a topic that had none is that topic's."""
-        agreement = self.ledger.agreement
-        if agreement.join_partitions.keys() == {NO_TOPIC_ID} and join.keys() - {NO_TOPIC_ID}:
-            [agreement.upgraded_join] = join
-            join = {agreement.upgraded_join: agreement.join_partitions[NO_TOPIC_ID]}
-        agreement.join_partitions = join | agreement.join_partitions
 
     def _checkpoint(self, pointer: Pointer) -> None:
         checkpointing = self.ledger.checkpoints
@@ -275,12 +267,9 @@ class Replica:
         self._start_from(snapshot)
         # Workers went on while the reset was written.
         self.ledger.agreement.join_partitions |= before.agreement.join_partitions
-        self.ledger.agreement.upgraded_join = (
-            before.agreement.upgraded_join or self.ledger.agreement.upgraded_join
-        )
         for partition, position in before.progress.positions.items():
             then = self.ledger.progress.positions.setdefault(partition, position)
-            if is_same_topic(then.topic_id, position.topic_id) and then.offset < position.offset:
+            if then.topic_id == position.topic_id and then.offset < position.offset:
                 self.ledger.progress.positions[partition] = position
         self.ledger.lineage.erased |= before.lineage.erased
         if before.checkpoints.owed:

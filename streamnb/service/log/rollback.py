@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
-from streamnb.kafka.client import OutOfRange, is_same_topic
+from streamnb.kafka.client import OutOfRange
 from streamnb.kafka.connect import connect
 from streamnb.model.quality import Quality
 from streamnb.service.connection import Connection
@@ -89,6 +89,7 @@ def reset(
 ) -> Restored:
     """The model goes back, under this config's settings. The group's place in the input stays."""
     topics, old = connection.topics, snapshot.ledger
+    connection.migrate(old)
     now = replica.ledger if replica else Ledger()
     settings, replaced = Settings.of(topics.config), []
     if replica and now.agreement.number:
@@ -109,13 +110,12 @@ def reset(
     positions = {
         name: position
         for name, position in old.progress.positions.items()
-        if any(is_same_topic(position.topic_id, topic.id) for topic in topics.found.values())
+        if any(position.topic_id == topic.id for topic in topics.found.values())
     }
     agreement = Agreement(
         number=now.agreement.number + len(replaced) or 1,
         superseded=now.agreement.superseded + replaced,
         join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
-        upgraded_join=now.agreement.upgraded_join or old.agreement.upgraded_join,
     )
     ledger = Ledger(
         log=LogPosition(topics.cluster, topics.log_id),

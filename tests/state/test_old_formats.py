@@ -1,4 +1,4 @@
-"""What format 1 stored must open in every later release. Never write these synthetic files anew."""
+"""What formats 1 and 2 stored must always open. Never write these synthetic files anew."""
 
 import base64
 import gzip
@@ -21,12 +21,13 @@ from streamnb.state.store import Store
 from tests.kafka.memory import Log, MemoryBroker
 from tests.support import Stream, config_of, encoded
 
-FOLDER = Path(__file__).parent / "format-1"
+FOLDER = Path(__file__).parent
+FORMATS = ["format-1", "format-2"]
 DAY = 86400
 
 
 def stored(name):
-    return (FOLDER / name).read_bytes()
+    return (FOLDER / (name if "/" in name else f"format-1/{name}")).read_bytes()
 
 
 def assert_whole(model):
@@ -58,7 +59,7 @@ def test_a_record_of_the_join():
 
 
 def unpacked(name, folder):
-    """A copy of a state folder, the sections of its config, its input and what 0.1.0 made of it."""
+    """A copy of a state folder, the sections of its config, its input and what was made of it."""
     shutil.copytree(FOLDER / name / "state", folder)
     for path in folder.rglob("*.gz"):
         path.with_suffix("").write_bytes(gzip.decompress(path.read_bytes()))
@@ -105,8 +106,8 @@ def assert_only_holds(model, records, features):
         assert scores == pytest.approx(direct.scores(probe), rel=1e-9, abs=1e-9)
 
 
-def old_broker():
-    dump = json.loads(gzip.decompress(stored("service/kafka.json.gz")))
+def old_broker(format):
+    dump = json.loads(gzip.decompress(stored(f"{format}/service/kafka.json.gz")))
     broker = MemoryBroker(dump["cluster_id"])
 
     def record(each):
@@ -123,13 +124,14 @@ def old_broker():
 
 
 @pytest.mark.parametrize("disk", ["whole", "older snapshot", "lost"])
-def test_a_service_goes_on(group_of, tmp_path, disk):
-    sections, records, expected = unpacked("service", tmp_path / "a")
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_service_goes_on(group_of, tmp_path, format, disk):
+    sections, records, expected = unpacked(f"{format}/service", tmp_path / "a")
     if disk == "older snapshot":
         Store(tmp_path / "a").paths()[0].unlink()
     if disk == "lost":
         shutil.rmtree(tmp_path / "a")
-    group = group_of(broker=old_broker(), **sections)
+    group = group_of(broker=old_broker(format), **sections)
     group.start()
     assert_as_released(group.model(), expected)
     group.settle()
@@ -159,8 +161,9 @@ def continued(config, records, at):
     return session.offline.router.models.only
 
 
-def test_run_goes_on(tmp_path):
-    sections, records, expected = unpacked("run", tmp_path / "state")
+@pytest.mark.parametrize("name", ["format-1/run", "format-2/run", "format-2/run-upgraded"])
+def test_run_goes_on(tmp_path, name):
+    sections, records, expected = unpacked(name, tmp_path / "state")
     config, ids = config_of(**sections, state={"dir": tmp_path / "state"}), expected["ids"]
     now = records[-1]["at"]
     assert_as_released(continued(config, [], now), expected)
@@ -173,12 +176,14 @@ def test_run_goes_on(tmp_path):
     direct = Stream(**sections)
     direct.feed([record for record in records if "id" not in record])
     probe = expected["probes"][0]["event"]
+    assert model.sizes()["body"].values == direct.model.sizes()["body"].values
     assert model.class_weights() == pytest.approx(direct.model.class_weights(), rel=1e-9)
     assert Stream(sections["features"], model).scores(probe) == pytest.approx(direct.scores(probe))
 
 
-def test_run_with_a_default_goes_on(tmp_path):
-    sections, records, expected = unpacked("run-default", tmp_path / "state")
+@pytest.mark.parametrize("format", FORMATS)
+def test_run_with_a_default_goes_on(tmp_path, format):
+    sections, records, expected = unpacked(f"{format}/run-default", tmp_path / "state")
     config, ids = config_of(**sections, state={"dir": tmp_path / "state"}), expected["ids"]
     now, before = records[-1]["at"], expected["inspect"]["classes"]
     arrived = [{"id": id, "title": "at last"} for id in ids["waiting"]]
@@ -191,8 +196,9 @@ def test_run_with_a_default_goes_on(tmp_path):
     assert model.class_weights().keys() == before.keys() | {"sequel", "promo"}
 
 
-def test_an_interrupted_run_leaves_the_old_file_to_be_migrated_again(tmp_path):
-    sections, records, expected = unpacked("run", tmp_path / "state")
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_interrupted_run_leaves_the_old_file_to_be_migrated_again(tmp_path, format):
+    sections, records, expected = unpacked(f"{format}/run", tmp_path / "state")
     config = config_of(**sections, state={"dir": tmp_path / "state"})
     with learning(config, Store(config.state_dir)):
         pass
