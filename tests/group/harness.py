@@ -106,7 +106,8 @@ class Group:
         self.settle()
 
     def store(self, name="a"):
-        return Store(self._config_for(name).state_dir)
+        (self._folder / name).mkdir(exist_ok=True)
+        return Store(self._folder / name)
 
     def log(self, suffix):
         """The first partition of one of the service's topics."""
