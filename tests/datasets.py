@@ -43,6 +43,11 @@ FEATURES = {
     "mammography": _numbers(6),
     "telco": {n: "number" if n in TELCO_NUMBERS else "category" for n in TELCO_COLUMNS.split()},
     "letter": _numbers(16),
+    "magic": _numbers(10),
+    "krk": {f"f{n}": "number" if n % 2 else "category" for n in range(6)},
+    "agrawal": {f"f{n}": "category" if n in (3, 4, 5) else "number" for n in range(9)},
+    "outdoor": _numbers(21),
+    "clinc150": {"text": "text"},
 }
 
 
@@ -133,4 +138,36 @@ def telco():
         ]
 
 
-LOAD = {f.__name__: f for f in (sms, banking77, adult, elec2, weather, mammography, telco, letter)}
+def magic():
+    return _numeric_table("magic/magic.csv", -1)
+
+
+def outdoor():
+    return _numeric_table("outdoor/outdoor.csv", -1)
+
+
+def _rows(name):
+    with data_file(name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _mixed_table(name):
+    numbers = [field for field, kind in FEATURES[name].items() if kind == "number"]
+    return [row | {n: float(row[n]) for n in numbers} for row in _rows(f"{name}/{name}.csv")]
+
+
+def krk():
+    return _mixed_table("krk")
+
+
+def agrawal():
+    return _mixed_table("agrawal")
+
+
+def clinc150(part="train"):
+    """`part` may also be "test", or "out_of_scope", which has no labels."""
+    return _rows(f"clinc150/{part}.csv")
+
+
+TABLES = adult, elec2, weather, mammography, telco, letter, magic, krk, agrawal, outdoor
+LOAD = {load.__name__: load for load in (sms, banking77, clinc150, *TABLES)}

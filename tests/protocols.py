@@ -3,17 +3,18 @@
 import json
 import random
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from streamnb.pipeline.engine import BATCH_ROWS, Engine
 from streamnb.pipeline.offline import Offline
+from streamnb.pipeline.router import Router
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES, LOAD, banking77_as_filed
-from tests.support import config_of, encoded, train
+from tests.support import config_of, encoded, router_of, train
 
 _ROUND = 50  # tickets that are routed at a time
 PASTED_LOG = " ".join(f"worker {n % 97} timed out at 0x{n:x} error" for n in range(25_000))
@@ -82,7 +83,7 @@ def prequential(name, **model):
 def banking77_after_train(**model):
     """On its test set, after `train` on the file as it comes."""
     engine, rows = engine_for("banking77", model=model), banking77_as_filed("train")
-    train(engine, rows)
+    train(router_of(engine), rows)
     return marks(frozen(engine), banking77_as_filed("test"))
 
 
@@ -171,7 +172,7 @@ def with_workers(name, workers, batch, seed=1):
         for number, engine in enumerate(engines):
             outcome = engine.process(engine.read(values[number::workers]))
             lessons.append(Lesson(-1, Advance(), parts_of(engine.model, outcome)))
-        _exchange(engines, lessons)
+        _exchange(list(map(router_of, engines)), lessons)
     return [marks(frozen(engine), tests).accuracy for engine in engines]
 
 
@@ -184,17 +185,18 @@ def routed(delay=0, workers=1, every_label=True, missed=0.0, **sections):
     draw, tickets = random.Random(0), events_of("banking77")
     labels = {"window": f"{delay + 2 * _ROUND}s"} | sections.pop("labels", {})
     config = config_of(FEATURES["banking77"], events={"time": "at"}, labels=labels, **sections)
-    group, due, answers = [Offline(Engine(config)) for _ in range(workers)], [], []
+    group, due, answers = [Offline(Router(config)) for _ in range(workers)], [], []
     for start in range(0, len(tickets), _ROUND):
         ids = range(start, min(start + _ROUND, len(tickets)))
         rows = [(id, {"label": tickets[id]["label"]}) for id in due if id + delay < start]
         due = [id for id in due if id + delay >= start]
         rows += [(id, {"text": tickets[id]["text"]}) for id in ids]
-        given = _through(group, [row | {"id": id, "at": start} for id, row in rows])
+        given = through(group, [row | {"id": id, "at": start} for id, row in rows])
         for id in ids:
-            right = given[id] == tickets[id]["label"]
-            answers.append((given[id] is not None, right))
-            if every_label or given[id] is None or (not right and draw.random() >= missed):
+            answer = given[id]["prediction"]
+            right = answer == tickets[id]["label"]
+            answers.append((answer is not None, right))
+            if every_label or answer is None or (not right and draw.random() >= missed):
                 due.append(id)
     for offline in group:
         offline.close()
@@ -202,21 +204,25 @@ def routed(delay=0, workers=1, every_label=True, missed=0.0, **sections):
     return right / answered, answered / (len(answers) - len(answers) // 2)
 
 
-def _through(group, rows):
+def through(group, rows):
     """Each worker takes the ids that are its own. Returns what was predicted for each."""
     given, lessons = {}, []
     for number, offline in enumerate(group):
         own, parts = [encoded(row) for row in rows if row["id"] % len(group) == number], []
-        for outcome in offline.outcomes(own, range(len(own))):
-            parts += parts_of(offline.engine.model, outcome)
-            made = map(json.loads, offline.engine.encode(outcome))
-            given |= {each["id"]: each["prediction"] for each in made}
+        if len(group) > 1:
+            offline.observe = partial(_note_parts, parts)
+        made = map(json.loads, offline.process(own, range(len(own))).predictions)
+        given |= {each["id"]: each for each in made}
         lessons.append(Lesson(-1, Advance(), parts))
-    _exchange([offline.engine for offline in group], lessons)
+    _exchange([offline.router for offline in group], lessons)
     return given
 
 
-def _exchange(engines, lessons):
-    for number, engine in enumerate(engines):
+def _note_parts(parts, done):
+    parts += parts_of(done.model, done.outcome)
+
+
+def _exchange(routers, lessons):
+    for number, router in enumerate(routers):
         for lesson in lessons[:number] + lessons[number + 1 :]:
-            lesson.teach(engine, -1)
+            lesson.teach(router, -1)

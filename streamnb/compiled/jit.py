@@ -2,22 +2,24 @@
 
 import contextlib
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.registry import CPUDispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
-_HELPER = {"forceinline": True, "_nrt": False}
 
 
 def kernel(function: F) -> F:
     """Compile on the first call. The cache lies beside the source, else in the user's cache."""
-    return _compiled(function)
+    return _cached(function)
 
 
 def in_place(function: F) -> F:
@@ -25,42 +27,66 @@ def in_place(function: F) -> F:
 
     It does without reference counts, whose atomic updates would cost more than its work.
     """
-    return _compiled(function, _nrt=False)
+    return _cached(function, _nrt=False)
+
+
+def helper(function: F, **options: object) -> F:
+    """As `in_place`, for a function that only kernels call. Called from Python, it is not compiled.
+
+    The code that unpacks Python's arguments would take longer to compile than the function itself.
+    """
+    compiled = _compiled(function, _nrt=False, no_cpython_wrapper=True, **options)
+    compiled.__class__ = _Helper
+    return cast(F, compiled)
 
 
 def inlined(function: F) -> F:
-    """As `in_place`, for a helper of other kernels."""
-    return _compiled(function, **_HELPER)
+    """A short helper, which is copied into its callers."""
+    return helper(function, forceinline=True)
 
 
 def reduction(function: F) -> F:
     """As `inlined`, but free to add in any order. The order depends on the length alone."""
-    return _compiled(function, fastmath={"reassoc", "nsz", "nnan"}, **_HELPER)
+    return helper(function, forceinline=True, fastmath={"reassoc", "nsz", "nnan"})
 
 
-def _compiled(function: F, **options: object) -> F:
-    # numba notices edits to a kernel's own file only. The name, which keys the cache, also
-    # covers the kernels and tuples that it imports, so that an upgrade never runs their old code.
-    imported = sorted(
-        f"{other.__qualname__}{_checksum(inspect.getfile(other))}"
-        for other in map(_source_of, function.__globals__.values())
-        if other is not None and other.__module__ != function.__module__
-    )
-    function.__qualname__ += f"_{zlib.crc32(' '.join(imported).encode()):x}"
-    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    compiled = compiler(function)
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+
+def _cached(function: F, **options: object) -> F:
+    compiled = _compiled(function, **options)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile at each start
         compiled.enable_caching()
     return cast(F, compiled)
 
 
-def _source_of(value: Any) -> Any:
-    """The function behind a kernel, or a named tuple's class."""
-    if isinstance(value, Dispatcher):
-        return value.py_func
-    return value if isinstance(value, type) and issubclass(value, tuple) else None
+def _compiled(function: F, **options: object) -> Any:
+    # numba notices edits to a kernel's own file only. The name, which keys the cache, also
+    # covers the kernels and tuples that it imports, so that an upgrade never runs their old code.
+    function.__qualname__ += f"_{_imports_checksum(function.__module__):x}"
+    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return compiler(function)
 
 
 @cache
-def _checksum(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes())
+def _imports_checksum(module: str) -> int:
+    """Of the compiled code that a module imports, by name or as a whole module, and so on down."""
+    homes = {_home_of(value) for value in vars(sys.modules[module]).values()} - {module}
+    own = sorted(home for home in homes if home.startswith("streamnb."))
+    return zlib.crc32(str([(_checksum(home), _imports_checksum(home)) for home in own]).encode())
+
+
+def _home_of(value: Any) -> str:
+    """The module of a kernel, an intrinsic, a named tuple's class or an enum of numbers."""
+    if isinstance(value, ModuleType):
+        return value.__name__
+    if isinstance(value, CPUDispatcher | _Intrinsic):
+        return str(value.__wrapped__.__module__)
+    return value.__module__ if isinstance(value, type) and issubclass(value, tuple | int) else ""
+
+
+@cache
+def _checksum(module: str) -> int:
+    return zlib.crc32(Path(inspect.getfile(sys.modules[module])).read_bytes())

@@ -13,7 +13,7 @@ from streamnb.fields import values as read
 from streamnb.fields.field import Field, Table
 from streamnb.fields.json_types import Scalar
 from streamnb.model.bayes.families.multinomial import Multinomial
-from streamnb.model.decision.token_cues import Shape
+from streamnb.model.shape import Shape
 from streamnb.options import FieldName
 from streamnb.text.normal_form import normalised
 
@@ -62,7 +62,7 @@ class CategoryFeature(BaseFeature):
 
     def family(self) -> Multinomial:
         pooled = self.smoothing == "pooled"
-        return Multinomial(Shape.VALUES, self.alpha, self.max_values, pooled=pooled)
+        return Multinomial(Shape.CATEGORY, self.alpha, self.max_values, pooled=pooled)
 
     def json_type(self) -> Any:
         return Scalar | None

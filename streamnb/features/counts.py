@@ -15,7 +15,7 @@ from streamnb.fields import values as read
 from streamnb.fields.field import Field, truths
 from streamnb.fields.json_types import Json, Scalar
 from streamnb.model.bayes.families.multinomial import Multinomial
-from streamnb.model.decision.token_cues import Shape
+from streamnb.model.shape import Shape
 from streamnb.text.normal_form import normalised
 from streamnb.text.utf8 import pack_many
 

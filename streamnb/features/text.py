@@ -11,7 +11,7 @@ from streamnb.features.readable import readable_texts
 from streamnb.fields import values as read
 from streamnb.fields.field import Field, truths
 from streamnb.model.bayes.families.multinomial import Multinomial
-from streamnb.model.decision.token_cues import Shape
+from streamnb.model.shape import Shape
 from streamnb.text.format_1 import tokenise_as_format_1
 from streamnb.text.tokens import tokenise
 

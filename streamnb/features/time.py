@@ -17,7 +17,7 @@ from streamnb.features.base import Alpha, BaseFeature, Spelled
 from streamnb.fields import values as read
 from streamnb.fields.field import Field, truths
 from streamnb.model.bayes.families.multinomial import Multinomial
-from streamnb.model.decision.token_cues import Shape
+from streamnb.model.shape import Shape
 from streamnb.text.utf8 import pack
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -58,7 +58,7 @@ class TimeFeature(BaseFeature):
             raise read.wrong("a time in the years 1 to 9999", value, Reason.OUT_OF_RANGE) from None
 
     def family(self) -> Multinomial:
-        return Multinomial(Shape.VALUES, self.alpha, max_values=len(_HOURS) + len(_DAYS))
+        return Multinomial(Shape.TIME, self.alpha, max_values=len(_HOURS) + len(_DAYS))
 
     def json_type(self) -> Any:
         return str | float | None

@@ -45,8 +45,8 @@ class Batch:
     """Each row's index in `labels`, or NONE."""
     weights: Floats
     """Above 0 to learn the row, below 0 to take back what it once taught, 0 for neither."""
-    times: Floats | None
-    """Epoch seconds, or NaN. None if the clock has already been moved by `Model.stamp`."""
+    times: Floats
+    """Epoch seconds, or NaN."""
     receipts: Receipts | None = None
     """A row that is taken back needs its receipt, unless `origins` points to it."""
     origins: Ints | None = None
@@ -94,6 +94,11 @@ class Scores(NamedTuple):
     distributions: Singles
     """(n, slots) Every log probability, if they were requested; else (0, slots)."""
     refined: Bools
+    """Whether the blend decided, and not naive Bayes alone."""
+    familiarity: Floats
+    """The share of recent examples that looked no more familiar. NaN while there are too few."""
+    ticks: Ints
+    """As in `Plan`."""
     evidence: Ints
     examples: Ints
     known: Ints

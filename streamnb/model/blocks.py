@@ -28,11 +28,12 @@ def epochs_in(positions: Floats, i: int) -> int:
 
 
 @in_place
-def end_of(plan: Plan, positions: Floats, entries: Ints, slots: int, start: int, most: int) -> int:
+def end_of(plan: Plan, entries: Ints, slots: int, start: int, most: int) -> int:
     """A block ends before a new class, and a row in which an epoch ends stands alone.
 
     If rows are explained, `entries` has the running count of their entries; else it is empty.
     """
+    positions = plan.positions
     if epochs_in(positions, start):
         return start + 1
     stop = min(start + most, len(plan.signs))
@@ -46,12 +47,14 @@ def end_of(plan: Plan, positions: Floats, entries: Ints, slots: int, start: int,
 
 
 @in_place
-def fill_plan(plan: Plan, slots: Ints, classes: Ints, weights: Floats, serial: int) -> int:
-    """Writes each row's slot, sign and open serial. Returns the last serial."""
+def fill_plan(plan: Plan, slots: Ints, classes: Ints, serial: int) -> int:
+    """Writes each row's slot, sign, marks and open serial. Returns the last serial."""
+    weights = plan.weights
     for i in range(len(weights)):
         plan.slots[i] = slots[classes[i]]
         plan.signs[i] = np.sign(weights[i])
-        plan.scored[i] |= weights[i] > 0
+        plan.scored[i] = plan.reported[i] or weights[i] > 0
+        plan.wanted[i] = plan.reported[i] or weights[i] != 0
         serial += weights[i] > 0
         if plan.serials[i] < 0:
             plan.serials[i] = serial if plan.origins[i] == i else plan.serials[plan.origins[i]]

@@ -159,7 +159,7 @@ def _process(sums: Floats, support: Ints, plan: Plan, block: Block, examples: In
         held += support[c]
     for i in range(block.start, block.stop):
         examples[i] = held
-        if plan.scored[i]:
+        if plan.wanted[i]:
             scores = block.scores[i - block.start]
             log_total = math.log(total(weights)) if held else 0.0
             for c in range(len(logs)):

@@ -16,7 +16,7 @@ from streamnb.compiled.jit import inlined, kernel
 from streamnb.model.batch import Explanations, Scores
 from streamnb.model.bayes.families.family import Family
 from streamnb.model.bayes.tables.vocabulary import SEED, mix
-from streamnb.model.decision.learner import Refined
+from streamnb.model.decision.loop import Decided
 from streamnb.model.plan import Block, Plan, Trace
 
 
@@ -43,7 +43,7 @@ def explain(
     block: Block,
     traces: list[Trace],
     priors: Floats,
-    refined: Refined | None,
+    decided: Decided,
     scores: Scores,
 ) -> None:
     """Fills in the block's rows of `scores.explanations`."""
@@ -55,25 +55,23 @@ def explain(
     best, second = scores.top[rows, 0], scores.top[rows, 1]
     watched = np.searchsorted(block.watched, best), np.searchsorted(block.watched, second)
     rivals = _Rivals(rows, scores.refined[rows], *watched)
-    totals, view = np.zeros(len(rows)), 0
+    totals = np.zeros(len(rows))
     for number, ((name, family), trace) in enumerate(zip(families.items(), traces, strict=True)):
         # For each part of a term: the blend's weight, and what a view's parts must add up to.
-        weights, sums = np.zeros((2, len(rows), 3))
-        if refined is not None:
-            weights[:, : family.views] = refined.blends[local, view : view + family.views]
-            weights[:, 2] = refined.blends[local, -1]
-            gaps = trace.views[:, local, best] - trace.views[:, local, second].astype(np.float64)
-            sums[:, : family.views] = gaps.T
-            view += family.views
+        weights, sums = np.zeros((2, len(rows), 2))
+        for k in range(family.views if trace.first_view != NONE else 0):
+            view = block.views[:, trace.first_view + k]
+            weights[:, k] = decided.blends[local, trace.first_view + k]
+            sums[:, k] = view[local, best] - view[local, second].astype(np.float64)
         if name in columns:
             bounds = columns[name].bounds
             first, last = bounds[block.start], bounds[block.stop]
             entries = bounds, first, family.identities(columns[name], first, last), trace.terms
             _add_terms(number, *entries, rivals, weights, sums, totals, out, SEED)
-    out.priors[rows] = priors[local, best] - priors[local, second]
-    if refined is not None:  # the rest is the prior, and the cue that every event has
-        odds = refined.logits[local, best] - refined.logits[local, second]
-        out.priors[rows] = np.where(rivals.refined, odds - totals, out.priors[rows])
+    plain = priors[local, best] - priors[local, second]
+    with np.errstate(invalid="ignore"):  # the logits are unset where there is no blend
+        odds = decided.logits[local, best] - decided.logits[local, second]
+    out.priors[rows] = np.where(rivals.refined, odds - totals, plain)  # with biases and intercept
 
 
 @inlined
@@ -135,13 +133,13 @@ def _add_terms(
     for r in range(len(rivals.rows)):
         i, best, second = rivals.rows[r], rivals.best[r], rivals.second[r]
         first, last = bounds[i] - origin, bounds[i + 1] - origin
-        plain, pooled, linear = 1.0, 0.0, 0.0
+        plain, pooled, others = 1.0, 0.0, 0.0
         if rivals.refined[r]:
             plain = weights[r, 0] * _factor(terms[first:last], 0, best, second, sums[r, 0])
             pooled = weights[r, 1] * _factor(terms[first:last], 1, best, second, sums[r, 1])
-            linear = weights[r, 2]
+            others = 1.0
         for j in range(first, last):
-            weight = linear * (terms[j, 2, best] - terms[j, 2, second])
+            weight = others * (terms[j, 2, best] - terms[j, 2, second])
             if not math.isnan(terms[j, 0, best]):
                 weight += plain * (terms[j, 0, best] - terms[j, 0, second])
                 weight += pooled * (terms[j, 1, best] - terms[j, 1, second])

@@ -65,6 +65,10 @@ class Clock:
             self._doubts = new_doubts()
 
     @property
+    def position(self) -> float:
+        return float(self._readings[_POSITION])
+
+    @property
     def epoch(self) -> int:
         return int(self._readings[_POSITION] // EPOCH)
 
@@ -72,13 +76,10 @@ class Clock:
     def scale(self) -> float:
         return float(2.0 ** -(self._readings[_POSITION] % EPOCH))
 
-    def advance(
-        self, weights: Floats, times: Floats | None, origins: Ints, stamps: Floats
-    ) -> Ageing:
-        """Fills in the open stamps. Without `times`, the clock stands still."""
+    def advance(self, weights: Floats, times: Floats, origins: Ints, stamps: Floats) -> Ageing:
+        """Fills in the open stamps."""
         gains, scales, freshness = np.empty((3, len(weights)))
         ageing = Ageing(gains, scales, np.empty(len(weights) + 1), freshness)
-        times = stamps[:0] if times is None else times
         state = self._readings, self._doubts
         _advance(*state, self.half_life, self._lateness, weights, times, origins, stamps, ageing)
         return ageing
@@ -164,7 +165,7 @@ def _advance(
         positions[i] = readings[_POSITION]
         moved = i == 0 or positions[i] != positions[i - 1]
         scales[i] = 2.0 ** -(positions[i] % EPOCH) if moved else scales[i - 1]
-        if weights[i] > 0 and len(times):
+        if weights[i] > 0:
             stamps[i] = _tick(readings, doubts, half_life, lateness, times[i], stamps[i])
         stamps[i] = stamps[origins[i]]
         position = _position(readings, half_life.length, stamps[i])

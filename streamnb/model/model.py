@@ -1,20 +1,20 @@
-"""The whole model: naive Bayes, its refinement and calibration, and the record of how it does."""
+"""The whole model: naive Bayes, the decision, and the record of how it does."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Floats, Ints, State
+from streamnb.compiled.arrays import NONE, Ints, State
 from streamnb.model import blocks
-from streamnb.model.batch import UNSTAMPED, Batch, Receipts, Request, Scores
+from streamnb.model.batch import Batch, Receipts, Request, Scores
+from streamnb.model.batch_pass import BatchPass
 from streamnb.model.bayes.families.family import Counts, Moments
 from streamnb.model.bayes.naive_bayes import NaiveBayes
+from streamnb.model.decision.decision import Decision
 from streamnb.model.explain import unexplained
 from streamnb.model.forgetting import Ageing, Clock
 from streamnb.model.history import History
-from streamnb.model.learners import Learners
-from streamnb.model.passage import Passage
 from streamnb.model.plan import Plan
 from streamnb.model.quality import Quality, Verdicts
 from streamnb.model.ranking import unranked
@@ -52,13 +52,22 @@ class Model:
             retuned=self._clock.retuned,
             learned=len(self.classes) > 0,
         )
-        self._learners = Learners(spec, self._bayes, self.history, state)
+        self._decision = Decision(
+            families=self._bayes.families if spec.refine else {},
+            begun=self.history.begun,
+            budget=self._bayes.budget.decision,
+            width=self._bayes.width,
+            position=self._clock.position,
+            state=state.get("decision"),
+        )
         self.quality = Quality(state.get("quality"))
         self.track_record = TrackRecord(state.get("track_record"))
         self._apply_aliases()
 
     def state(self) -> State:
-        return self._learners.state() | {
+        return {
+            "bayes": self._bayes.state(),
+            "decision": self._decision.state(),
             "clock": self._clock.state(),
             "serial": self._serial,
             "history": self.history.state(),
@@ -77,12 +86,12 @@ class Model:
 
     @property
     def temperature(self) -> float:
-        return self._learners.calibrator.temperature
+        return self._decision.temperature if self.spec.calibrate else 1.0
 
     @property
     def refined(self) -> bool:
-        """Whether the refinement makes the next decision."""
-        return self._learners.calibrator.refined
+        """Whether the blend makes the next decision."""
+        return self._decision.refined
 
     def class_weights(self) -> dict[str, float]:
         return self.classes.weights(self._clock.scale)
@@ -91,8 +100,12 @@ class Model:
         return {name: Size(f.size, f.nbytes) for name, f in self._bayes.families.items()}
 
     def refinement_size(self) -> Size:
-        refinement = self._learners.refinement
-        return Size(refinement.size, refinement.nbytes) if refinement else Size(0, 0)
+        return Size(self._decision.size, self._decision.nbytes)
+
+    @property
+    def nbytes(self) -> int:
+        """All that counts against `max_memory`."""
+        return sum(each.nbytes for each in self._bayes.families.values()) + self._decision.nbytes
 
     def summary(self, feature: str) -> Counts | Moments:
         return self._bayes.families[feature].summary(self._clock.scale)
@@ -107,14 +120,6 @@ class Model:
                 label, generation = target, since
         return self.classes.resolve(label)
 
-    def stamp(self, times: Floats) -> Floats:
-        """Move the clock over examples, to be learned later by these stamps, in any order."""
-        stamps, epoch = np.full(len(times), UNSTAMPED), self._clock.epoch
-        self._clock.advance(np.ones(len(times)), times, np.arange(len(times)), stamps)
-        if self._clock.epoch > epoch:
-            self._bayes.age(self._clock.epoch - epoch)
-        return stamps
-
     def record(self, verdicts: Verdicts) -> None:
         self.quality.update(verdicts, len(self.classes))
 
@@ -126,26 +131,26 @@ class Model:
             receipts = Receipts._make(part.copy() for part in batch.receipts)
         origins = np.arange(n) if batch.origins is None else batch.origins
         ageing = self._clock.advance(batch.weights, batch.times, origins, receipts.stamps)
-        plan = self._plan(batch, request, ageing, receipts.serials, origins)
+        known = np.array([*map(self.classes.register, batch.labels), NONE])
         slots = len(self.classes)
         k = max(min(request.top_k or slots, slots), 2)
         scores = unranked(n, k, slots, len(self.definitions), request.distributions)
+        plan = _blank_plan(batch, request, ageing, scores.ticks, receipts.serials, origins)
+        self._serial = blocks.fill_plan(plan, known, batch.classes, self._serial)
         if request.explained is not None:
             scores = scores._replace(explanations=unexplained(n, request.terms))
-        Passage(self._learners, batch, request, plan, ageing, receipts.portions, scores).run()
+        BatchPass(
+            bayes=self._bayes,
+            decision=self._decision,
+            calibrate=self.spec.calibrate,
+            columns=batch.columns,
+            listed=request.listed,
+            readings=self._decision.encoder.read(batch.columns),
+            plan=plan,
+            portions=receipts.portions,
+            scores=scores,
+        ).run()
         return Result(scores, plan.slots, receipts)
-
-    def _plan(
-        self, batch: Batch, request: Request, ageing: Ageing, serials: Ints, origins: Ints
-    ) -> Plan:
-        n = len(origins)
-        slots, signs = np.empty((2, n), np.int64)
-        explained = np.zeros(n, np.bool_) if request.explained is None else request.explained
-        scored = batch.scored.copy()
-        plan = Plan(scored, slots, signs, ageing.gains, ageing.scales, serials, origins, explained)
-        known = np.array([*map(self.classes.register, batch.labels), NONE])
-        self._serial = blocks.fill_plan(plan, known, batch.classes, batch.weights, self._serial)
-        return plan
 
     def _apply_aliases(self) -> None:
         for key, label in self.classes.aliases.items():
@@ -153,5 +158,34 @@ class Model:
             if source != NONE and target == NONE:
                 self.classes.respell(source, self.classes.resolve(label))
             elif source not in (NONE, target) and self.classes.support[source]:
-                self._learners.merge(source, target)
-                self.quality.merge(source, target)
+                self._merge(source, target)
+
+    def _merge(self, source: int, target: int) -> None:
+        if self._bayes.admit(target):
+            self._decision.widen(self._bayes.width)
+        support = self.classes.support
+        self._decision.merge(source, target, support[source] / (support[source] + support[target]))
+        self._bayes.merge(source, target)
+        self.quality.merge(source, target)
+
+
+def _blank_plan(
+    batch: Batch, request: Request, ageing: Ageing, ticks: Ints, serials: Ints, origins: Ints
+) -> Plan:
+    numbers, marks = np.empty((2, len(ticks)), np.int64), np.zeros((3, len(ticks)), np.bool_)
+    return Plan(
+        scored=marks[0],
+        reported=batch.scored,
+        wanted=marks[1],
+        slots=numbers[0],
+        signs=numbers[1],
+        gains=ageing.gains,
+        scales=ageing.scales,
+        weights=batch.weights,
+        freshness=ageing.freshness,
+        positions=ageing.positions,
+        ticks=ticks,
+        serials=serials,
+        origins=origins,
+        explained=marks[2] if request.explained is None else request.explained,
+    )

@@ -1,14 +1,20 @@
 """What the kernels are told of a batch, and the space in which they work."""
 
+import math
 from typing import NamedTuple
 
 from streamnb.compiled.arrays import Bools, Floats, Ints, Singles
+from streamnb.compiled.jit import inlined
 
 
 class Plan(NamedTuple):
     """What to do with each row of the batch."""
 
     scored: Bools
+    reported: Bools
+    """Whether anyone reads its scores. A row that is learned is scored in any case."""
+    wanted: Bools
+    """Whether it is scored, learned or taken back."""
     slots: Ints
     """That of the row's class."""
     signs: Ints
@@ -17,9 +23,22 @@ class Plan(NamedTuple):
     """The signed weight, in the units of the tables."""
     scales: Floats
     """A stored count times this is its weight when the row is scored."""
+    weights: Floats
+    """Signed, as the examples have them. The next two are as in `Ageing`."""
+    freshness: Floats
+    positions: Floats
+    ticks: Ints
+    """The horizon's clock when the row is learned or, if it is taken back, when it was."""
     serials: Ints
     origins: Ints
     explained: Bools
+
+
+@inlined
+def position_of(plan: Plan, i: int) -> float:
+    """Where the row's example lies on the forgetting clock: behind it, if it comes late."""
+    late = math.log2(max(plan.freshness[i], 1e-300)) if plan.freshness[i] < 1 else 0.0
+    return float(plan.positions[i + 1] + late)
 
 
 class Block(NamedTuple):
@@ -29,14 +48,18 @@ class Block(NamedTuple):
     stop: int
     scores: Floats
     """(rows, slots) Log scores; minus infinity for a class that holds nothing."""
+    views: Singles
+    """(rows, views, slots) For the decision."""
     evidence: Ints
+    typicality: Floats
+    """The sum of each feature's say on how usual its value is: 0 at most, on a log scale."""
     watched: Ints
     """The slots whose terms are kept for explanations."""
     scratch: Floats
     """(SCRATCH, slots)"""
 
 
-SCRATCH = 7
+SCRATCH = 4
 
 
 class Trace(NamedTuple):
@@ -46,8 +69,8 @@ class Trace(NamedTuple):
     """(n,) As in `Receipts`. The pass fills in those that are open."""
     known: Ints
     """(1,) How many of the tokens that it scored had been learned."""
-    views: Singles
-    """(views, rows, slots) For the refinement; empty without it."""
+    first_view: int
+    """In the block, or NONE."""
     terms: Floats
     """(entries of the block, 3, watched) Each entry's part in the first view, in the second, and
-    in the linear model. The first is NaN for an entry that was not scored."""
+    in the other views, weighted. The first is NaN for an entry that was not scored."""

@@ -7,7 +7,8 @@ from streamnb.compiled.intrinsics import larger
 from streamnb.compiled.jit import in_place, inlined
 from streamnb.compiled.vector_math import largest, softmax
 from streamnb.model.batch import Scores
-from streamnb.model.decision.calibration import LOSS_CAP, Choices
+from streamnb.model.decision.calibration import LOSS_CAP
+from streamnb.model.decision.loop import Decided
 from streamnb.model.plan import Block, Plan
 
 _SLOTS = 1 << 24
@@ -15,7 +16,7 @@ _SLOTS = 1 << 24
 
 def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> Scores:
     """Scores for the passes and `rank` to fill in."""
-    listed, counts = np.zeros((2, n, k)), np.zeros((3, n), np.int64)
+    listed, counts = np.zeros((2, n, k)), np.zeros((4, n), np.int64)
     return Scores(
         top=np.full((n, k), NONE),
         log_scores=listed[0],
@@ -24,6 +25,8 @@ def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> 
         losses=np.full(n, np.nan),
         distributions=np.full((n * distributions, slots), -np.inf, np.float32),
         refined=np.zeros(n, np.bool_),
+        familiarity=np.zeros(n),
+        ticks=counts[3],
         evidence=counts[1],
         examples=counts[2],
         known=np.zeros((features, 1), np.int64),
@@ -52,24 +55,22 @@ def _select(merits: Floats, ties: Floats, top: Ints) -> None:
 def rank(
     plan: Plan,
     block: Block,
-    refined: Floats,
-    choices: Choices,
+    decided: Decided,
     ranks: Ints,
-    reported: Bools,
     listed: Bools,
     out: Scores,
 ) -> None:
-    """`refined` has the refinement's logits. A class whose rank is NONE is left out."""
+    """A class whose rank is NONE is left out."""
     merits, logits, shares = block.scratch[0], block.scratch[1], block.scratch[2]
     ties = block.scratch[3]
     for c in range(len(ties)):
         ties[c] = ranks[c] * _SLOTS + c  # a tie goes to the lower rank
     for i in range(block.start, block.stop):
-        if not reported[i]:
+        if not plan.reported[i]:
             continue
         row, label, rivals = i - block.start, plan.slots[i], 0
-        out.refined[i] = choices.refined[row]
-        deciding = refined[row] if out.refined[i] else block.scores[row]
+        out.refined[i], out.familiarity[i] = decided.refined[row], decided.familiarities[row]
+        deciding = decided.logits[row] if out.refined[i] else block.scores[row]
         for c in range(len(merits)):
             merits[c] = deciding[c] if ranks[c] != NONE else -np.inf
             rivals += merits[c] > -np.inf
@@ -78,9 +79,9 @@ def rank(
             out.evidence[i] = 0
             continue
         highest = largest(merits)
-        coldness = 1.0 if out.refined[i] else 1 / choices.temperatures[row]
+        inverse = 1.0 if out.refined[i] else 1 / decided.temperatures[row]
         for c in range(len(merits)):
-            logits[c] = (merits[c] - highest) * coldness
+            logits[c] = (merits[c] - highest) * inverse
         log_total = softmax(logits, shares)
         top = out.top[i, : rivals if listed[i] else min(rivals, 2)]
         _select(merits, ties, top)

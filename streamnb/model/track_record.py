@@ -9,26 +9,28 @@ from streamnb.compiled.arrays import Bools, Floats, Ints, Singles, State
 from streamnb.compiled.jit import in_place, inlined
 
 _BINS = 128  # even in √(1 - confidence), and so finest near certainty
-# It remembers as many outcomes as hold this many mistakes at the target, and no fewer than so many.
+# In changes of label, it remembers as many as hold this many mistakes at the target, and no fewer
+# than so many. That measures a precision to within about a sixth of its distance from 1.
 _MISTAKES, _LEAST_MEMORY = 40, 800
 _DOUBT = 1.0  # mistakes that are assumed besides, so that a few lucky answers prove nothing
+_NEGLIGIBLE = 1e-3  # of the usual weight: a bin with less is empty
 
-_ANSWERS, _RIGHT = range(2)
+_ANSWERS, _RIGHT, _SQUARES = range(3)  # the weights of all, of the right ones, and their squares
 
 
 class Outcomes(NamedTuple):
     confidences: Singles
     right: Bools
-    signs: Ints
-    """1 to add it, and -1 to take it back."""
-    serials: Ints
-    """Those of their examples, which tell how far one that is taken back has faded."""
+    weights: Floats
+    """Those of their examples: below 0 to take one back, and 0 to leave it out."""
+    ticks: Ints
+    """Each example's, on the horizon's clock, by which the record fades."""
 
 
 class TrackRecord:
     def __init__(self, state: State | None) -> None:
-        self._bins: Floats = state["bins"] if state else np.zeros((2, _BINS))
-        self._newest: int = state["newest"] if state else 0  # of the examples' serials
+        self._bins: Floats = state["bins"] if state else np.zeros((3, _BINS))
+        self._newest: int = state["newest"] if state else 0  # of the ticks
 
     def threshold(self, precision: float) -> float:
         """The least confidence from which on choices have been this often right; else infinity."""
@@ -36,7 +38,7 @@ class TrackRecord:
 
     def update(self, outcomes: Outcomes, precision: float) -> Floats:
         """Returns the threshold before each outcome and after the last; 0 for no precision."""
-        thresholds = np.zeros(len(outcomes.signs) + 1)
+        thresholds = np.zeros(len(outcomes.weights) + 1)
         self._newest = _update(self._bins, self._newest, outcomes, precision, thresholds)
         return thresholds
 
@@ -44,51 +46,53 @@ class TrackRecord:
         return {"bins": self._bins.copy(), "newest": self._newest}
 
 
-@inlined
+@in_place
 def _threshold(bins: Floats, precision: float) -> float:
-    answers = right = 0.0
+    answers = right = squares = 0.0
     lowest = np.inf
     for k in range(_BINS):
         answers += bins[_ANSWERS, k]
         right += bins[_RIGHT, k]
-        if bins[_ANSWERS, k] > 1e-3 and right >= precision * (answers + _DOUBT):
+        squares += bins[_SQUARES, k]
+        # The mistake that is assumed has the usual weight: squares / answers.
+        holds = (right - precision * answers) * answers >= precision * _DOUBT * squares
+        if holds and bins[_ANSWERS, k] * answers > _NEGLIGIBLE * squares:
             lowest = 1 - ((k + 1) / _BINS) ** 2
     return lowest
 
 
 @inlined
-def _add(bins: Floats, k: int, right: bool, decay: float) -> None:
-    for b in range(_BINS):
-        bins[_ANSWERS, b] = max(bins[_ANSWERS, b] * decay, 1e-30)
-        bins[_RIGHT, b] = max(bins[_RIGHT, b] * decay, 1e-30)
-    bins[_ANSWERS, k] += 1
-    bins[_RIGHT, k] += right
+def _fade(bins: Floats, left: float) -> None:
+    for part in range(len(bins)):
+        for k in range(_BINS):
+            bins[part, k] = bins[part, k] * left if bins[part, k] > 1e-100 else 0.0
 
 
 @inlined
-def _take_back(bins: Floats, k: int, right: bool, left: float) -> None:
+def _count(bins: Floats, k: int, right: bool, weight: float, left: float) -> None:
+    """No more is taken back than the bin holds of that outcome."""
     held = bins[_RIGHT, k] if right else bins[_ANSWERS, k] - bins[_RIGHT, k]
-    taken = min(left, held)
-    bins[_ANSWERS, k] -= taken
-    bins[_RIGHT, k] -= taken * right
+    change = max(weight * left, -held)
+    bins[_ANSWERS, k] += change
+    bins[_RIGHT, k] += change * right
+    bins[_SQUARES, k] = max(bins[_SQUARES, k] + change * abs(weight), 0.0)
 
 
 @in_place
 def _update(
     bins: Floats, newest: int, outcomes: Outcomes, precision: float, thresholds: Floats
 ) -> int:
-    confidences, right, signs, serials = outcomes
-    decay = 1 - 1 / max(_MISTAKES / (1 - precision), _LEAST_MEMORY)
+    confidences, right, weights, ticks = outcomes
+    span = max(_MISTAKES / (1 - precision), _LEAST_MEMORY)
     if precision:
         thresholds[0] = _threshold(bins, precision)
-    for i in range(len(signs)):
-        if signs[i] and not math.isnan(confidences[i]):
+    for i in range(len(weights)):
+        if weights[i] and not math.isnan(confidences[i]):
+            if ticks[i] > newest:
+                _fade(bins, math.exp((newest - ticks[i]) / span))
+                newest = ticks[i]
             k = min(int(_BINS * math.sqrt(max(1 - confidences[i], 0))), _BINS - 1)
-            if signs[i] > 0:
-                newest = max(newest, serials[i])
-                _add(bins, k, right[i], decay)
-            else:
-                _take_back(bins, k, right[i], decay ** float(max(newest - serials[i], 0)))
+            _count(bins, k, right[i], weights[i], math.exp((ticks[i] - newest) / span))
         if precision:
             thresholds[i + 1] = _threshold(bins, precision)
     return newest

@@ -135,11 +135,11 @@ class Engine:
 
     def teach(self, batch: Batch, verdicts: Verdicts, chosen: Sequence[str | None]) -> None:
         """Learn what another worker has learned. The verdicts' choices are indices in `chosen`."""
-        _, slots, receipts = self.model.process(batch, Request(batch.scored, top_k=1))
+        scores, slots, _ = self.model.process(batch, Request(batch.scored, top_k=1))
         slot_for = self.model.classes.slot_for
         known = np.array([NONE if label is None else slot_for(label) for label in chosen])
         verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
-        self._track(verdicts, receipts.serials)
+        self._track(verdicts, batch.weights, scores.ticks)
         self.model.record(verdicts)
 
     def messages(self, outcome: Outcome, sources: Sources | None = None) -> list[Message]:
@@ -188,7 +188,8 @@ class Engine:
         scores, slots, receipts = self.model.process(batch, self._request(published, held))
         choices = decisions.choose(scores, output, classes)
         judged = judge(scores, choices, slots, signs, batch.times, late, classes)
-        answered = decisions.answered(choices, output, self._thresholds(judged, receipts.serials))
+        thresholds = self._thresholds(judged, batch.weights, scores.ticks)
+        answered = decisions.answered(choices, output, thresholds)
         if len(judged.rows):
             judged = judged.with_answers(answered)
         if len(judged.rows) and self.learn:
@@ -201,13 +202,13 @@ class Engine:
         made = Predictions(rows[scored], scored, batch.columns, scores, answers, probabilities)
         return Outcome(events, events.faults, made, batch, receipts, judged, work, forecasts)
 
-    def _thresholds(self, judged: Judged, serials: Ints) -> Floats | float:
+    def _thresholds(self, judged: Judged, weights: Floats, ticks: Ints) -> Floats | float:
         """Add the verdicts to the track record. Returns what it asks of each row's confidence."""
         target = self.config.output.target_precision
         if not target and len(judged.rows) == 0:
             return 0.0
-        thresholds = self._track(judged.verdicts, serials[judged.rows])
-        return thresholds[judged.rows.searchsorted(np.arange(len(serials)))] if target else 0.0
+        thresholds = self._track(judged.verdicts, weights[judged.rows], ticks[judged.rows])
+        return thresholds[judged.rows.searchsorted(np.arange(len(ticks)))] if target else 0.0
 
     def _published(self, events: Events, work: Work) -> Bools:
         if self._test:
@@ -224,10 +225,10 @@ class Engine:
         top_k = self._top_k or decisions.classes_needed(output)
         return Request(listed, top_k, explained, output.explain, distributions=self._test)
 
-    def _track(self, verdicts: Verdicts, serials: Ints) -> Floats:
+    def _track(self, verdicts: Verdicts, weights: Floats, ticks: Ints) -> Floats:
         """Returns the threshold that `target_precision` asks for before each verdict, and after."""
         right = verdicts.choices == verdicts.actual
-        outcomes = Outcomes(verdicts.confidences, right, verdicts.signs * self.learn, serials)
+        outcomes = Outcomes(verdicts.confidences, right, weights, ticks)
         return self.model.track_record.update(outcomes, self.config.output.target_precision or 0.0)
 
 

@@ -40,5 +40,4 @@ class Summary(NamedTuple):
 
 
 def size_of(model: Model) -> int:
-    tables = sum(size.bytes for size in model.sizes().values())
-    return tables + model.refinement_size().bytes + 100_000
+    return model.nbytes + 100_000

@@ -5,7 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from streamnb.compiled.vector_math import exp, log
+from numba import njit
+
+from streamnb.compiled import vector_math
+
+exp, log = njit(lambda x: vector_math.exp(x)), njit(lambda x: vector_math.log(x))
 
 RANDOM = np.random.default_rng(0)
 

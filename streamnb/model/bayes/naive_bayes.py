@@ -47,7 +47,8 @@ class NaiveBayes:
         priors = self._pass(columns, scoring, block, traces, examples)
         if epochs:
             self.age(epochs)
-            learning = plan._replace(scored=np.zeros_like(plan.scored))
+            nothing = np.zeros_like(plan.scored)
+            learning = plan._replace(scored=nothing, wanted=nothing)
             self._pass(columns, learning, block, traces, examples)
         return priors
 
@@ -66,14 +67,16 @@ class NaiveBayes:
                 family.process(columns[name], plan, block, trace)
         return priors
 
-    def admit(self, slot: int) -> None:
-        """Make room for a class that is about to be learned."""
+    def admit(self, slot: int) -> bool:
+        """Make room for a class that is about to be learned. Returns whether the width grew."""
         self.slots = max(self.slots, slot + 1)
-        if self.slots > self.width:
-            while self.slots > self.width:
-                self.width += max(2, self.width // 4)
-            for family in self.families.values():
-                family.widen(self.width)
+        if self.slots <= self.width:
+            return False
+        while self.slots > self.width:
+            self.width += max(2, self.width // 4)
+        for family in self.families.values():
+            family.widen(self.width)
+        return True
 
     def age(self, epochs: int) -> None:
         self.classes.age(epochs)

@@ -1,1 +1,1 @@
-"""The refinement: a small learner on top of the counts, which makes the decision."""
+"""The decision: which class is most probable, learned from a memory of examples."""

@@ -1,11 +1,9 @@
-"""Snapshots and checkpoints of format 1. The refinement starts empty."""
+"""Snapshots and checkpoints of format 1."""
 
 import numpy as np
 
 from streamnb.compiled.arrays import NONE, State, grown
 from streamnb.config.settings import Settings, half_life_of
-from streamnb.model.bayes.families.trimming import none_held
-from streamnb.model.bayes.tables.sums import LEVELS
 from streamnb.model.forgetting import EPOCH
 from streamnb.state.format_1.tokens import respell_table
 from streamnb.state.format_2.clock import doubts_after
@@ -61,8 +59,7 @@ def _model(old: State, settings: Settings) -> State:
 def _tables(old: State, definition: State) -> State:
     if definition["type"] == "number":
         tally = grown(old["support"], len(old["support"]), 3)
-        extremes = none_held(old["sums"].reshape(-1, LEVELS))
-        return {"sums": old["sums"], "tally": tally, "extremes": extremes}
+        return {"sums": old["sums"], "tally": tally}
     if definition["type"] == "bits":
         return old | {"lengths": np.zeros(2)}
     if definition["type"] == "text":

@@ -6,15 +6,21 @@ from typing import ClassVar
 import numpy as np
 
 from streamnb.columns import Flags
-from streamnb.compiled.arrays import Floats, Hashes, Ints, State, grown
+from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, State, grown
 from streamnb.compiled.jit import in_place, inlined
-from streamnb.compiled.vector_math import log, total
-from streamnb.model.bayes.families.family import LEAST_PRODUCT, Counts, add_to, flush, write_view
+from streamnb.compiled.vector_math import largest, log, total
+from streamnb.model.bayes.families.family import (
+    LEAST_PRODUCT,
+    Counts,
+    add_to,
+    flush,
+    typicality_of,
+    write_view,
+)
 from streamnb.model.bayes.tables.sums import LEVELS, add, move, new_sums, weight_of
-from streamnb.model.decision import flag_cues
-from streamnb.model.decision.cues import Cues, Source
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.shape import Shape
 
 _CELL_BYTES = 8 * LEVELS
 # After _SETTLED vectors of bits, one counts as at most _LONGER times their mean length, or _LONG.
@@ -26,7 +32,7 @@ class Bernoulli:
 
     grows_with: ClassVar[str | None] = "positions"
     views = 1
-    pairs = True
+    shape = Shape.FLAGS
 
     def __init__(self, alpha: float) -> None:
         self._alpha = alpha
@@ -54,12 +60,6 @@ class Bernoulli:
         if needed > len(self._sums):
             self._sums = grown(self._sums, needed)
         _process(self._sums, self._alpha, column, plan, block, trace)
-
-    def room_for_cues(self, column: Flags, block: Block) -> Ints | int:
-        return flag_cues.room(column, block)
-
-    def add_cues(self, column: Flags, cues: Cues, source: Source) -> None:
-        flag_cues.add(column, cues, source)
 
     def identities(self, column: Flags, first: int, last: int) -> Hashes:
         return column.cells[first:last].astype(np.uint64)
@@ -90,7 +90,7 @@ class PooledBernoulli(Bernoulli):
     """Bits whose order does not matter: the case of one position with large counts."""
 
     grows_with: ClassVar[str | None] = None
-    pairs = False
+    shape = Shape.BITS
 
     def __init__(self, alpha: float, scale_strays: bool) -> None:
         super().__init__(alpha)
@@ -195,8 +195,14 @@ def _process(
             _likelihoods(sums, alpha, cells, counts, plan.scales[i], block, terms)
             block.evidence[row] += int(length)
             add_to(block.scores[row], block.scratch[0])
-            if len(trace.views):
-                write_view(trace.views[0, row], block.scratch[0], block.scores[row], length)
+            chance = math.exp(
+                largest(block.scratch[0]) / length
+            )  # of one flag, where they fit best
+            block.typicality[row] += typicality_of(chance)
+            if trace.first_view != NONE:
+                write_view(
+                    block.views[row, trace.first_view], block.scratch[0], block.scores[row], length
+                )
         portion = trace.portions[plan.origins[i]]
         if plan.signs[i] and portion != 0:
             gain = plan.gains[i] * (portion if portion < 1 else 1.0)  # an open one is whole

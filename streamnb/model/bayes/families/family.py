@@ -1,4 +1,4 @@
-"""What a likelihood family supplies: how to count, how to score, and what cues to give."""
+"""What a likelihood family supplies: how to count, and how to score."""
 
 import math
 from collections.abc import Callable
@@ -6,15 +6,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from streamnb.compiled.arrays import Floats, Hashes, Ints, Singles, State
+from streamnb.compiled.arrays import Floats, Hashes, Singles, State
 from streamnb.compiled.jit import inlined
 from streamnb.compiled.vector_math import largest, log
-from streamnb.model.decision.cues import Cues, Source
 from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.shape import Shape
 
 LEAST_PRODUCT = 1e-290
-_SQUASH = 3.0
+_SQUASH = 3.0  # nats, past which a gap says more of the density's tails than of the class
 _WIDEST_GAP = 1e4
+_LEAST_TYPICAL = 0.1  # so that one unseen value does not make all the others count for nothing
 
 
 class Counts(NamedTuple):
@@ -37,19 +38,13 @@ class Family(Protocol):
     grows_with: ClassVar[str | None]
     """What makes its tables larger, besides classes: "tokens", "positions" or nothing."""
     views: int
-    pairs: bool
-    """Whether it has a single value, which can make a cue together with another feature's."""
+    shape: Shape
 
     def start(self, budget: int, width: int, state: State | None) -> None:
         """Take up stored tables, or make empty ones for `width` classes, within `budget` bytes."""
 
     def process(self, column: Any, plan: Plan, block: Block, trace: Trace) -> None:
         """For each row in turn: add ln p(value | class) to its scores, then learn it."""
-
-    def room_for_cues(self, column: Any, block: Block) -> Ints | int:
-        """The most cues that each row can give."""
-
-    def add_cues(self, column: Any, cues: Cues, source: Source) -> None: ...
 
     def identities(self, column: Any, first: int, last: int) -> Hashes:
         """For these entries. Those of a row that are equal make one term of an explanation."""
@@ -99,3 +94,9 @@ def write_view(view: Singles, logs: Floats, scores: Floats, length: float) -> No
     for c in range(len(logs)):
         gap = (best - logs[c]) * unit
         view[c] = -_SQUASH * log(1 + (gap if gap < _WIDEST_GAP else _WIDEST_GAP))
+
+
+@inlined
+def typicality_of(share: float) -> float:
+    """From how well a value fits, between 0 and 1, to its term in `Block.typicality`."""
+    return math.log(_LEAST_TYPICAL + (1 - _LEAST_TYPICAL) * share)

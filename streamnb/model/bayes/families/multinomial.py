@@ -6,18 +6,23 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from streamnb.columns import Tokens
-from streamnb.compiled.arrays import Floats, Hashes, Ints, State
-from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, State
+from streamnb.compiled.jit import in_place, inlined, kernel
 from streamnb.compiled.vector_math import log, total
-from streamnb.model.bayes.families.family import LEAST_PRODUCT, Counts, add_to, flush, write_view
+from streamnb.model.bayes.families.family import (
+    LEAST_PRODUCT,
+    Counts,
+    add_to,
+    flush,
+    typicality_of,
+    write_view,
+)
 from streamnb.model.bayes.tables.sums import weight_of
 from streamnb.model.bayes.tables.token_table import EPOCH, LIVE, USED, TokenTable, learn, take_back
-from streamnb.model.bayes.tables.vocabulary import EMPTY, SEED, key_of, probe, spell
-from streamnb.model.decision import token_cues
-from streamnb.model.decision.cues import Cues, Source
-from streamnb.model.decision.token_cues import Shape
+from streamnb.model.bayes.tables.vocabulary import EMPTY, SEED, hash_of, key_of, probe, spell
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.shape import Shape
 
 _LEAST_SMOOTHING = 1e-200
 _POOLED_MASS = 30.0  # of the second view, which lets a young class win
@@ -26,6 +31,7 @@ _POOLED_MASS = 30.0  # of the second view, which lets a young class win
 class _Rules(NamedTuple):
     alpha: float
     pooled: bool
+    views: int
     max_tokens: float
     limit: int
     seed: np.uint64
@@ -44,10 +50,9 @@ class Multinomial:
         max_tokens: float = math.inf,
         pooled: bool = False,
     ) -> None:
-        self._shape, self._max_values = shape, max_values
-        self._rules = _Rules(alpha, pooled, float(max_tokens), max_values, SEED)
-        self.pairs = shape is Shape.VALUES
-        self.views = 1 if self.pairs else 2
+        self.shape, self._max_values = shape, max_values
+        self.views = 2 if shape >= Shape.BAG else 1
+        self._rules = _Rules(alpha, pooled, self.views, float(max_tokens), max_values, SEED)
         self.table = TokenTable.empty()
 
     def start(self, budget: int, width: int, state: State | None) -> None:
@@ -88,14 +93,8 @@ class Multinomial:
         if self.table.tally[USED] > limit:
             self.table = self.table.evicted(limit - limit // 8)
 
-    def room_for_cues(self, column: Tokens, block: Block) -> Ints | int:
-        return token_cues.room(column, block, self._shape)
-
-    def add_cues(self, column: Tokens, cues: Cues, source: Source) -> None:
-        token_cues.add(column, cues, source, self._shape)
-
     def identities(self, column: Tokens, first: int, last: int) -> Hashes:
-        return token_cues.hashes(column, first, last)
+        return _hashes(column, first, last)
 
     def widen(self, width: int) -> None:
         affordable = self._budget // TokenTable.row_bytes(width)
@@ -170,6 +169,25 @@ def _likelihoods(
     flush(product, logs)
 
 
+@inlined
+def _share_seen(table: TokenTable, rows: Ints, scores: Floats) -> float:
+    """The share of the tokens that the leading class has seen."""
+    leader = seen = 0
+    for c in range(len(scores)):
+        leader = c if scores[c] > scores[leader] else leader
+    for row in rows:
+        seen += row != EMPTY and table.counts[row, leader] > 0
+    return seen / len(rows)
+
+
+@kernel
+def _hashes(column: Tokens, first: int, last: int) -> Hashes:
+    found = np.empty(last - first, np.uint64)
+    for j in range(first, last):
+        found[j - first] = hash_of(column.text, column.spans[j], column.spans[j + 1])
+    return found
+
+
 @in_place
 def _process(
     table: TokenTable,
@@ -207,14 +225,17 @@ def _process(
             trace.known[0] += known
             offset = first - bounds[block.start]
             terms = trace.terms[offset : offset + len(rows) * plan.explained[i]]
-            for view in range(max(len(trace.views), 1)):
+            for view in range(1 if trace.first_view == NONE else rules.views):
                 own_rule = rules.alpha * table.tally[LIVE], rules.pooled
                 smoothing = (_POOLED_MASS, True) if view else own_rule
                 _likelihoods(table, rows, counts, smoothing, plan.scales[i], block, terms, view)
                 if view == 0:
                     add_to(block.scores[row], block.scratch[0])
-                if len(trace.views):
-                    write_view(trace.views[view, row], block.scratch[0], block.scores[row], length)
+                if trace.first_view != NONE:
+                    own_view = block.views[row, trace.first_view + view]
+                    write_view(own_view, block.scratch[0], block.scores[row], length)
+        if plan.scored[i]:
+            block.typicality[row] += typicality_of(_share_seen(table, rows, block.scores[row]))
         if sign > 0 and math.isnan(trace.portions[i]):
             trace.portions[i] = min(rules.max_tokens / length, 1.0)
         gain = plan.gains[i] * trace.portions[plan.origins[i]]

@@ -10,17 +10,19 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from streamnb.columns import Vectors
-from streamnb.compiled.arrays import Floats, Hashes, Ints, Singles, State, grown
+from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined, reduction
+from streamnb.compiled.vector_math import largest
 from streamnb.model.bayes.families.family import Moments, add_to, write_view
 from streamnb.model.bayes.tables.sums import add, move, new_sums, weight_of
-from streamnb.model.decision.cues import Cues, Source
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.shape import Shape
 
 CONCENTRATION = 20.0
 """Sentence encoders are commonly trained on a softmax of 20 times the cosine."""
 
+_TYPICALITY = 0.25
 _SHORTEST_MEAN = 1e-6  # what is left of vectors that cancel out is their rounding
 
 
@@ -41,7 +43,7 @@ class VonMisesFisher:
 
     grows_with: ClassVar[str | None] = None
     views = 1
-    pairs = False
+    shape = Shape.VECTOR
 
     def __init__(self, dimensions: int | None) -> None:
         self._configured = dimensions
@@ -77,12 +79,6 @@ class VonMisesFisher:
         _process(tables, column.values, plan, block, trace)
         if dimensions not in self._tables and tables.examples.any():
             self._tables[dimensions] = tables
-
-    def room_for_cues(self, column: Vectors, block: Block) -> Ints | int:
-        return 0
-
-    def add_cues(self, column: Vectors, cues: Cues, source: Source) -> None:
-        pass
 
     def identities(self, column: Vectors, first: int, last: int) -> Hashes:
         return np.zeros(last - first, np.uint64)
@@ -200,10 +196,11 @@ def _score(
         return
     block.evidence[row] += 1
     add_to(block.scores[row], logs)
+    block.typicality[row] += (largest(logs) - CONCENTRATION) * _TYPICALITY
     for w in range(len(block.watched) * plan.explained[i]):
         trace.terms[row, 0, w] = logs[block.watched[w]]
-    if len(trace.views):
-        write_view(trace.views[0, row], logs, block.scores[row], 1.0)
+    if trace.first_view != NONE:
+        write_view(block.views[row, trace.first_view], logs, block.scores[row], 1.0)
 
 
 @inlined

@@ -6,7 +6,7 @@ Class c has them in the three sums from 3c on.
 import numpy as np
 
 from streamnb.compiled.arrays import Floats
-from streamnb.compiled.jit import inlined
+from streamnb.compiled.jit import inlined, kernel
 from streamnb.model.bayes.tables.sums import add, precisely, two_product
 
 Part = tuple[float, float, float]
@@ -45,6 +45,10 @@ def moments_of(sums: Floats, c: int) -> Part:
     return n, mean, m2 if m2 > _NOISE * abs(second) + TINY else 0.0
 
 
+@kernel
 def moments_of_all(sums: Floats) -> Floats:
     """(classes, 3)"""
-    return np.array([moments_of(sums, c) for c in range(len(sums) // 3)]).reshape(-1, 3)
+    moments = np.empty((len(sums) // 3, 3))
+    for c in range(len(moments)):
+        moments[c, WEIGHT], moments[c, MEAN], moments[c, M2] = moments_of(sums, c)
+    return moments

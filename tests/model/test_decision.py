@@ -1,4 +1,4 @@
-"""The decision comes from the refinement while that does better, and `log_scores` never does."""
+"""The decision comes from the blend while that does better, and `log_scores` never does."""
 
 import math
 import random
@@ -9,7 +9,7 @@ import pytest
 from streamnb.state.snapshot import Snapshot
 from tests.model.streams import plain, published
 from tests.protocols import engine_for, marks
-from tests.support import Stream
+from tests.support import Stream, config_of
 
 EVERYTHING = {"predict_labelled": True, "top_k": 0}
 FEATURES = {
@@ -68,13 +68,12 @@ def test_the_steps_of_a_hundred_features_do_not_overshoot():
     assert marks(engine_for("wide", dict.fromkeys(names, "number")), events).log_loss < 0.41
 
 
-def test_it_decides_only_after_100_examples_and_leaves_log_scores_alone():
+def test_it_decides_once_it_has_done_better_and_leaves_log_scores_alone():
     refined = Stream(FEATURES, **sections_of()).feed(mixed(800))
     unrefined = Stream(FEATURES, **sections_of(refine=False)).feed(mixed(800))
     assert [p["log_scores"] for p in refined] == [p["log_scores"] for p in unrefined]
-    first = next(p for p in refined if p["model"]["refined"])
-    assert first["model"]["examples"] >= 100 and refined[-1]["model"]["refined"]
-    assert refined[:100] == unrefined[:100]
+    assert refined[-1]["model"]["refined"]
+    assert refined[:8] == unrefined[:8]
     assert not any(p["model"]["refined"] for p in unrefined)
     for p in refined[5:]:
         assert list(p["log_scores"]) == list(p["probabilities"])
@@ -127,7 +126,7 @@ def test_neither_batching_nor_a_snapshot_changes_a_bit(setup):
     assert plain(second.model.state()) == plain(whole.model.state())
 
 
-def test_its_table_keeps_within_its_share_of_max_memory():
+def test_it_keeps_within_its_share_of_max_memory():
     stream = Stream(FEATURES, **sections_of(max_memory="1MiB"))
     assert stream.feed(mixed(3000))[-1]["model"]["refined"]
     assert 0.03 < stream.model.refinement_size().bytes / 2**20 <= 1 / 9
@@ -157,23 +156,70 @@ def test_a_row_with_too_many_entries_to_watch_every_class_is_explained_alike():
     assert long["explanation"][0]["weight"] > 0 > long["explanation"][1]["weight"]
 
 
-def test_a_huge_weight_moves_it_by_a_bounded_step():
-    """Its own class is left to the counts, which do as the weight says."""
-    events, odd = mixed(1500), mixed(1, seed=9)[0] | {"label": "c"}
-    states = []
-    for weight in 1e6, 1e15:
-        stream = Stream(FEATURES, **sections_of())
-        stream.feed([*events, odd | {"weight": weight}])
-        states.append(plain(stream.model.state()["refinement"]))
-    assert states[0] == states[1]
+def test_a_huge_weight_moves_the_linear_model_by_a_bounded_step():
+    """Its own class is left to the counts and the prior, which do as the weight says."""
+    stream = Stream(FEATURES, **sections_of())
+    stream.feed(mixed(1500))
+    before = stream.model.state()["decision"]["linear"]["sums"]
+    stream.feed([mixed(1, seed=9)[0] | {"label": "c", "weight": 1e15}])
+    after = stream.model.state()["decision"]["linear"]["sums"]
+    assert np.abs(after[: len(before)] - before).max() < 20
 
 
-def test_a_retraction_leaves_it_alone():
-    stream = Stream(FEATURES, events={"retract": "undo"}, labels={"window": "1h"})
-    stream.feed([event | {"id": n} for n, event in enumerate(mixed(300))])
-    before = plain(stream.model.state()["refinement"])
-    stream.feed([{"id": n, "undo": True} for n in range(100)])
-    assert plain(stream.model.state()["refinement"]) == before
+LATE = {"events": {"retract": "undo"}, "labels": {"window": "1h"}}
+
+
+def test_retracting_the_latest_examples_restores_the_linear_model_and_the_blend():
+    stream, events = Stream(FEATURES, **LATE), mixed(100)
+    stream.feed(events[:50])
+    before = stream.model.state()["decision"]
+    stream.feed([event | {"id": n, "label": "a"} for n, event in enumerate(events[50:])])
+    stream.feed([{"id": n, "undo": True} for n in range(50)])
+    after, rows = stream.model.state()["decision"], len(before["linear"]["keys"])
+    assert after["linear"]["sums"][:rows] == pytest.approx(before["linear"]["sums"], abs=1e-4)
+    assert not after["linear"]["keys"][rows:].any()
+    for view, (weight, square) in before["blend"]["views"].items():
+        assert after["blend"]["views"][view] == pytest.approx([weight, square], abs=1e-3)
+    assert after["forest"]["nodes"][:, 0, -1].tolist() == [stream.model.examples] * 16
+
+
+@pytest.mark.parametrize("later", [0, 3000], ids=["remembered", "beyond the horizon"])
+def test_nothing_of_a_retracted_example_is_stored(later):
+    features = {"text": "text", "x": "number", "shop": "category"}
+    stream, own = Stream(features, **LATE), {"text": "zebediah", "x": 1234.5677, "shop": "Zeb's"}
+    stream.feed(mixed(300))
+    known = stream.model.state()["decision"]["linear"]["keys"]
+    stream.feed([own | {"id": 1, "label": "a"}])
+    added = np.setdiff1d(stream.model.state()["decision"]["linear"]["keys"], known)
+    stream.feed(mixed(later, seed=1))
+    assert np.float32(own["x"]) in stream.model.state()["decision"]["forest"]["values"]
+    stream.feed([{"id": 1, "undo": True}])
+    state = stream.model.state()["decision"]
+    assert len(added) > 8 and np.isin(added, state["linear"]["keys"]).sum() <= 1  # a coarse bin
+    assert np.float32(own["x"]) not in state["forest"]["values"]
+    assert np.float32(own["x"]) not in state["forest"]["nodes"].view(np.float32)
+
+
+def test_a_smaller_budget_holds_from_the_start():
+    stream = Stream(FEATURES, **sections_of())
+    stream.feed(mixed(3000))
+    stream.change_config(config_of(FEATURES, **sections_of(max_memory="1MiB")))
+    assert stream.model.refinement_size().bytes <= 2**20 / 9
+    assert stream.feed(mixed(50))[-1]["model"]["refined"]
+
+
+@pytest.mark.parametrize("features", [{"text": "text"}, FEATURES | {"y": "number"}], ids=len)
+def test_it_goes_on_when_features_come_and_go(features):
+    stream, events = Stream(FEATURES, **sections_of()), mixed(1500)
+    stream.feed(events[:1000])
+    stream.change_config(config_of(features, **sections_of()))
+    fresh = Stream(features, **sections_of())
+    fresh.feed(events[:1000])
+    kept, anew = (
+        [p["prediction"] == p.get("label") for p in each.feed(events[1000:])]
+        for each in (stream, fresh)
+    )
+    assert np.mean(kept) > np.mean(anew) - 0.03
 
 
 def test_late_labels_teach_it_as_much():
@@ -185,4 +231,4 @@ def test_late_labels_teach_it_as_much():
     late, prompt = Stream(FEATURES, labels={"window": "1h"}), Stream(FEATURES)
     late.feed(rows)
     prompt.feed(events)
-    assert plain(late.model.state()["refinement"]) == plain(prompt.model.state()["refinement"])
+    assert plain(late.model.state()["decision"]) == plain(prompt.model.state()["decision"])

@@ -1,0 +1,118 @@
+"""The horizon: how far back the labels count as recent, and the classes' shares of those.
+
+Its clock ticks at each *change* of label. So a shuffled stream's horizon is short, a sorted one's
+spans many batches, and nothing has to detect which it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.compiled.arrays import NONE, Floats, Ints, State, grown
+from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.vector_math import exp, total
+from streamnb.model.plan import Plan
+
+# In ticks. 600 give two classes their shares to within a tenth, and further classes need their own.
+_SPAN, _SPAN_PER_CLASS = 600, 10
+_BORROWED = 2.0  # examples for each class, shared as in naive Bayes, so that no share is 0
+_LN2 = float(np.log(2))
+
+TICK, _LAST_CLASS, _LEARNED = range(3)
+_FADED_TICK, _FADED_POSITION = range(2)
+
+
+class Horizon(NamedTuple):
+    clock: Ints
+    counts: Floats
+    """(width,) Each class's examples, faded."""
+    weights: Floats
+    """(width,) Their weights, faded alike."""
+    faded: Floats
+    """The readings of this clock and of the forgetting clock at which they stand."""
+
+    @staticmethod
+    def of(state: State | None, width: int) -> "Horizon":
+        if state is None:
+            return Horizon(np.array([0, NONE, 0]), np.zeros(width), np.zeros(width), np.zeros(2))
+        return Horizon(**state).widened(width)
+
+    def widened(self, width: int) -> "Horizon":
+        return self._replace(counts=grown(self.counts, width), weights=grown(self.weights, width))
+
+    def merge(self, source: int, target: int) -> None:
+        for part in self.counts, self.weights:
+            part[target] += part[source]
+            part[source] = 0
+
+    def state(self) -> State:
+        return {name: part.copy() for name, part in self._asdict().items()}
+
+
+@inlined
+def span_for(classes: int) -> int:
+    return _SPAN + _SPAN_PER_CLASS * classes
+
+
+@inlined
+def prior_span(classes: int) -> float:
+    """The mean age of the labels behind the shares. They need far fewer than a learner does."""
+    return (_SPAN / 2 + _SPAN_PER_CLASS * classes) / 2
+
+
+@in_place
+def write_ticks(clock: Ints, plan: Plan, start: int, stop: int, ticks: Ints) -> None:
+    """Move the clock over these rows. One that is taken back gets an estimate, from its serial."""
+    for i in range(start, stop):
+        if plan.signs[i] > 0:
+            clock[TICK] += plan.slots[i] != clock[_LAST_CLASS]
+            clock[_LAST_CLASS] = plan.slots[i]
+            clock[_LEARNED] += 1
+        ticks[i] = clock[TICK]
+        if plan.signs[i] < 0:
+            ticks[i] *= min(plan.serials[i] / max(clock[_LEARNED], 1), 1.0)
+
+
+@inlined
+def _left(classes: int, ticks: float, half_lives: float) -> float:
+    return exp(-max(ticks, 0.0) / prior_span(classes) - _LN2 * max(half_lives, 0.0))
+
+
+@helper
+def count(
+    horizon: Horizon, classes: int, label: int, weight: float, tick: int, position: float
+) -> None:
+    """Add an example of that tick and position, or with a negative weight take it out."""
+    faded = horizon.faded
+    ticks, half_lives = tick - faded[_FADED_TICK], position - faded[_FADED_POSITION]
+    if ticks > 0 or half_lives > 0:
+        left = _left(classes, ticks, half_lives)
+        for c in range(classes):
+            gone = horizon.counts[c] * left < 1e-30  # before it turns subnormal, and slow
+            horizon.counts[c] *= 0.0 if gone else left
+            horizon.weights[c] *= 0.0 if gone else left
+        faded[_FADED_TICK] += max(ticks, 0.0)
+        faded[_FADED_POSITION] += max(half_lives, 0.0)
+    left = _left(classes, -ticks, -half_lives)
+    horizon.counts[label] = max(horizon.counts[label] + np.sign(weight) * left, 0.0)
+    horizon.weights[label] = max(horizon.weights[label] + weight * left, 0.0)
+
+
+@inlined
+def usual_weight(horizon: Horizon, label: int, otherwise: float) -> float:
+    known = horizon.counts[label] > 1e-6 and horizon.weights[label] > 0
+    return float(horizon.weights[label] / horizon.counts[label]) if known else otherwise
+
+
+@helper
+def write_shares(horizon: Horizon, priors: Floats, weighted: Floats, plain: Floats) -> None:
+    """The shares by weight and by number. `priors` are the log priors of naive Bayes."""
+    classes = len(priors)
+    counts, weights = total(horizon.counts[:classes]), total(horizon.weights[:classes])
+    borrowed, per_weight = _BORROWED * classes, counts / weights if weights else 0.0
+    unit = 1 / (counts + borrowed)
+    for c in range(classes):
+        own = borrowed * exp(priors[c]) + 1e-30
+        held = priors[c] > -np.inf
+        weighted[c] = (horizon.weights[c] * per_weight + own) * unit if held else 0.0
+        plain[c] = (horizon.counts[c] + own) * unit if held else 0.0

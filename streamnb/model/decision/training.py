@@ -1,0 +1,175 @@
+"""How an example trains the blend and the linear model, and how that is taken back.
+
+Each new example has a *turn*: it takes a short step, and then others are replayed from the memory.
+Those are drawn by class, and trained with the chance of that draw as their prior. So what is
+learned is a likelihood ratio, which holds for any mix of classes and any order of labels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamnb.compiled.arrays import NONE, Floats, Singles
+from streamnb.compiled.jit import helper, inlined
+from streamnb.compiled.vector_math import dot, log, softmax, total
+from streamnb.model.decision import blend, horizon, linear, memory
+from streamnb.model.decision.blend import Blend
+from streamnb.model.decision.hashed import NORM
+from streamnb.model.decision.horizon import Horizon
+from streamnb.model.decision.linear import Linear, Rows
+from streamnb.model.decision.memory import REPLAYS, Memory
+
+_TEXT_SQUARE = NORM**2 + 1  # the squared length of one text's features, with the intercept
+_RATE_PER_CLASS, _FASTEST = 0.56, 1.5  # more classes need wider margins, up to a point
+_LEAST_STEP = 0.01  # a class that would move less is not written, which keeps a step sparse
+_FIRST_STEP = 0.3  # of a whole one: a new example comes in the stream's order, which may be sorted
+_MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual for people's
+_LEAST_TRUST = 0.1  # so that a real change is still learned
+_HEAVIEST = 8.0  # an example counts as at most this many of its class's usual weight
+
+
+class Learner(NamedTuple):
+    horizon: Horizon
+    memory: Memory
+    linear: Linear
+    blend: Blend
+    records: Floats
+    """The calibration's."""
+    familiarities: Singles
+    """A histogram."""
+
+
+class Scratch(NamedTuple):
+    """Room to work in. All but `rows` have a place for each class."""
+
+    rows: Rows
+    moved: Rows
+    step: Singles
+    priors: Floats
+    residuals: Floats
+    dilutions: Floats
+    """Each class's share of the stream, over its share in `priors`."""
+
+
+@helper
+def write_logs(shares: Floats, logs: Floats) -> None:
+    for c in range(len(shares)):
+        logs[c] = log(max(shares[c], 1e-300))
+    for c in range(len(shares)):
+        logs[c] = logs[c] if shares[c] else -np.inf
+
+
+@inlined
+def _to_residuals(probabilities: Floats, label: int, scale: float) -> None:
+    """In place: how far each falls short of its target, times `scale`."""
+    for c in range(len(probabilities)):
+        probabilities[c] *= -scale
+    probabilities[label] += scale
+
+
+@helper
+def _move(learner: Learner, k: int, square: float, position: float, scratch: Scratch) -> None:
+    """Add the scratch's step to the linear model, and to example k's part in that."""
+    held, step = learner.memory, scratch.step
+    rows, values = memory.features_of(held, k)
+    linear.add_step(learner.linear, rows, values, step, square, position, scratch.moved)
+    left, own = linear.fading(held.stepped[k, 0], position), held.steps[k, 0]
+    for c in range(len(step)):
+        own[c] = own[c] * left + step[c]
+    held.squares[k, 0], held.stepped[k, 0] = held.squares[k, 0] * left + square, position
+
+
+@helper
+def _train_linear(
+    learner: Learner, k: int, scale: float, position: float, scratch: Scratch
+) -> float:
+    """The scratch's step comes as example k's logits, and leaves as its step. Returns a square."""
+    residuals, step = scratch.residuals, scratch.step
+    for c in range(len(step)):
+        residuals[c] = scratch.priors[c] + step[c]
+    softmax(residuals, residuals)
+    _to_residuals(residuals, learner.memory.examples[k]["label"], scale)
+    _, values = memory.features_of(learner.memory, k)
+    # The rate suits one text. The steps of more features add up, so each is made shorter.
+    root = math.sqrt(min(_TEXT_SQUARE / dot(values, values), 1.0))
+    rate, moves = min(_RATE_PER_CLASS * len(step), _FASTEST) * root * math.sqrt(root), False
+    for c in range(len(step)):
+        step[c] = rate * residuals[c] if abs(rate * residuals[c]) > _LEAST_STEP else 0.0
+        moves |= step[c] != 0
+    if not moves:
+        return 0.0
+    square = dot(residuals, residuals)
+    _move(learner, k, square, position, scratch)
+    return square
+
+
+@helper
+def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
+    """How much example k is to teach. Leaves the blend's residuals, times that, in the scratch.
+
+    A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
+    """
+    example, views = learner.memory.examples[k], learner.memory.views[k]
+    label, weight, residuals = example["label"], example["weight"], scratch.residuals
+    emphasis = min(weight / horizon.usual_weight(learner.horizon, label, weight), _HEAVIEST)
+    if views[len(views) - 1, label] == -np.inf:  # it was the first of its class
+        residuals[:] = 0.0
+        return float(emphasis)
+    blend.write_logits(learner.blend, views, scratch.priors, residuals)
+    softmax(residuals, residuals)
+    # How many times likelier the blend finds the label than chance does, at the stream's own mix.
+    lift = residuals[label] / math.exp(scratch.priors[label]) / dot(residuals, scratch.dilutions)
+    scale = emphasis * max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
+    _to_residuals(residuals, label, scale)
+    return float(scale)
+
+
+@helper
+def take_turn(
+    learner: Learner, k: int, shares: Floats, freshness: float, position: float, scratch: Scratch
+) -> None:
+    """For the new example k. `shares` are the classes', by number, and are overwritten."""
+    held = learner.memory
+    if shares[held.examples[k]["label"]]:
+        write_logs(shares, scratch.priors)
+        scratch.dilutions[:] = 1.0
+        scale = _FIRST_STEP * freshness * _weigh(learner, k, scratch)
+        for c in range(len(shares)):
+            scratch.step[c] = held.views[k, held.views.shape[1] - 1, c]
+        _train_linear(learner, k, scale, position, scratch)
+    for c in range(len(shares)):  # by the root, a rare class is seen often enough
+        shares[c] = math.sqrt(shares[c]) if held.sizes[c] else 0.0
+    whole = total(shares)
+    for c in range(len(shares)):
+        scratch.dilutions[c] = shares[c] * whole
+        shares[c] /= whole
+    write_logs(shares, scratch.priors)
+    for visit in range(1, 1 + REPLAYS if whole else 0):
+        drawn = held.replayed[k, visit - 1] = memory.draw(held, shares)
+        scale, steps = _weigh(learner, drawn, scratch), (held.blend_steps[k], held.bias_steps[k])
+        blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
+        rows, values = memory.features_of(held, drawn)
+        linear.score(learner.linear, rows, values, position, scratch.step)
+        held.squares[k, visit] = _train_linear(learner, drawn, scale, position, scratch)
+        held.stepped[k, visit] = position
+        for c in range(len(shares)):
+            held.steps[k, visit, c] = scratch.step[c]
+
+
+@helper
+def take_back(learner: Learner, k: int, position: float, scratch: Scratch) -> None:
+    """Undo example k's turn, and then all its own steps.
+
+    The others that were replayed in the turn of a wrong label have pushed against it. Left in, they
+    would tip the model the other way.
+    """
+    held = learner.memory
+    blend.take_back(learner.blend, (held.blend_steps[k], held.bias_steps[k]))
+    for visit in range(REPLAYS, -1, -1):
+        drawn = held.replayed[k, visit - 1] if visit else k
+        if drawn != NONE and held.examples[drawn]["label"] != NONE:
+            left = linear.fading(held.stepped[k, visit], position)
+            for c in range(len(scratch.step)):
+                scratch.step[c] = -left * held.steps[k, visit, c]
+            _move(learner, drawn, -left * held.squares[k, visit], position, scratch)

@@ -1,0 +1,56 @@
+"""No order of labels spoils the decision. The benchmarks run every case in every setting."""
+
+import pytest
+
+from tests import hazards
+
+SETTINGS = pytest.mark.parametrize(
+    "desk", [{}, {"workers": 4, "late": True}], ids=["prompt", "late to four workers"]
+)
+
+
+@pytest.mark.parametrize("name", ["letter", "banking77", "adult"])
+def test_days_that_are_sorted_by_class_teach_as_well(name):
+    assert hazards.sorted_days_loss(name) <= 0.02
+
+
+def test_the_target_precision_holds_through_sorted_days():
+    assert hazards.precision_after_sorted_days() >= 0.945
+
+
+def test_a_wholly_sorted_file():
+    assert hazards.banking77_wholly_sorted() >= 0.895
+
+
+@SETTINGS
+@pytest.mark.parametrize("run", [30, 3000])
+def test_an_interaction_is_learned_from_labels_in_runs(run, desk):
+    assert hazards.xor_in_runs(run, **desk) >= 0.99
+
+
+def test_the_prior_follows_a_fall_in_the_rate():
+    assert hazards.errors_after_a_seed(True) <= 1.45 * hazards.errors_after_a_seed(False)
+
+
+def test_a_very_rare_class_keeps_its_recall_in_any_order():
+    shuffled, first = (hazards.daily_recalls(order, days=5, day=30_000) for order in (False, True))
+    assert max(shuffled) <= 1.8 * min(shuffled)
+    assert min(first) >= 0.9 * min(shuffled) > 0.2
+
+
+@SETTINGS
+@pytest.mark.parametrize(("wrong", "recall"), [(20, 0.89), (50, 0.83)])
+def test_a_run_of_wrong_labels_is_doubted(wrong, recall, desk):
+    assert hazards.spam_recall_after_wrong_labels(wrong, **desk) >= recall
+
+
+@pytest.mark.parametrize(
+    ("name", "between", "workers"), [("sms", 0, 4), ("banking77", 2500, 1), ("letter", 0, 1)]
+)
+def test_wrong_labels_that_are_retracted_cost_under_a_point(name, between, workers):
+    assert hazards.retracted_loss(name, between=between, workers=workers) <= 0.01
+
+
+@SETTINGS
+def test_probabilities_hold_for_the_weighted_stream(desk):
+    assert 1 / 1.5 < hazards.downsampled_ratio(**desk) < 1.5
