@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-
 from numba import njit
 
 from streamnb.compiled import vector_math
