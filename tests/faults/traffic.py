@@ -62,7 +62,7 @@ class Traffic:
 
     def ghosts(self, number):
         """Labelled events of which no trace may remain."""
-        ghost = self._tenant() | {"words": "boo", "label": "ghost"}
+        ghost = self._tenant() | {"words": "boo"} | self._given("ghost")
         return [record for _ in range(number) for record in self._stamped(ghost, None)]
 
     def pair(self, id):
