@@ -95,8 +95,8 @@ groups:
 
       - alert: StreamnbAccuracyDropped
         expr: >-
-          max by (job) (streamnb_accuracy_ratio{window="overall"})
-          - max by (job) (streamnb_accuracy_ratio{window="recent"}) > 0.1
+          max by (job, target) (streamnb_accuracy_ratio{window="overall"})
+          - max by (job, target) (streamnb_accuracy_ratio{window="recent"}) > 0.1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -104,9 +104,9 @@ groups:
 
       - alert: StreamnbBelowBaseline
         expr: >-
-          max by (job) (streamnb_baseline_accuracy_ratio{window="recent", baseline="majority"})
-          - max by (job) (streamnb_accuracy_ratio{window="recent"}) > 0.05
-          and max by (job) (streamnb_evaluated_examples{window="recent"}) >= 1000
+          max by (job, target) (streamnb_baseline_accuracy_ratio{window="recent", baseline="majority"})
+          - max by (job, target) (streamnb_accuracy_ratio{window="recent"}) > 0.05
+          and max by (job, target) (streamnb_evaluated_examples{window="recent"}) >= 1000
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -114,9 +114,9 @@ groups:
 
       - alert: StreamnbBelowTargetPrecision
         expr: >-
-          max by (job) (streamnb_target_precision_ratio)
-          - max by (job) (streamnb_rule_precision_ratio{window="recent", rule="probability"}) > 0.05
-          and max by (job) (streamnb_rule_answers{window="recent", rule="probability"}) >= 200
+          max by (job, target) (streamnb_target_precision_ratio)
+          - max by (job, target) (streamnb_rule_precision_ratio{window="recent", rule="probability"}) > 0.05
+          and max by (job, target) (streamnb_rule_answers{window="recent", rule="probability"}) >= 200
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -172,6 +172,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.feature }} holds far more that the model has never seen."
+
+      - alert: StreamnbUnfamiliarTraffic
+        expr: >-
+          sum by (job) (rate(streamnb_unfamiliar_predictions_total[1h]))
+          / sum by (job) (rate(streamnb_rated_predictions_total[1h]))
+          - sum by (job) (rate(streamnb_unfamiliar_predictions_total[1d]))
+          / sum by (job) (rate(streamnb_rated_predictions_total[1d])) > 0.15
+          and sum by (job) (increase(streamnb_rated_predictions_total[1h])) >= 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} gets far more events than usual that are unlike its examples."
 
       - alert: StreamnbStrayNumbers
         expr: >-

@@ -26,6 +26,17 @@ def at_precision(result: Result) -> Figures:
     return Figures("Coverage at each precision", note, ["Precision", "Threshold", "Coverage"], rows)
 
 
+def at_familiarity(result: Result) -> Figures:
+    rows = [
+        [f"{row['min_familiarity']:g}", percent(row["withheld"]), percent(row["accuracy"])]
+        for row in result["at_familiarity"]
+    ]
+    note = "For output.min_familiarity, which withholds events that are unlike the examples."
+    return Figures(
+        "The cost of each familiarity", note, ["Least", "Withheld", "Of those right"], rows
+    )
+
+
 def at_recall(rare: Result) -> Figures:
     rows = [
         [

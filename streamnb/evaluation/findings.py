@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamnb.compiled.arrays import NONE, Ints, Singles
+from streamnb.evaluation.familiarity import FamiliarityCost
 from streamnb.evaluation.mistakes import ConfidentMistakes
 from streamnb.evaluation.scorecard import Scorecard
 from streamnb.evaluation.tenants import worst_tenants
@@ -19,23 +20,30 @@ _MOST_RANKED = 200  # classes of all the tenants. Ranking takes 100 kB, and time
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, is_late: bool) -> None:
+        """`is_late` if labels come through the join, which does not keep the familiarity."""
+        self._familiarity = None if is_late else FamiliarityCost()
         self._scorecard, self._mistakes = Scorecard(), ConfidentMistakes()
         self.labels: list[str] = []
         """By the slots of the scorecard."""
 
     def add(self, done: Pass, lines: Sequence[int], files: Sequence[str]) -> None:
         """`lines` and `files` are those of the whole batch."""
-        if len(done.outcome.judged.rows):
-            self._score(done)
-            self._mistakes.add(done, pick(lines, done.rows), pick(files, done.rows))
+        judged, scores = done.outcome.judged, done.outcome.predictions.scores
+        if len(judged.rows) == 0:
+            return
+        self._score(done)
+        self._mistakes.add(done, pick(lines, done.rows), pick(files, done.rows))
+        if self._familiarity:
+            self._familiarity.add(judged.verdicts, scores.familiarity[judged.rows])
 
     def end_batch(self) -> None:
         """All the passes of a batch have been added."""
 
     def report(self, chosen: str | None) -> dict[str, Any]:
         report = self._scorecard.report(self.labels, chosen)
-        return report | {"confident_mistakes": self._mistakes.report()}
+        costs = self._familiarity.rows(report["examples"]) if self._familiarity else []
+        return report | {"at_familiarity": costs, "confident_mistakes": self._mistakes.report()}
 
     def _score(self, done: Pass) -> None:
         judged, self.labels = done.outcome.judged, done.model.classes.labels
@@ -56,8 +64,8 @@ class _Waiting(NamedTuple):
 class PooledFindings(Findings):
     """Classes of one name count as one, whichever tenant they belong to."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, is_late: bool) -> None:
+        super().__init__(is_late)
         self._slots: dict[str, int] = {}  # by the class's key
         self._common = defaultdict[str, list[int]](list)  # by tenant, and its model's slot
         self._tenants = defaultdict[str, Quality](Quality)

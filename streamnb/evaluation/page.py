@@ -135,7 +135,10 @@ def _overall_sections(result: Result) -> Iterable[_Html]:
     )
     note = "A lower threshold answers more, with more mistakes."
     yield _section("Precision and coverage", note, _Html(curve))
-    yield _figures(figures.at_precision(result))
+    tables = [figures.at_precision(result)]
+    if result.get("at_familiarity"):
+        tables.append(figures.at_familiarity(result))
+    yield _tag("div", *map(_figures, tables), class_="stack")
 
 
 def _calibration_sections(result: Result) -> Iterable[_Html]:

@@ -51,7 +51,8 @@ class Evaluation:
         by_time = config.events.time is not None and not shuffle
         self._ordering = Ordering(config, by_time, shuffle) if by_time or shuffle else None
         kind = PooledFindings if self._is_pooled else Findings
-        self._findings = {target: kind() for target in config.events.targets}
+        is_late = config.labels.window is not None
+        self._findings = {target: kind(is_late) for target in config.events.targets}
         self._rows = self._left_out = 0
         self._reasons = Counter[str]()
         self._first: list[dict[str, Any]] = []

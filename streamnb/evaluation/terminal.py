@@ -51,6 +51,8 @@ def print_result(result: wording.Result) -> None:
     if result["main_figure"] == "average_precision":
         print_figures(console, figures.at_recall(result["rare_class"]))
     print_figures(console, figures.at_precision(result))
+    if result["at_familiarity"]:
+        print_figures(console, figures.at_familiarity(result))
     if "tenants" in result:
         print_figures(console, figures.worst_tenants(result["tenants"]))
     console.print("", class_figures(result), sep="\n")

@@ -37,6 +37,8 @@ METRICS = {
     "predictions_total": ("counter", "Predictions published."),
     "abstentions_total": ("counter", "Predictions that named no class."),
     "answers_total": ("counter", "Predictions that named a class, by class."),
+    "rated_predictions_total": ("counter", "Predictions that had a familiarity."),
+    "unfamiliar_predictions_total": ("counter", "Those whose familiarity was below 0.05."),
     "dead_letters_total": ("counter", "Dead letters published, by reason."),
     "scored_events_total": ("counter", "Events scored, labelled or not."),
     "feature_missing_total": ("counter", "Scored events that lacked the feature."),
@@ -111,6 +113,8 @@ class _StatusCollector(Collector):
         yield from _by("events_total", "outcome", {o: total.events[o] for o in OUTCOMES})
         yield from _by("dead_letters_total", "reason", {r: total.dead_letters[r] for r in Reason})
         yield "abstentions_total", {}, total.abstentions
+        yield "rated_predictions_total", {}, total.rated
+        yield "unfamiliar_predictions_total", {}, total.unfamiliar
         yield from _by("answers_total", "class", {OTHER: 0} | total.answers)
         for feature in self._features:
             labels = {"feature": feature}

@@ -74,6 +74,7 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
         "probability": _or_none(made.probabilities[scored]),
         "log_scores": _by_class(keys, scores.log_scores[listed]),
         "probabilities": _by_class(keys, scores.probabilities[listed]),
+        "familiarity": _or_none(scores.familiarity[scored]),
         "evidence": scores.evidence[scored].tolist(),
         "model": map(ModelState, examples, refined),
     }

@@ -47,6 +47,7 @@ class Message(Struct, gc=False, omit_defaults=True):
     probability: float | None
     log_scores: dict[str, float]
     probabilities: dict[str, float]
+    familiarity: float | None
     evidence: int
     model: ModelState
     source: Line | Place | None = None
@@ -64,6 +65,7 @@ class Answer(Struct, gc=False, omit_defaults=True):
     probability: float | None
     log_scores: dict[str, float]
     probabilities: dict[str, float]
+    familiarity: float | None
     evidence: int
     model: ModelState
     label: str | None = None

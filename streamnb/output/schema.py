@@ -65,6 +65,8 @@ class Answer(Message):
     """The natural log of prior times likelihood, for the output.top_k most probable classes."""
     probabilities: dict[str, Annotated[float, Field(ge=0, le=1)]]
     """The decision: the same classes' shares of a distribution over all classes."""
+    familiarity: Annotated[float, Field(ge=0, le=1)] | None
+    """The share of recent labelled examples that looked less familiar. Null for the first 20."""
     evidence: int
     """How many values and tokens were scored. At 0, the prior alone decides."""
     model: ModelState

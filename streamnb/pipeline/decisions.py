@@ -20,10 +20,15 @@ class Choices(NamedTuple):
     """NaN while fewer than two classes are known."""
     forced: Bools
     """Whether the class has reached a threshold of its own, and so is never withheld."""
+    unfamiliar: Bools
+    """Whether it is withheld for its familiarity, whatever its probability."""
 
     @property
     def confidences(self) -> Singles:
-        return np.where(self.forced, np.nan, self.probabilities).astype(np.float32)
+        """NaN where the probability has no say, which keeps the row out of the track record."""
+        return np.where(self.forced | self.unfamiliar, np.nan, self.probabilities).astype(
+            np.float32
+        )
 
 
 def classes_needed(output: OutputSection) -> int:
@@ -42,7 +47,8 @@ def choose(scores: Scores, output: OutputSection, classes: Classes) -> Choices:
         rows = np.arange(len(slots))
         slots = np.where(found, scores.top[rows, ranks], NONE)
         shares = np.where(found, scores.probabilities[rows, ranks], np.nan)
-    return Choices(slots, np.where(scores.rivals > 1, shares, np.nan), forced)
+    unfamiliar = (scores.familiarity < output.least_familiarity) & ~forced
+    return Choices(slots, np.where(scores.rivals > 1, shares, np.nan), forced, unfamiliar)
 
 
 def _by_thresholds(
@@ -63,7 +69,7 @@ def _by_thresholds(
 
 def answered(choices: Choices, output: OutputSection, thresholds: Floats | float) -> Bools:
     """`thresholds` are those that `target_precision` asks for at each row."""
-    given: Bools = choices.slots != NONE
+    given: Bools = (choices.slots != NONE) & ~choices.unfamiliar
     if output.min_probability or output.target_precision:
         least = np.maximum(thresholds, output.min_probability or 0)
         given &= choices.forced | (choices.probabilities >= least)

@@ -22,6 +22,8 @@ from streamnb.tenants.models import Key, Models
 
 OUTCOMES = ("labelled", "unlabelled", "dead_letter", "skipped")
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+UNFAMILIAR = 0.05
+"""A familiarity below this is counted. It is fixed, so that the usual share is known: 5%."""
 
 OTHER = "(other)"
 """Stands for the classes that are not counted by name."""
@@ -49,6 +51,9 @@ class Tally:
     reused_ids: int = 0
     """Events that came with the id of a held event that has other features."""
     abstentions: int = 0
+    rated: int = 0
+    """Predictions that had a familiarity."""
+    unfamiliar: int = 0
     scored: int = 0
     predictions: int = 0
     timestamps: list[Floats] = field(default_factory=list)
@@ -60,6 +65,9 @@ class Tally:
         made, classes = outcome.predictions, model.classes
         counts = np.bincount(made.answers[made.scored] + 1, minlength=1)  # NONE comes first
         self.abstentions += int(counts[0])
+        familiarity = made.scores.familiarity[made.scored]
+        self.rated += int(np.count_nonzero(familiarity >= 0))
+        self.unfamiliar += int(np.count_nonzero(familiarity < UNFAMILIAR))
         for slot in np.flatnonzero(counts[1:]).tolist():
             is_shown = classes.support[slot] >= LEAST_EXAMPLES and not done.key.tenant
             name = prefix + classes.labels[slot] if is_shown else OTHER
@@ -110,6 +118,8 @@ class Status:
             answers=_with_answers(total.answers, tally.answers),
             reused_ids=total.reused_ids + tally.reused_ids,
             abstentions=total.abstentions + tally.abstentions,
+            rated=total.rated + tally.rated,
+            unfamiliar=total.unfamiliar + tally.unfamiliar,
             scored=total.scored + tally.scored,
             predictions=total.predictions + tally.predictions,
         )

@@ -115,6 +115,25 @@ tests:
           - labels: '{alertname="StreamnbUnknownTokens", feature="body", job="sick", severity="warning"}'
             value: 1
 
+  - name: unfamiliar events rise, and one service always had many
+    interval: 5m
+    input_series:
+      - *always
+      - series: streamnb_rated_predictions_total{job="sick"}
+        values: 0+100x72
+      - series: streamnb_unfamiliar_predictions_total{job="sick"}
+        values: 0+5x60 345+45x11
+      - series: streamnb_rated_predictions_total{job="well"}
+        values: 0+100x72
+      - series: streamnb_unfamiliar_predictions_total{job="well"}
+        values: 0+40x72
+    promql_expr_test:
+      - expr: count without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 6h
+        exp_samples:
+          - labels: '{alertname="StreamnbUnfamiliarTraffic", job="sick", severity="warning"}'
+            value: 1
+
   - name: strays keep coming, and one came once
     interval: 5m
     input_series:

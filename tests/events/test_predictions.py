@@ -32,6 +32,7 @@ def test_a_whole_prediction():
         "probabilities": pytest.approx(
             {"ball": ball / total, "card": flat / total, "disc": flat / total}
         ),
+        "familiarity": None,
         "evidence": 1,
         "model": {"examples": 5, "refined": False},
         "source": {"line": 6},

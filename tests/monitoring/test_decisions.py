@@ -66,6 +66,14 @@ def test_each_class_has_its_precision_and_recall_once_it_has_ten_examples(group_
     assert not [name for name in values if "stray text" in name]
 
 
+def test_unfamiliar_predictions_are_counted_once_they_can_be_told(group_of):
+    group = group_of(FEATURES)
+    group.start()
+    group.send([{"body": "too early"}, *TAUGHT, *({"body": x} for x in ("refund", "never seen"))])
+    values = metrics(group)
+    assert (values["rated_predictions_total"], values["unfamiliar_predictions_total"]) == (2, 1)
+
+
 def test_pending_events_add_up_across_workers_and_go_with_their_window(group_of):
     group = group_of(FEATURES, 2, labels={"window": "1m"})
     group.start("a")
