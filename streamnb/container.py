@@ -21,7 +21,7 @@ from streamnb.errors import Fatal
 
 VERSION = 3
 _HEAD, _U32 = struct.Struct("<4sH"), struct.Struct("<I")
-_DTYPES = {"|b1", "|u1", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"}
+_DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"}
 _PIECE = 1 << 20
 
 

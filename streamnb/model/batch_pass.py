@@ -79,6 +79,8 @@ class BatchPass:
             views=np.zeros((rows, len(self.decision.views), slots), np.float32),
             evidence=scores.evidence[start:stop],
             typicality=np.zeros(rows),
+            likeness=np.zeros((rows * self.decision.has_vectors, slots), np.float32),
+            support=bayes.classes.support.copy(),
             watched=watched,
             scratch=np.empty((SCRATCH, slots)),
         )

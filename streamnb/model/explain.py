@@ -18,6 +18,7 @@ from streamnb.model.bayes.families.family import Family
 from streamnb.model.bayes.tables.vocabulary import SEED, mix
 from streamnb.model.decision.loop import Decided
 from streamnb.model.plan import Block, Plan, Trace
+from streamnb.model.shape import Shape
 
 
 class _Rivals(NamedTuple):
@@ -63,6 +64,8 @@ def explain(
             view = block.views[:, trace.first_view + k]
             weights[:, k] = decided.blends[local, trace.first_view + k]
             sums[:, k] = view[local, best] - view[local, second].astype(np.float64)
+        if name in columns and family.shape is Shape.VECTOR and len(block.likeness):
+            _credit_likeness(block, trace.terms)
         if name in columns:
             bounds = columns[name].bounds
             first, last = bounds[block.start], bounds[block.stop]
@@ -72,6 +75,13 @@ def explain(
     with np.errstate(invalid="ignore"):  # the logits are unset where there is no blend
         odds = decided.logits[local, best] - decided.logits[local, second]
     out.priors[rows] = np.where(rivals.refined, odds - totals, plain)  # with biases and intercept
+
+
+def _credit_likeness(block: Block, terms: Floats) -> None:
+    """What a row's vectors did for new classes goes to the first of them."""
+    scored = ~np.isnan(terms[:, 0, 0])
+    terms[scored, 2] += block.likeness[scored][:, block.watched]
+    block.likeness[scored] = 0
 
 
 @inlined

@@ -53,6 +53,12 @@ class Block(NamedTuple):
     evidence: Ints
     typicality: Floats
     """The sum of each feature's say on how usual its value is: 0 at most, on a log scale."""
+    likeness: Singles
+    """(rows, slots) Log likelihoods by the vectors alone, which are fair to a class with few
+    examples. All 0 for a row without vectors; no rows if the decision has no use for them.
+    The decision replaces them by what they have added to its logits."""
+    support: Ints
+    """Each class's examples before the block. The decision's loop keeps the count from there."""
     watched: Ints
     """The slots whose terms are kept for explanations."""
     scratch: Floats

@@ -13,11 +13,12 @@ from streamnb.embedding.model_files import find_model
 from streamnb.errors import Fatal
 from streamnb.service import worker
 from tests.cli.conftest import command  # noqa: F401
-from tests.conftest import _go_without
 from tests.infer.support import save
 from tests.support import Stream, config_of, write_config
+from tests.vectors.protocols import MODEL
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+pytestmark = pytest.mark.usefixtures("files")
+
 TAUGHT = [
     {"body": "Questions about invoices, payments and refunds", "label": "billing"},
     {"body": "A parcel is late, lost or damaged", "label": "delivery"},
@@ -32,14 +33,6 @@ ASKED = {
 
 def features(model=MODEL, **options):
     return {"meaning": {"type": "vector", "field": "body", "model": str(model), **options}}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def files():
-    try:
-        return find_model(MODEL)
-    except Fatal as error:
-        _go_without(str(error))
 
 
 @pytest.fixture

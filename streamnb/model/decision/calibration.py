@@ -17,6 +17,7 @@ TEMPERATURES = 2.0 ** (np.arange(-_STEPS, 29 - _STEPS) / _STEPS)
 _INVERSES = 1 / TEMPERATURES
 _RAW = _STEPS  # the index of temperature 1
 _CLEAR_LEAD = 3.0  # nats: the labels were 20 times as likely under the blend
+_FEW = 9  # examples, which can still be checked by hand
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
 # After the temperatures' losses: the blend's; the examples' weight and number; their latest tick.
@@ -34,9 +35,15 @@ def best_temperature(records: Floats) -> int:
 
 
 @inlined
-def blend_leads(records: Floats, best: int) -> bool:
+def blend_leads(records: Floats, best: int, has_vectors: bool) -> bool:
+    """With vectors, the blend decides unless it is clearly behind.
+
+    While each class has one example, nothing can show which is better. But naive Bayes then lets
+    chance words outvote the vector.
+    """
     lead = records[best] - records[BLEND]
-    return bool(lead * records[COUNT] > _CLEAR_LEAD * records[WEIGHT])
+    needed = -_CLEAR_LEAD if has_vectors and records[COUNT] > _FEW else _CLEAR_LEAD
+    return bool(lead * records[COUNT] > needed * records[WEIGHT])
 
 
 @helper

@@ -38,6 +38,7 @@ class Decision:
     ) -> None:
         """With no `families` it has no views, and naive Bayes always decides."""
         state = state or {}
+        self.has_vectors = any(family.shape is Shape.VECTOR for family in families.values())
         # A feature that is begun anew must not find what its namesake has left.
         names = {name: f"{name} {begun[name]}" for name in families}
         shapes = {name: family.shape for name, family in families.items()}
@@ -92,7 +93,7 @@ class Decision:
     def refined(self) -> bool:
         records = self._learner.records
         best = calibration.best_temperature(records)
-        return bool(self.views) and bool(calibration.blend_leads(records, best))
+        return bool(self.views) and bool(calibration.blend_leads(records, best, self.has_vectors))
 
     def _set_limits(self, width: int) -> None:
         self._width = width

@@ -17,6 +17,7 @@ NORM = 3.5
 """The length of the vector that a feature with many entries makes, such as a text. One category
 has length 1, and a text of a dozen words says about as much as a dozen categories."""
 
+_VECTOR_NORM = 2 * NORM  # every event steps on the same numbers, so their steps soon grow short
 _ODD = np.uint64(0xD6E8_FEB8_6659_FD93)
 _SPARE_BITS = np.uint64(64 - KEY_BITS)
 
@@ -81,4 +82,4 @@ def add_vectors(vectors: Singles, hashed: Hashed, salt: int, offset: int) -> Non
         for k in range(vectors.shape[1] if hashed.wanted[i] else 0):
             if vectors[i, k]:
                 key = key_for(salt, 0, np.uint64(k))
-                append(hashed, row, key, NORM * vectors[i, k], i + offset, i + offset)
+                append(hashed, row, key, _VECTOR_NORM * vectors[i, k], i + offset, i + offset)

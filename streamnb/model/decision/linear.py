@@ -170,6 +170,15 @@ def amount_of(linear: Linear, row: np.uint32, value: np.float32, position: float
     return amount
 
 
+@inlined
+def _term(
+    linear: Linear, row: int, value: np.float32, position: float
+) -> tuple[np.float32, Singles]:
+    """A feature's amount and its sums. One without a row has the amount 0."""
+    own = np.uint32(max(row, 0))
+    return amount_of(linear, own, value * np.float32(row != NONE), position), linear.sums[own]
+
+
 @helper
 def score(linear: Linear, rows: Rows, values: Singles, position: float, logits: Singles) -> None:
     sums, classes = linear.sums, len(logits)
@@ -177,7 +186,15 @@ def score(linear: Linear, rows: Rows, values: Singles, position: float, logits: 
         for c in range(0, min(classes, _PREFETCHED), _CACHE_LINE):
             prefetch(sums, rows[j] * sums.shape[1] + c)
     logits[:] = 0
-    for j in range(len(rows)):
+    grouped = len(rows) - len(rows) % 4 if classes >= FEW_CLASSES and len(sums) else 0
+    for j in range(0, grouped, 4):  # four rows at a time spare the logits most loads and stores
+        a, first = _term(linear, rows[j], values[j], position)
+        b, second = _term(linear, rows[j + 1], values[j + 1], position)
+        d, third = _term(linear, rows[j + 2], values[j + 2], position)
+        e, fourth = _term(linear, rows[j + 3], values[j + 3], position)
+        for c in range(classes):
+            logits[c] += (a * first[c] + b * second[c]) + (d * third[c] + e * fourth[c])
+    for j in range(grouped, len(rows)):
         if rows[j] != NONE:
             row = np.uint32(rows[j])
             amount, own = amount_of(linear, row, values[j], position), sums[row]

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Floats, Hashes, Ints, Singles
 from streamnb.compiled.jit import helper, in_place, inlined
-from streamnb.compiled.vector_math import softmax
+from streamnb.compiled.vector_math import softmax, total
 from streamnb.model.decision import (
     blend,
     calibration,
@@ -14,6 +14,7 @@ from streamnb.model.decision import (
     horizon,
     linear,
     memory,
+    newcomers,
     sample,
     training,
 )
@@ -174,6 +175,9 @@ def process(
             horizon.write_shares(learner.horizon, priors, weighted, shares)
             training.write_logs(weighted, scratch.priors)
             blend.write_logits(learner.blend, block.views[row], scratch.priors, logits)
+            if len(block.likeness) and block.likeness[row].any():
+                labels = total(learner.horizon.counts[: len(logits)])
+                newcomers.lift(logits, block, row, weighted, labels)
             if plan.explained[i] and len(block.watched):
                 _note_terms(learner, hashed, row, rows, position, block.watched, out)
 
@@ -183,7 +187,8 @@ def process(
             bin = familiarity.bin_of(own, divisor, block.typicality[row])
         if plan.reported[i]:
             out.temperatures[row] = temperature
-            out.refined[row] = views > 0 and calibration.blend_leads(learner.records, best)
+            leads = calibration.blend_leads(learner.records, best, len(block.likeness) > 0)
+            out.refined[row] = views > 0 and leads
             rank = familiarity.rank_of(learner.familiarities, bin)
             known = held.tally[SEEN] >= familiarity.FEWEST
             out.familiarities[row] = rank if known else np.nan
@@ -197,6 +202,7 @@ def process(
         elif sign < 0:
             _retract(learner, plan, i, inputs.fingerprints[row], rows, scratch)
         if sign:
+            block.support[plan.slots[i]] = max(block.support[plan.slots[i]] + sign, 0)
             best = calibration.best_temperature(learner.records)
             if memory.is_full(held.tally, limits[1]) or table.used[0] > limits[0]:
                 return i + 1

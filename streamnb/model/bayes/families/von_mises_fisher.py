@@ -2,6 +2,7 @@
 
 All classes share one concentration, so the normaliser is the same for each and is left out:
 the log score is the concentration times the cosine between the vector and the class's sum.
+That is the first view. The second is a vote of the class's latest examples.
 """
 
 import math
@@ -12,8 +13,9 @@ import numpy as np
 from streamnb.columns import Vectors
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined, reduction
-from streamnb.compiled.vector_math import largest
+from streamnb.compiled.vector_math import largest, total
 from streamnb.model.bayes.families.family import Moments, add_to, write_view
+from streamnb.model.bayes.tables.neighbours import Neighbours, erase, keep, vote
 from streamnb.model.bayes.tables.sums import add, move, new_sums, weight_of
 from streamnb.model.forgetting import shrink
 from streamnb.model.plan import Block, Plan, Trace
@@ -22,7 +24,11 @@ from streamnb.model.shape import Shape
 CONCENTRATION = 20.0
 """Sentence encoders are commonly trained on a softmax of 20 times the cosine."""
 
-_TYPICALITY = 0.25
+_TYPICALITY = 0.25  # a foreign text is 0.3 lower in cosine, which then counts as unknown words do
+_USUAL_COSINE = 0.5  # between two texts of one class, until some class has two
+_FREEDOM = 14  # the dimensions in which a class varies: at the usual cosine, this gives the above
+_LEAST_SPREAD = 0.01  # keeps the fitted concentration finite and above 0
+_CANDIDATES = 4  # the right class is nearly always among this many nearest directions
 _SHORTEST_MEAN = 1e-6  # what is left of vectors that cancel out is their rounding
 
 
@@ -32,6 +38,27 @@ class _Tables(NamedTuple):
     examples: Ints
     directions: Floats
     """(classes, dimensions) Each class's sum scaled to a norm of 1, or all zero."""
+    norms: Floats
+    """That of each class's mean vector, which is 1 if its vectors are all alike."""
+
+    @staticmethod
+    def of(sums: Floats, examples: Ints) -> "_Tables":
+        classes, dimensions = len(sums), sums.shape[1] - 1
+        tables = _Tables(sums, examples, np.zeros((classes, dimensions)), np.zeros(classes))
+        _point_all(tables)
+        return tables
+
+
+class _Space(NamedTuple):
+    """All that is known of the vectors of one length."""
+
+    tables: _Tables
+    neighbours: Neighbours
+
+    @staticmethod
+    def empty(width: int, dimensions: int) -> "_Space":
+        tables = _Tables.of(new_sums(width, dimensions + 1), np.zeros(width, np.int64))
+        return _Space(tables, Neighbours.empty(width, dimensions))
 
 
 class VonMisesFisher:
@@ -42,80 +69,78 @@ class VonMisesFisher:
     """
 
     grows_with: ClassVar[str | None] = None
-    views = 1
+    views = 2
     shape = Shape.VECTOR
 
     def __init__(self, dimensions: int | None) -> None:
         self._configured = dimensions
-        self._tables: dict[int, _Tables] = {}
+        self._spaces: dict[int, _Space] = {}
         self._width = 0
 
     def start(self, budget: int, width: int, state: State | None) -> None:
-        for stored in state.values() if state else ():
-            sums, examples = stored["sums"], stored["examples"]
-            dimensions = sums.shape[1] - 1
-            self._tables[dimensions] = _Tables(sums, examples, np.zeros((len(sums), dimensions)))
-            _point_all(self._tables[dimensions])
+        for dimensions, stored in (state or {}).items():
+            tables = _Tables.of(stored["sums"], stored["examples"])
+            self._spaces[int(dimensions)] = _Space(tables, Neighbours(**stored["neighbours"]))
         self.widen(width)
 
     @property
-    def dimensions(self) -> int:
+    def size(self) -> int:
         """The length that vectors must have, or 0 while any will do."""
-        held = [(int(tables.examples.sum()), length) for length, tables in self._tables.items()]
+        held = [(int(each.tables.examples.sum()), length) for length, each in self._spaces.items()]
         examples, length = max(held, default=(0, 0))
         return self._configured or (length if examples else 0)
 
     @property
-    def size(self) -> int:
-        return self.dimensions
-
-    @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for tables in self._tables.values() for array in tables)
+        spaces = self._spaces.values()
+        return sum(array.nbytes for tables, latest in spaces for array in (*tables, *latest))
 
     def process(self, column: Vectors, plan: Plan, block: Block, trace: Trace) -> None:
         dimensions = column.values.shape[1]
-        tables = self._tables.get(dimensions) or _empty(self._width, dimensions)
-        _process(tables, column.values, plan, block, trace)
-        if dimensions not in self._tables and tables.examples.any():
-            self._tables[dimensions] = tables
+        space = self._spaces.get(dimensions) or _Space.empty(self._width, dimensions)
+        if trace.first_view == NONE:
+            space.neighbours.clear()
+        _process(*space, column.values, plan, block, trace)
+        if dimensions not in self._spaces and space.tables.examples.any():
+            self._spaces[dimensions] = space
 
     def identities(self, column: Vectors, first: int, last: int) -> Hashes:
         return np.zeros(last - first, np.uint64)
 
     def widen(self, width: int) -> None:
         self._width = width
-        for dimensions, tables in self._tables.items():
-            self._tables[dimensions] = _Tables._make(grown(array, width) for array in tables)
+        for dimensions, (tables, latest) in self._spaces.items():
+            self._spaces[dimensions] = _Space(
+                _Tables._make(grown(array, width) for array in tables),
+                Neighbours._make(grown(array, width) for array in latest),
+            )
 
     def age(self, epochs: int) -> None:
-        for tables in self._tables.values():
+        for tables, _ in self._spaces.values():
             tables.sums[:] *= shrink(epochs)
             _point_all(tables)
 
     def merge(self, source: int, target: int) -> None:
-        for tables in self._tables.values():
+        for tables, latest in self._spaces.values():
             _merge(tables, source, target)
+            latest.merge(source, target)
 
     def summary(self, scale: float) -> Moments:
         """The mean is that of the cosines between a class's vectors and its direction."""
-        tables = self._tables.get(self.dimensions) or _empty(self._width, 0)
-        sums = tables.sums.sum(axis=2)
-        weights, lengths = sums[:, -1], (sums[:, :-1] * tables.directions).sum(axis=1)
-        cosines = np.divide(lengths, weights, out=np.zeros(len(weights)), where=weights > 0)
-        return Moments(weights * scale, cosines, weights * scale * (1 - cosines**2))
+        tables, _ = self._spaces.get(self.size) or _Space.empty(self._width, 0)
+        weights = tables.sums[:, -1].sum(axis=1) * scale
+        return Moments(weights, tables.norms.copy(), weights * (1 - tables.norms**2))
 
     def state(self) -> State:
         return {
-            str(dimensions): {"sums": tables.sums.copy(), "examples": tables.examples.copy()}
-            for dimensions, tables in sorted(self._tables.items())
+            str(dimensions): {
+                "sums": tables.sums.copy(),
+                "examples": tables.examples.copy(),
+                "neighbours": {name: part.copy() for name, part in latest._asdict().items()},
+            }
+            for dimensions, (tables, latest) in sorted(self._spaces.items())
             if tables.examples.any()
         }
-
-
-def _empty(width: int, dimensions: int) -> _Tables:
-    examples = np.zeros(width, np.int64)
-    return _Tables(new_sums(width, dimensions + 1), examples, np.zeros((width, dimensions)))
 
 
 @reduction
@@ -134,6 +159,7 @@ def _point(tables: _Tables, c: int) -> None:
     for j in range(len(direction)):  # the mean, whose square can neither overflow nor underflow
         direction[j] = (sums[j, 0] + sums[j, 1] + sums[j, 2] + sums[j, 3]) / weight
     norm = math.sqrt(_dot(direction, direction)) if weight > 0 else 0.0
+    tables.norms[c] = norm
     if norm < _SHORTEST_MEAN:
         direction[:] = 0.0
         return
@@ -175,21 +201,75 @@ def _count(tables: _Tables, c: int, vector: Singles, gain: float, sign: int) -> 
 @inlined
 def _likelihoods(tables: _Tables, vector: Singles, logs: Floats) -> bool:
     """Whether any class has a vector. One that has none gets the mean of the others' scores."""
-    total, holders = 0.0, 0
+    summed, holders = 0.0, 0
     for c in range(len(logs)):
         if tables.examples[c]:
             logs[c] = CONCENTRATION * _dot(tables.directions[c], vector)
-            total += logs[c]
+            summed += logs[c]
             holders += 1
     for c in range(len(logs)):
         if not tables.examples[c]:
-            logs[c] = total / holders
+            logs[c] = summed / holders
     return holders > 0
 
 
 @inlined
+def _mean_cosine_within_classes(tables: _Tables, logs: Floats) -> float:
+    """Between two vectors of a class. A mean of n has a squared norm of (1 + (n - 1)·it) / n."""
+    # Some models put all texts close together. A class is at least as close as the others are.
+    others = (total(logs) - largest(logs)) / max(len(logs) - 1, 1) / CONCENTRATION
+    cosines, count = max(_USUAL_COSINE, others), 1
+    for c in range(len(tables.examples)):
+        if tables.examples[c] > 1:
+            cosines += tables.examples[c] * tables.norms[c] ** 2 - 1
+            count += tables.examples[c] - 1
+    return min(max(cosines / count, _LEAST_SPREAD), 1 - _LEAST_SPREAD)
+
+
+@inlined
+def _add_likeness(tables: _Tables, logs: Floats, likeness: Singles) -> None:
+    """The log scores, with a concentration that fits the data, and an allowance for small classes.
+
+    The direction of a few examples is off the true one, so all that class's cosines come out low.
+    It gets back half of the expected loss: it may well be a slip, and no class at all.
+    """
+    alike = _mean_cosine_within_classes(tables, logs)
+    norm = math.sqrt(alike)
+    concentration = _FREEDOM * norm / (1 - alike)
+    for c in range(len(logs)):
+        n = max(tables.examples[c], 1)
+        loss = norm * (1 - math.sqrt(n * alike / (1 + (n - 1) * alike)))
+        likeness[c] += concentration * (logs[c] / CONCENTRATION + loss / 2)
+
+
+@inlined
+def _write_votes(latest: Neighbours, vector: Singles, scratch: Floats) -> None:
+    """From the log scores in the first row to votes in the second.
+
+    Only the leading classes are asked. The others' scores move as far as the least lucky of those.
+    """
+    logs, votes, unasked, least = scratch[0], scratch[1], scratch[2], np.inf
+    for c in range(len(logs)):
+        unasked[c], votes[c] = logs[c], np.nan
+    for _ in range(min(_CANDIDATES, len(logs))):
+        c = unasked.argmax()
+        unasked[c], votes[c] = -np.inf, vote(latest, c, vector, CONCENTRATION)
+        if votes[c] - logs[c] < least:
+            least = votes[c] - logs[c]
+    for c in range(len(logs)):
+        if math.isnan(votes[c]):
+            votes[c] = logs[c] + (least if least < np.inf else 0.0)
+
+
+@inlined
 def _score(
-    tables: _Tables, vector: Singles, plan: Plan, block: Block, i: int, trace: Trace
+    tables: _Tables,
+    latest: Neighbours,
+    vector: Singles,
+    plan: Plan,
+    block: Block,
+    i: int,
+    trace: Trace,
 ) -> None:
     logs, row = block.scratch[0], i - block.start
     if not _likelihoods(tables, vector, logs):
@@ -197,10 +277,16 @@ def _score(
     block.evidence[row] += 1
     add_to(block.scores[row], logs)
     block.typicality[row] += (largest(logs) - CONCENTRATION) * _TYPICALITY
-    for w in range(len(block.watched) * plan.explained[i]):
-        trace.terms[row, 0, w] = logs[block.watched[w]]
-    if trace.first_view != NONE:
-        write_view(block.views[row, trace.first_view], logs, block.scores[row], 1.0)
+    viewed = trace.first_view != NONE
+    if viewed:
+        _add_likeness(tables, logs, block.likeness[row])
+        _write_votes(latest, vector, block.scratch)
+    for view in range(1 + viewed):
+        own = block.scratch[view]
+        for w in range(len(block.watched) * plan.explained[i]):
+            trace.terms[row, view, w] = own[block.watched[w]]
+        if viewed:
+            write_view(block.views[row, trace.first_view + view], own, block.scores[row], 1.0)
 
 
 @inlined
@@ -212,12 +298,18 @@ def _is_missing(vector: Singles) -> bool:
 
 
 @in_place
-def _process(tables: _Tables, vectors: Singles, plan: Plan, block: Block, trace: Trace) -> None:
+def _process(
+    tables: _Tables, latest: Neighbours, vectors: Singles, plan: Plan, block: Block, trace: Trace
+) -> None:
     for i in range(block.start, block.stop):
         vector, sign = vectors[i], plan.signs[i]
         if _is_missing(vector):
             continue
         if plan.scored[i]:
-            _score(tables, vector, plan, block, i, trace)
+            _score(tables, latest, vector, plan, block, i, trace)
         if sign and trace.portions[plan.origins[i]] != 0:
             _count(tables, plan.slots[i], vector, plan.gains[i], sign)
+            if sign < 0:
+                erase(latest, plan.slots[i], vector)
+            elif trace.first_view != NONE:
+                keep(latest, plan.slots[i], vector)
