@@ -13,15 +13,13 @@ from streamnb.fields.values import shown
 from streamnb.join.arrivals import Arrivals, no_arrivals
 from streamnb.join.originals import Refusal, originals_in, split_name
 from streamnb.join.payloads import Reader
-from streamnb.join.records import CLEARING, RECORD, Records, chained, digest, new_records, waiting
+from streamnb.join.records import CLEARING, Records, chained, digest, new_records, waiting
 from streamnb.join.store import Block, Drop, Store, Wipe
 from streamnb.join.targets import Target
 from streamnb.join.turn import Part, Terms, Turn, earliest
 
 GRACE = 3600.0
 """Seconds for which an event outlasts its window, for labels that are delivered late."""
-# How much is looked at in one turn when windows end.
-_MOST_BLOCKS, _MOST_RECORDS = 256, 16_384
 
 
 class Join:
@@ -66,11 +64,11 @@ class Join:
 
     def is_due(self, cutoff: float) -> bool:
         """Whether a window that began before this time has yet to end."""
-        return self._ends_windows and bool(self.store.blocks("due < ?", cutoff, 1, "due"))
+        return self._ends_windows and bool(self.store.first("due < ?", cutoff, "due"))
 
     def end_windows(self, cutoff: float, row: int = 0) -> Iterator[Part]:
         """End one turn's worth of the windows that began before this time, ahead of a row."""
-        blocks = _first_of(self.store.blocks("due < ?", cutoff, _MOST_BLOCKS))
+        blocks = self.store.blocks("due < ?", cutoff)
         rows, cutoffs = range(row, row + 1), np.full(row + 1, cutoff)
         for part in self._turn(no_arrivals(), rows, cutoffs, blocks, -math.inf, math.inf):
             yield part._replace(rows=range(row, row))
@@ -81,17 +79,15 @@ class Join:
             self.give_up_some(cutoff)
 
     def has_overdue(self, cutoff: float) -> bool:
-        return bool(self.store.blocks("waiting < ?", cutoff, 1, "waiting"))
+        return bool(self.store.first("waiting < ?", cutoff, "waiting"))
 
     def give_up_some(self, cutoff: float) -> None:
         """One turn's worth."""
-        self._give_up(
-            _first_of(self.store.blocks("waiting < ?", cutoff, _MOST_BLOCKS, "waiting")), cutoff
-        )
+        self._give_up(self.store.blocks("waiting < ?", cutoff, "waiting"), cutoff)
 
     def has_spent(self, cutoff: float, progress: float) -> bool:
         """Whether `let_go` would drop anything."""
-        oldest = next(self.store.oldest(), None)
+        oldest = self.store.oldest()
         return oldest is not None and self._is_spent(oldest, cutoff, progress)
 
     def let_go(self, cutoff: float, progress: float) -> None:
@@ -101,7 +97,7 @@ class Join:
         `progress` has been offered.
         """
         spent = []
-        for block in _first_of(self.store.blocks("start >= ?", 0, _MOST_BLOCKS)):
+        for block in self.store.blocks("start >= ?", 0):
             if not self._is_spent(block, cutoff, progress):
                 break
             spent.append(block)
@@ -111,13 +107,14 @@ class Join:
 
     def erase(self, tenant: str) -> None:
         """Forget all of a tenant's ids, and overwrite what was held of them."""
-        for block in self.store.oldest():
-            records = self.store.records_of(block)
+        reached, end = 0, self.store.end
+        while reached < end and (blocks := self.store.blocks("start >= ?", reached)):
+            records, reached = self.store.records_of(blocks), blocks[-1].stop
             own = records.compress(records["tenant"] == digest(tenant))
             for part in "payload", "forecast", "history":
                 spans = zip(own[part].tolist(), own[f"{part}_size"].tolist(), strict=True)
-                for address, size in spans:
-                    if size and address >= block.start:
+                for address, size in sorted(set(spans)):
+                    if size and address >= blocks[0].start:
                         self.store.change(Wipe(address, size))
             turn = self._look_at(no_arrivals(), own)
             turn.records["gone"] = True
@@ -140,10 +137,9 @@ class Join:
 
     def _due(self, cutoff: float) -> tuple[list[Block], float]:
         """The blocks that are due first, and the cutoff up to which no others are."""
-        due = self.store.blocks("due < ?", cutoff, _MOST_BLOCKS + 1, "due")
-        blocks = _first_of(due)
-        horizon = due[len(blocks)].due if len(due) > len(blocks) else None
-        return blocks, math.inf if horizon is None else horizon
+        blocks = self.store.blocks("due < ?", cutoff, "due")
+        others = self.store.first("due < ?", cutoff, "due", len(blocks))
+        return blocks, math.inf if others is None or others.due is None else others.due
 
     def _look_at(self, arrivals: Arrivals, others: Records) -> Turn:
         terms = Terms(self.targets, self.window, self.commit, self._holds)
@@ -170,7 +166,7 @@ class Join:
 
     def _ending_in(self, block: Block, cutoff: float) -> Records:
         """Its events whose windows end by this cutoff. The block is then due for the next."""
-        records = self.store.records_of(block)
+        records = self.store.records_of([block])
         own = (
             records["is_event"] & (records["serial"] >= block.start) & (records["at"] >= block.due)
         )
@@ -183,7 +179,7 @@ class Join:
         """Their labels from before this time, unless their events have come in a later block."""
         overdue = [new_records(0)]
         for block in blocks:
-            records = self.store.records_of(block)
+            records = self.store.records_of([block])
             labels = records.compress(waiting(records) & (records["serial"] >= block.start))
             overdue.append(labels.compress(labels["at"] < cutoff))
             self.store.change(
@@ -209,9 +205,3 @@ class Join:
             id = shown(split_name(name)[1])
             message = f"{field}: no event with the id {id} came within labels.window"
             self._refusals.append(Refusal(original, BadEvent(Reason.UNMATCHED_LABEL, message)))
-
-
-def _first_of(blocks: list[Block]) -> list[Block]:
-    """As many as one turn takes, and at least one."""
-    sizes = np.cumsum([block.stop - block.records for block in blocks[:_MOST_BLOCKS]])
-    return blocks[: max(int(sizes.searchsorted(_MOST_RECORDS * RECORD.itemsize)), 1)]

@@ -6,6 +6,8 @@ is whole in the newest block that has it.
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ _SETUP = """
     CREATE INDEX IF NOT EXISTS by_due ON blocks (due) WHERE due IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_waiting ON blocks (waiting) WHERE waiting IS NOT NULL;
 """
-_BLOCKS_AT_ONCE = 64
+_MOST_BLOCKS, _MOST_RECORDS = 1024, 16_384  # of one turn: tens of milliseconds' work
 _APPENDED_AT_ONCE = 1 << 16  # so that a change fits into any Kafka record
 
 
@@ -105,12 +107,12 @@ class Store:
     def load(self) -> Iterator[None]:
         """Build the index, a little at each turn. This comes before any id is looked up."""
         reached = self.floor
-        while blocks := self.blocks("start >= ?", reached, _BLOCKS_AT_ONCE):
+        while blocks := self.blocks("start >= ?", reached):
             for block in blocks:
                 if block.start != reached and not block.leaps:
                     raise Damaged
                 reached = block.stop
-                self._add_to_index(block, self.records_of(block))
+            self._add_to_index(blocks, self.records_of(blocks))
             yield
         if reached != self.end:
             raise Damaged
@@ -151,28 +153,34 @@ class Store:
     def seal(self, block: Block, records: Records) -> None:
         """End the block that is being written, whose records have been appended."""
         self.change(block)
-        self._add_to_index(block, records)
+        self._add_to_index([block], records)
         self.save()
 
     def save(self) -> None:
         """Move what has been written from memory into the file, uncommitted."""
         self._heap.save()
 
-    def blocks(self, condition: str, value: float, most: int, order: str = "start") -> list[Block]:
-        query = f"SELECT block, start, checksum FROM blocks WHERE {condition} ORDER BY {order}"
-        rows = self.database.execute(f"{query} LIMIT ?", [value, most])
-        return [_decode_block(checked(*row)) for row in rows]
+    def blocks(self, condition: str, value: float, order: str = "start") -> list[Block]:
+        """The first that meet a condition: as many as one turn should look at."""
+        blocks, size = [], 0
+        for block in self._select(condition, value, order):
+            blocks.append(block)
+            size += block.stop - block.records
+            if len(blocks) == _MOST_BLOCKS or size >= _MOST_RECORDS * RECORD.itemsize:
+                break
+        return blocks
 
-    def oldest(self) -> Iterator[Block]:
-        """The blocks that there are now, in order. The store may change between them."""
-        reached, end = self.floor, self.end
-        while reached < end and (blocks := self.blocks("start >= ?", reached, 1)):
-            yield blocks[0]
-            reached = blocks[0].stop
+    def first(
+        self, condition: str, value: float, order: str = "start", skip: int = 0
+    ) -> Block | None:
+        return next(islice(self._select(condition, value, order), skip, None), None)
 
-    def records_of(self, block: Block) -> Records:
-        address, size = np.array([[block.records], [block.stop - block.records]])
-        return self._heap.read(address, size).data.view(RECORD)
+    def oldest(self) -> Block | None:
+        return self.first("start >= ?", self.floor)
+
+    def records_of(self, blocks: Sequence[Block]) -> Records:
+        spans = [(block.records, block.stop - block.records) for block in blocks]
+        return self._heap.read(*np.array(spans, np.int64).reshape(-1, 2).T).data.view(RECORD)
 
     def change(self, change: Change) -> None:
         self.replay([change])
@@ -224,10 +232,16 @@ class Store:
         """Drop all that was not committed."""
         self.database.close()
 
-    def _add_to_index(self, block: Block, records: Records) -> None:
-        self.deferred |= block.deferred
-        addresses = np.arange(block.records, block.stop, RECORD.itemsize)
-        self._index.put(records, addresses, self.floor)
+    def _select(self, condition: str, value: float, order: str) -> Iterator[Block]:
+        query = f"SELECT block, start, checksum FROM blocks WHERE {condition} ORDER BY {order}"
+        with closing(self.database.execute(query, [value])) as rows:
+            for row in rows:
+                yield _decode_block(checked(*row))
+
+    def _add_to_index(self, blocks: Sequence[Block], records: Records) -> None:
+        self.deferred |= any(block.deferred for block in blocks)
+        spans = (range(block.records, block.stop, RECORD.itemsize) for block in blocks)
+        self._index.put(records, np.fromiter(chain(*spans), np.int64), self.floor)
 
     def _put(self, block: Block) -> None:
         packed = msgspec.msgpack.encode(block)

@@ -31,6 +31,7 @@ def test_a_clean_election_changes_nothing(group_of, caplog):
     events, labels = split(examples(50))
     service.drain(events)
     first = service.worker()
+    caplog.clear()
     for suffix in "events", "join", "model":
         service.log(suffix).elect()
     service.drain(labels)

@@ -46,9 +46,12 @@ class Joiner:
         return {partition: offset for partition, offset in offsets.items() if offset is not None}
 
     def assign(self, offsets: dict[Partition, int]) -> None:
-        self.close()
+        """A partition that is still at its offset has had no other owner, and keeps its index."""
+        for partition, part in list(self._owned.items()):
+            if part.rebuild_from is not None or offsets.get(partition) != part.offset:
+                self._owned.pop(partition).close()
         for partition, offset in offsets.items():
-            if partition.topic == self._connection.topics.join:
+            if partition.topic == self._connection.topics.join and partition not in self._owned:
                 self._folder.mkdir(exist_ok=True)
                 self._owned[partition] = JoinPartition(
                     self._connection,

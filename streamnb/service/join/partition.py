@@ -170,7 +170,7 @@ class JoinPartition:
 
     def trim(self) -> None:
         """Delete the records that neither the join nor a rebuild will need."""
-        oldest = next(self._store.oldest(), None)
+        oldest = self._store.oldest()
         needed = self.offset if oldest is None else min(oldest.commit, self.offset)
         if needed > self._trimmed:
             self._connection.client.delete_before(self.partition, needed)
