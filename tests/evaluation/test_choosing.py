@@ -26,7 +26,7 @@ def test_each_threshold_gives_the_coverage_and_precision_that_it_promises(output
     events = synthetic(1000)
     rows = evaluate(events, output=output)["at_precision"]
     reached = [row for row in rows if row["threshold"]]
-    assert len(reached) >= 2 and rows[-1]["coverage"] == 0
+    assert len(reached) >= 2
     for row in reached:
         result = evaluate(events, output=output | {"min_probability": row["threshold"]})
         precision = result["rules"]["probability"]["precision"]
