@@ -20,6 +20,7 @@ from benchmarks import (
 
 PARTS = {
     "accuracy": accuracy.accuracy,
+    "vectors": vectors.vectors,
     "peers": engine.peers,
     "paths": paths.paths,
     "start-up": engine.start_up,

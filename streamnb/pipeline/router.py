@@ -92,8 +92,8 @@ class Router:
 
     def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
         """Check each event whole. `timestamps` stand in where an event has no time."""
-        for name, length in self.models.lengths.items():
-            self._decoder.expect(name, length)
+        for name, lengths in self.models.lengths.items():
+            self._decoder.expect(name, lengths.usual)
         events = self._decoder.decode(values, timestamps)
         for target, config in self._configs.items():
             if config.model.classes and self.reads_labels:

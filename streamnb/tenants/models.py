@@ -11,6 +11,7 @@ from streamnb.config.settings import Settings
 from streamnb.events.checked import NO_TENANT
 from streamnb.model.model import Model
 from streamnb.tenants.frozen import Frozen
+from streamnb.tenants.lengths import Lengths
 from streamnb.tenants.sizes import Sizes
 from streamnb.tenants.summary import Summary, size_of
 
@@ -48,8 +49,7 @@ class Models:
         self.settings = settings
         self.new_classes: set[tuple[Key, str]] = set()
         """The keys of the classes that have appeared. Whoever needs to know takes them out."""
-        self.lengths = {n: 0 for n, each in settings.features.items() if each.learns_its_length}
-        """Those of the vectors that were learned, which all the models share; 0 for none yet."""
+        self.lengths = {n: Lengths() for n, f in settings.features.items() if f.learns_its_length}
         self._specs = {target: settings.spec(target) for target in settings.label_fields}
         self._blanks: dict[str, Model] = {}
         self._entries: dict[Key, _Entry] = {}
@@ -153,8 +153,8 @@ class Models:
         self._examples.set(key, frozen.summary.examples)
         self._packed.set(key, len(frozen.packed()))
         self._shrinkable[key] = frozen.summary.nbytes
-        for name, length in self.lengths.items():
-            self.lengths[name] = length or frozen.summary.values[name]
+        for name, lengths in self.lengths.items():
+            lengths.set(key, frozen.summary.values[name])
 
     def drop(self, keys: list[Key]) -> None:
         for key in filter(self.__contains__, keys):
@@ -194,6 +194,8 @@ class Models:
         del self._entries[key]
         for sizes in self._unpacked, self._packed, self._examples:
             sizes.pop(key)
+        for lengths in self.lengths.values():
+            lengths.set(key, 0)
         self._shrinkable.pop(key, None)
         self._changed.discard(key)
         self._tenants[key.tenant] -= 1
@@ -229,8 +231,8 @@ class Models:
         self.new_classes.update((key, classes.key(each)) for each in classes.labels[entry.slots :])
         entry.slots = len(classes)
         self._examples.set(key, entry.model.examples)
-        for name, length in self.lengths.items():
-            self.lengths[name] = length or entry.model.sizes()[name].values
+        for name, lengths in self.lengths.items():
+            lengths.set(key, entry.model.sizes()[name].values)
         self._unpacked.set(key, size)
         if entry.limit is None or entry.limit > _LEAST_LIMIT:
             self._shrinkable[key] = size

@@ -9,6 +9,7 @@ from streamnb.embedding.embedder import open_embedder
 from streamnb.embedding.model_files import find_model
 from tests.datasets import clinc150
 from tests.protocols import Marks, engine_for, frozen, marks
+from tests.support import Stream
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXT, VECTOR = {"text": "text"}, {"vector": "vector"}
@@ -66,3 +67,12 @@ def new_classes(features, counts, seed):
         whole = marks(frozen(engine), tests)
         found.append([Marks(*(part[rows] for part in whole)) for rows in (is_new, ~is_new)])
     return found
+
+
+def withheld_as_unfamiliar(features, taught, *groups):
+    """The share of each group of events whose familiarity is below the default of 0.05."""
+    prepared = embedded if VECTOR.keys() & features.keys() else list
+    stream = Stream(features)
+    stream.feed(prepared(taught))
+    unlabelled = [[event | {"label": None} for event in prepared(group)] for group in groups]
+    return [np.mean([p["familiarity"] < 0.05 for p in stream.feed(each)]) for each in unlabelled]

@@ -9,7 +9,13 @@ from pytest import approx
 from streamnb.model.bayes.tables.neighbours import KEPT
 from tests.datasets import clinc150
 from tests.support import Stream, config_of, family
-from tests.vectors.protocols import BOTH, after_learning, drawn, first_of_each_class
+from tests.vectors.protocols import (
+    BOTH,
+    after_learning,
+    drawn,
+    first_of_each_class,
+    withheld_as_unfamiliar,
+)
 from tests.vectors.support import FEATURES, PLAIN, examples
 
 JOINED = {"labels": {"window": "1h"}, "events": {"retract": "retract"}}
@@ -103,3 +109,14 @@ def test_a_few_examples_of_each_class_give_honest_probabilities(count, least):
     found = after_learning(BOTH, first_of_each_class(drawn(0), count), clinc150("test")[::6])
     assert found.accuracy > least
     assert found.confidences.mean() == approx(found.accuracy, abs=0.05)
+
+
+@pytest.mark.usefixtures("files")
+def test_queries_that_are_out_of_scope_are_unfamiliar():
+    """On a fifth of the classes, as embedding all would take half a minute."""
+    classes = sorted({event["label"] for event in clinc150()})[::5]
+    taught, tests = ([e for e in clinc150(p) if e["label"] in classes] for p in ("train", "test"))
+    foreign = clinc150("out_of_scope")[::5]
+    shares = withheld_as_unfamiliar(BOTH, taught[:1200], tests[::3], foreign)
+    assert shares[0] <= 0.1
+    assert shares[1] >= 0.86
