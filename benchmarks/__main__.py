@@ -16,6 +16,7 @@ from benchmarks import (
     peer_accuracy,
     tenants,
     throughput,
+    vectors,
 )
 
 PARTS = {
