@@ -12,6 +12,7 @@ from streamnb.model import blocks
 from streamnb.model.batch import Scores
 from streamnb.model.bayes.naive_bayes import NaiveBayes
 from streamnb.model.decision.decision import Decision
+from streamnb.model.decision.token_features import unseen_in
 from streamnb.model.explain import explain
 from streamnb.model.plan import SCRATCH, Block, Plan, Trace
 from streamnb.model.ranking import rank, unranked
@@ -113,9 +114,8 @@ class BatchPass:
         for number, (name, family) in enumerate(self.bayes.families.items()):
             own_terms = terms[entry : entry + sizes[name]] if name in sizes else _NO_TERMS
             own_view = view if self.decision.views else NONE
-            traces.append(
-                Trace(self.portions[number], self.scores.known[number], own_view, own_terms)
-            )
+            known, unseen = self.scores.known[number], unseen_in(self.readings.get(name))
+            traces.append(Trace(self.portions[number], known, own_view, own_terms, unseen))
             view += family.views
             entry += len(own_terms)
         return terms, traces

@@ -80,3 +80,6 @@ class Trace(NamedTuple):
     terms: Floats
     """(entries of the block, 3, watched) Each entry's part in the first view, in the second, and
     in the other views, weighted. The first is NaN for an entry that was not scored."""
+    unseen: Bools
+    """(entries of the batch,) The pass marks the tokens that it scored and had not learned. It is
+    empty where the decision has no use for that."""

@@ -138,3 +138,15 @@ def test_folding_keeps_case_emoji_and_rows():
 def test_ascii_is_not_copied():
     tokens = tokenise(["plain words"])
     assert folded(tokens) is tokens
+
+
+@pytest.mark.parametrize("ngrams", [1, 2])
+@pytest.mark.parametrize("size", [1, 100])
+def test_the_blend_decides_where_only_another_spelling_was_learned(ngrams, size):
+    stream = Stream({"body": {"type": "text", "ngrams": ngrams}})
+    examples = [{"body": "my účet", "label": "a"}, {"body": "my prize", "label": "b"}] * 5
+    asked = [{"body": text} for text in ("my ucet", "my рrizе", "my účet", "my new prize")]
+    predictions = stream.feed(examples + asked, size)
+    assert [each["prediction"] for each in predictions] == ["a", "b", "a", "b"]
+    assert [each["model"]["refined"] for each in predictions] == [True, True, False, False]
+    assert predictions[0]["log_scores"] == stream.scores({"body": "my"})

@@ -73,3 +73,11 @@ def test_init_finds_that_signatures_are_best_left_out(tmp_path):
     assert feature == {"type": "text", "mail": True}
     accuracy = trained("mail-signatures", feature)
     assert accuracy("signed.csv") == accuracy("plain.csv") > 0.95
+
+
+def test_words_are_known_without_their_accents():
+    assert trained("accents-left-off")("bare.csv") > 0.9
+
+
+def test_words_are_known_through_look_alike_letters():
+    assert trained("lookalike-letters")("ask.csv") >= 0.9

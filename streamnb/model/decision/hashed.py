@@ -35,6 +35,9 @@ class Hashed(NamedTuple):
     values: Singles
     owners: NDArray[np.int32]
     """(features, 2) The entries of the block that each comes from, for explanations; else empty."""
+    unseen: Hashes
+    """The keys, in folded spelling, of the words that naive Bayes had not learned."""
+    unseen_ends: Ints
 
     @staticmethod
     def with_room(first_row: int, wanted: Bools, room: Ints, explained: bool) -> "Hashed":
@@ -42,7 +45,8 @@ class Hashed(NamedTuple):
         size = starts[-1]
         keys, values = np.empty(size, np.uint64), np.empty(size, np.float32)
         owners = np.empty((size * explained, 2), np.int32)
-        return Hashed(first_row, wanted, starts, starts[:-1].copy(), keys, values, owners)
+        unseen, ends = np.empty(size, np.uint64), starts[:-1].copy()
+        return Hashed(first_row, wanted, starts, ends, keys, values, owners, unseen, ends.copy())
 
 
 @inlined

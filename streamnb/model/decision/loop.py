@@ -85,6 +85,16 @@ def _write_linear_view(
         view[c] = view[c] if priors[c] > -np.inf else -np.inf
 
 
+@helper
+def _knows_unseen_word(learner: Learner, hashed: Hashed, row: int, spare: Rows) -> bool:
+    """Whether the linear model has learned, in another spelling, a word that naive Bayes lacks."""
+    keys, known = hashed.unseen[hashed.starts[row] : hashed.unseen_ends[row]], False
+    linear.find(learner.linear, keys, spare)
+    for j in range(len(keys)):
+        known |= spare[j] != NONE
+    return known
+
+
 @inlined
 def _write_losses(block: Block, row: int, label: int, logits: Floats, losses: Singles) -> None:
     spare = block.scratch[2]
@@ -167,6 +177,9 @@ def process(
         fits = table.used[0] + len(rows) <= len(table.keys)
         if sign > 0 and not (fits and memory.has_room(held, len(rows), plan.slots[i])):
             return i
+        if views and plan.reported[i]:
+            leads = calibration.blend_leads(learner.records, best, len(block.likeness) > 0)
+            out.refined[row] = leads or _knows_unseen_word(learner, hashed, row, scratch.rows)
         linear.find(table, hashed.keys[first:last], rows)
 
         if views and plan.scored[i]:
@@ -187,8 +200,6 @@ def process(
             bin = familiarity.bin_of(own, divisor, block.typicality[row])
         if plan.reported[i]:
             out.temperatures[row] = temperature
-            leads = calibration.blend_leads(learner.records, best, len(block.likeness) > 0)
-            out.refined[row] = views > 0 and leads
             rank = familiarity.rank_of(learner.familiarities, bin)
             known = held.tally[SEEN] >= familiarity.FEWEST
             out.familiarities[row] = rank if known else np.nan

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.columns import Tokens
-from streamnb.compiled.arrays import Bytes, Ints, Singles
+from streamnb.compiled.arrays import Bools, Bytes, Ints, Singles
 from streamnb.compiled.jit import in_place, inlined
 from streamnb.model.bayes.tables.vocabulary import SEED, hash_of, mix, word_at
 from streamnb.model.decision.hashed import NORM, Hashed, append, key_for
@@ -25,16 +25,25 @@ class Spellings(NamedTuple):
 
     written: Tokens
     folded: Tokens
+    unseen: Bools
+    """As in `Trace`."""
 
 
 _NO_TOKENS = Tokens(
     np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.uint8), np.zeros(0)
 )
+_NO_MARKS = np.zeros(0, np.bool_)
 
 
 def spellings_of(column: Tokens, shape: Shape) -> Spellings:
-    plain = column if shape is Shape.BAG else folded(column)
-    return Spellings(column, _NO_TOKENS if plain is column else plain)
+    if shape is Shape.BAG:
+        return Spellings(column, _NO_TOKENS, _NO_MARKS)
+    plain, unseen = folded(column), np.zeros(len(column.counts), np.bool_)
+    return Spellings(column, _NO_TOKENS if plain is column else plain, unseen)
+
+
+def unseen_in(reading: object) -> Bools:
+    return reading.unseen if isinstance(reading, Spellings) else _NO_MARKS
 
 
 @inlined
@@ -145,6 +154,16 @@ def _add_row(column: Tokens, hashed: Hashed, row: int, shape: int, salt: int, of
 
 
 @inlined
+def _add_unseen(column: Tokens, unseen: Bools, hashed: Hashed, row: int, salt: int) -> None:
+    first, last = column.bounds[hashed.first_row + row], column.bounds[hashed.first_row + row + 1]
+    for j in range(first, min(last, first + _MOST_TOKENS) if len(unseen) else first):
+        if unseen[j]:
+            word = hash_of(column.text, column.spans[j], column.spans[j + 1])
+            hashed.unseen[hashed.unseen_ends[row]] = key_for(salt, _WORD, word)
+            hashed.unseen_ends[row] += 1
+
+
+@inlined
 def _normalise(values: Singles) -> None:
     """From counts to a vector of length NORM."""
     held = 1e-30
@@ -165,11 +184,13 @@ def _add_rows(
     seen: Ints,
     seed: np.uint64,
 ) -> None:
+    plain = column.folded if len(column.folded.bounds) else column.written
     for row in range(len(hashed.ends)):
         if hashed.wanted[hashed.first_row + row]:
             first = hashed.ends[row]
-            for spelled in column:
+            for spelled in (column.written, column.folded):
                 if len(spelled.bounds):
                     _add_row(spelled, hashed, row, shape, salt, offset)
+            _add_unseen(plain, column.unseen, hashed, row, salt)
             _drop_repeats(hashed, row, first, seen, seed, shape == Shape.BAG)
             _normalise(hashed.values[first : hashed.ends[row]])

@@ -219,6 +219,8 @@ def _process(
             live = own != EMPTY and table.support[own] > 0
             rows[j - first] = own if live else EMPTY
             known += live
+        for j in range(first, last if len(trace.unseen) and known < len(rows) else first):
+            trace.unseen[j] = rows[j - first] == EMPTY
         length = total(counts)
         if plan.scored[i] and known:
             block.evidence[row] += known
