@@ -67,6 +67,7 @@ def in_sorted_days(events, day):
 def sorted_days_loss(name, day=2000, **desk):
     """The accuracy that is lost when each day's labels come sorted by class."""
     learned, tests = held_out(name)
+    learned = learned[: len(learned) // day * day]  # it ends in a whole run
     shuffled, ordered = Desk(FEATURES[name], **desk), Desk(FEATURES[name], **desk)
     shuffled.teach(learned)
     ordered.teach(in_sorted_days(learned, day))

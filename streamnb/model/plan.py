@@ -65,7 +65,7 @@ class Block(NamedTuple):
     """(SCRATCH, slots)"""
 
 
-SCRATCH = 4
+SCRATCH = 7
 
 
 class Trace(NamedTuple):

@@ -38,7 +38,7 @@ class Blend(NamedTuple):
         first = 0.7 * crowding**0.75 / (2 if FOREST in views else 1)
         defaults = dict.fromkeys(counted, (first, 0.0)) | {
             FOREST: (0.5, 0.0),
-            LINEAR: (0.3, 0.0),
+            LINEAR: (0.5, 0.0),
         }
         parts = np.array([stored.get(view, defaults[view]) for view in views]).reshape(-1, 2)
         rates = np.array([_RATE * (crowding**0.25 if view in counted else 1) for view in views])

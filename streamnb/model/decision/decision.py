@@ -107,7 +107,7 @@ class Decision:
         if memory.nbytes > self._share:
             memory.thin(self._width, tick, position, self._share)
         if self._forest and self._forest.nbytes > self._share:
-            self._forest.renew(self._width, tick, position, self._share)
+            self._forest.shrink(self._width, tick, position, self._share)
         memory = Memory.of(memory.state(), len(self.views), self._width, same_features=True)
         linear = Linear.of(self._learner.linear.rows(), self.size, self._width)
         self._learner = self._learner._replace(memory=memory, linear=linear)

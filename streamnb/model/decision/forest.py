@@ -119,7 +119,7 @@ class Forest:
         newer = examples["stands_for"][::-1].cumsum()[::-1]
         recent = (newer <= _MOST_ROWS) | (examples["tick"] > tick - span_for(classes))
         recent &= examples["position"] >= position - _HALF_LIVES
-        most = min(4 * budget * len(examples) // (5 * self.nbytes), _MOST_ROWS)
+        most = min(3 * budget * len(examples) // (4 * self.nbytes), _MOST_ROWS)
         kept = sample.survivors(examples, recent, most, most, int(tally[_ROUNDS]))
         if len(kept) < len(examples):
             self._keep(kept)
@@ -127,6 +127,12 @@ class Forest:
         self._regrow(min(round(n * interval / max(len(kept), 1)), n))
         tally[_LEFT] = interval
         tally[_ROUNDS] += 1
+
+    def shrink(self, classes: int, tick: int, position: float, budget: int) -> None:
+        """Come within a smaller budget at once, and give the room back."""
+        self.renew(classes, tick, position, budget)
+        self._regrow(_TREES)
+        self._resize(int(self._trees.used.max()), self._trees.counts.shape[2])
 
     def _keep(self, kept: Ints) -> None:
         trees, (examples, weights, tally) = self._trees, self._kept

@@ -16,6 +16,8 @@ from streamnb.model.plan import Plan
 # In ticks. 600 give two classes their shares to within a tenth, and further classes need their own.
 _SPAN, _SPAN_PER_CLASS = 600, 10
 _BORROWED = 2.0  # examples for each class, shared as in naive Bayes, so that no share is 0
+_LATEST = 32  # labels: the linear model takes longer than that to lean towards a run
+_BY_CLASS = "counts", "weights", "latest"
 _LN2 = float(np.log(2))
 
 TICK, _LAST_CLASS, _LEARNED = range(3)
@@ -28,20 +30,22 @@ class Horizon(NamedTuple):
     """(width,) Each class's examples, faded."""
     weights: Floats
     """(width,) Their weights, faded alike."""
+    latest: Floats
+    """(width,) The shares of the last few dozen labels, which show a run."""
     faded: Floats
     """The readings of this clock and of the forgetting clock at which they stand."""
 
     @staticmethod
     def of(state: State | None, width: int) -> "Horizon":
         if state is None:
-            return Horizon(np.array([0, NONE, 0]), np.zeros(width), np.zeros(width), np.zeros(2))
+            return Horizon(np.array([0, NONE, 0]), *np.zeros((3, width)), np.zeros(2))
         return Horizon(**state).widened(width)
 
     def widened(self, width: int) -> "Horizon":
-        return self._replace(counts=grown(self.counts, width), weights=grown(self.weights, width))
+        return self._replace(**{name: grown(getattr(self, name), width) for name in _BY_CLASS})
 
     def merge(self, source: int, target: int) -> None:
-        for part in self.counts, self.weights:
+        for part in self.counts, self.weights, self.latest:
             part[target] += part[source]
             part[source] = 0
 
@@ -96,6 +100,16 @@ def count(
     left = _left(classes, -ticks, -half_lives)
     horizon.counts[label] = max(horizon.counts[label] + np.sign(weight) * left, 0.0)
     horizon.weights[label] = max(horizon.weights[label] + weight * left, 0.0)
+
+
+@helper
+def is_in_run(horizon: Horizon, shares: Floats, label: int) -> bool:
+    """Note a label. In a run, its latest share is over halfway from its usual share to all."""
+    latest = horizon.latest
+    for c in range(len(shares)):
+        latest[c] = latest[c] * (1 - 1 / _LATEST) if latest[c] > 1e-30 else 0.0
+    latest[label] += 1 / _LATEST
+    return bool(2 * latest[label] > 1 + shares[label])
 
 
 @inlined

@@ -12,12 +12,14 @@ from streamnb.model.decision.horizon import span_for
 from streamnb.model.decision.linear import Rows, merge_columns
 from streamnb.model.decision.sample import Examples, below, uniform
 
-_MOST, _PER_CLASS = 20_000, 4096  # further examples would hardly change what is replayed
+_MOST, _PER_CLASS = 20_000, 4096  # further examples would hardly change what is visited
 _HALF_LIVES = 3.0  # by then an example has lost seven eighths of its weight
 _LEAST_GROWTH = 128  # examples between two thinnings, which bounds their cost for each
 
 REPLAYS = 2
 """For each new example. A third gains little, and costs as much as each of these."""
+VISITS = 1 + REPLAYS
+"""The steps of a turn: the first, and the replays."""
 
 USED, _DUE, SEEN, _BYTES = range(4)
 _BY_CLASS = "views", "steps", "bias_steps"
@@ -25,7 +27,7 @@ _BY_EXAMPLE = (
     *_BY_CLASS,
     "squares",
     "stepped",
-    "replayed",
+    "visited",
     "blend_steps",
     "losses",
     "bins",
@@ -38,14 +40,14 @@ class Memory(NamedTuple):
     """(capacity, views, width) They are out of sample, so the blend can learn from them later. The
     last is minus infinity for a class that held nothing then."""
     steps: Singles
-    """(capacity, 1 + REPLAYS, width) The example's part in the linear model's sums, and then what
-    each example added that was replayed in its turn."""
+    """(capacity, 1 + VISITS, width) The example's part in the linear model's sums, and then what
+    each step of its turn added."""
     squares: Singles
-    """(capacity, 1 + REPLAYS) The same for the sums of squares."""
+    """(capacity, 1 + VISITS) The same for the sums of squares."""
     stepped: Floats
-    """(capacity, 1 + REPLAYS) The forgetting clock's position at which each of those stands."""
-    replayed: Rows
-    """(capacity, REPLAYS) The rows of those examples, or NONE."""
+    """(capacity, 1 + VISITS) The forgetting clock's position at which each of those stands."""
+    visited: Rows
+    """(capacity, VISITS) The examples that took those steps, or NONE."""
     blend_steps: Singles
     """(capacity, 2, views) What its turn added to the blend's weights, and to their squares."""
     bias_steps: Singles
@@ -70,10 +72,10 @@ class Memory(NamedTuple):
         state = state or {
             "examples": None,
             "views": np.zeros((0, views, 0), np.float32),
-            "steps": np.zeros((0, 1 + REPLAYS, 0), np.float32),
-            "squares": np.zeros((0, 1 + REPLAYS), np.float32),
-            "stepped": np.zeros((0, 1 + REPLAYS)),
-            "replayed": np.zeros((0, REPLAYS), np.int32),
+            "steps": np.zeros((0, 1 + VISITS, 0), np.float32),
+            "squares": np.zeros((0, 1 + VISITS), np.float32),
+            "stepped": np.zeros((0, 1 + VISITS)),
+            "visited": np.zeros((0, VISITS), np.int32),
             "blend_steps": np.zeros((0, 2, views), np.float32),
             "bias_steps": np.zeros((0, 2, 0), np.float32),
             "losses": np.zeros((0, LOSSES), np.float32),
@@ -132,7 +134,7 @@ class Memory(NamedTuple):
         kept = sample.survivors(examples, recent, most, _PER_CLASS, int(self.tally[SEEN]))
         numbers = np.full(used + 1, NONE, np.int32)
         numbers[kept] = np.arange(len(kept))
-        self.replayed[:used] = numbers[self.replayed[:used]]
+        self.visited[:used] = numbers[self.visited[:used]]
         _move_features(self.bounds, self.rows, self.values, kept)
         self.bounds[: len(kept) + 1] = bounds_of(np.diff(self.bounds[: used + 1])[kept])
         for part in self.examples, *(getattr(self, name) for name in _BY_EXAMPLE):
@@ -198,7 +200,7 @@ def _move_features(bounds: Ints, rows: Rows, values: Singles, kept: Ints) -> Non
 def _example_bytes(views: Singles) -> int:
     """But for its features, of 8 bytes each."""
     _, count, width = views.shape
-    return int(4 * ((count + REPLAYS + 3) * width + 2 * count + LOSSES) + 128)
+    return int(4 * ((count + VISITS + 3) * width + 2 * count + LOSSES) + 128)
 
 
 @inlined
@@ -219,7 +221,7 @@ def _clear_steps(memory: Memory, k: int) -> None:
     _zero(memory.blend_steps[k])
     _zero(memory.bias_steps[k])
     memory.squares[k, :], memory.stepped[k, :], memory.losses[k, :] = 0, 0, 0
-    memory.replayed[k, :] = NONE
+    memory.visited[k, :] = NONE
 
 
 @inlined
@@ -279,4 +281,9 @@ def draw(memory: Memory, chances: Floats) -> int:
     for c in range(len(chances)):
         if chances[c] and left >= 0:
             left, label = left - chances[c], c
+    return draw_of(memory, label)
+
+
+@inlined
+def draw_of(memory: Memory, label: int) -> int:
     return int(memory.members[label, below(memory.random, memory.sizes[label])])

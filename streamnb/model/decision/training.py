@@ -18,7 +18,7 @@ from streamnb.model.decision.blend import Blend
 from streamnb.model.decision.hashed import NORM
 from streamnb.model.decision.horizon import Horizon
 from streamnb.model.decision.linear import Linear, Rows
-from streamnb.model.decision.memory import REPLAYS, Memory
+from streamnb.model.decision.memory import VISITS, Memory
 
 _TEXT_SQUARE = NORM**2 + 1  # the squared length of one text's features, with the intercept
 _RATE_PER_CLASS, _FASTEST = 0.56, 1.5  # more classes need wider margins, up to a point
@@ -126,18 +126,41 @@ def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
 
 
 @helper
+def _visit(
+    learner: Learner, turn: int, visit: int, k: int, scale: float, position: float, scratch: Scratch
+) -> None:
+    """Train the linear model on example k, and note the step in another's turn."""
+    held = learner.memory
+    if k == turn and visit == 0:  # it has just been scored
+        for c in range(len(scratch.step)):
+            scratch.step[c] = held.views[k, held.views.shape[1] - 1, c]
+    else:
+        rows, values = memory.features_of(held, k)
+        linear.score(learner.linear, rows, values, position, scratch.step)
+    held.squares[turn, 1 + visit] = _train_linear(learner, k, scale, position, scratch)
+    held.visited[turn, visit], held.stepped[turn, 1 + visit] = k, position
+    for c in range(len(scratch.step)):
+        held.steps[turn, 1 + visit, c] = scratch.step[c]
+
+
+@helper
 def take_turn(
     learner: Learner, k: int, shares: Floats, freshness: float, position: float, scratch: Scratch
 ) -> None:
-    """For the new example k. `shares` are the classes', by number, and are overwritten."""
-    held = learner.memory
-    if shares[held.examples[k]["label"]]:
+    """For the new example k. `shares` are the classes', by number, and are overwritten.
+
+    In a run, the first step goes to any example of the class. New ones have more to teach than
+    those in the memory, so a run of them would outweigh the other classes' replays.
+    """
+    held, label = learner.memory, learner.memory.examples[k]["label"]
+    in_run = horizon.is_in_run(learner.horizon, shares, label)
+    if shares[label]:
+        first = memory.draw_of(held, label) if in_run else k
         write_logs(shares, scratch.priors)
         scratch.dilutions[:] = 1.0
-        scale = _FIRST_STEP * freshness * _weigh(learner, k, scratch)
-        for c in range(len(shares)):
-            scratch.step[c] = held.views[k, held.views.shape[1] - 1, c]
-        _train_linear(learner, k, scale, position, scratch)
+        scale = _FIRST_STEP * freshness * _weigh(learner, first, scratch)
+        _visit(learner, k, int(np.int64(0)), first, scale, position, scratch)
+
     for c in range(len(shares)):  # by the root, a rare class is seen often enough
         shares[c] = math.sqrt(shares[c]) if held.sizes[c] else 0.0
     whole = total(shares)
@@ -145,16 +168,11 @@ def take_turn(
         scratch.dilutions[c] = shares[c] * whole
         shares[c] /= whole
     write_logs(shares, scratch.priors)
-    for visit in range(1, 1 + REPLAYS if whole else 0):
-        drawn = held.replayed[k, visit - 1] = memory.draw(held, shares)
+    for visit in range(1, VISITS if whole else 0):
+        drawn = memory.draw(held, shares)
         scale, steps = _weigh(learner, drawn, scratch), (held.blend_steps[k], held.bias_steps[k])
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
-        rows, values = memory.features_of(held, drawn)
-        linear.score(learner.linear, rows, values, position, scratch.step)
-        held.squares[k, visit] = _train_linear(learner, drawn, scale, position, scratch)
-        held.stepped[k, visit] = position
-        for c in range(len(shares)):
-            held.steps[k, visit, c] = scratch.step[c]
+        _visit(learner, k, visit, drawn, scale, position, scratch)
 
 
 @helper
@@ -166,10 +184,10 @@ def take_back(learner: Learner, k: int, position: float, scratch: Scratch) -> No
     """
     held = learner.memory
     blend.take_back(learner.blend, (held.blend_steps[k], held.bias_steps[k]))
-    for visit in range(REPLAYS, -1, -1):
-        drawn = held.replayed[k, visit - 1] if visit else k
-        if drawn != NONE and held.examples[drawn]["label"] != NONE:
-            left = linear.fading(held.stepped[k, visit], position)
+    for place in range(VISITS, -1, -1):
+        taker = held.visited[k, place - 1] if place else k
+        if taker != NONE and held.examples[taker]["label"] != NONE:
+            left = linear.fading(held.stepped[k, place], position)
             for c in range(len(scratch.step)):
-                scratch.step[c] = -left * held.steps[k, visit, c]
-            _move(learner, drawn, -left * held.squares[k, visit], position, scratch)
+                scratch.step[c] = -left * held.steps[k, place, c]
+            _move(learner, taker, -left * held.squares[k, place], position, scratch)

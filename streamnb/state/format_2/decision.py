@@ -10,6 +10,7 @@ from streamnb.model.decision.linear import MOST_SUPPORT
 
 _LOSSES_SPAN = 1000  # examples, over which the losses were summed
 _APPRENTICESHIP = 100  # examples, before which the refinement never decided
+_FEWEST_TRIMMED = 200  # values; with fewer, the four that were held apart were seldom outliers
 _LEAST_LOG_PRIOR = -30.0
 
 
@@ -25,6 +26,7 @@ def migrate_decision(model: State) -> State:
             "clock": np.array([0, NONE, model.get("serial", 0)]),
             "counts": counts,
             "weights": counts * usual,
+            "latest": shares,
             "faded": np.array([0.0, model["clock"]["readings"][0]]),
         },
         "records": _records(model["calibration"], min(examples, _LOSSES_SPAN), usual),
@@ -39,6 +41,18 @@ def migrate_track_record(model: State) -> State | None:
     answers, right = model["track_record"]["bins"]
     usual = _usual_weight(model)
     return {"bins": np.array([answers, right, answers * usual]) * usual, "newest": 0}
+
+
+def migrate_numbers(bayes: State) -> None:
+    """A number's view left a few outliers out. It goes on from the other values' moments."""
+    for definition, tables in bayes["features"].values():
+        if definition["type"] == "number":
+            tables["steady"] = np.zeros((len(tables["tally"]), 2))
+            if "extremes" in tables:  # format 1 had none
+                weight, mean, m2 = tables.pop("extremes")[:, 0].T
+                trimmed = (weight > 0) & (tables["tally"][:, 0] >= _FEWEST_TRIMMED)
+                variance = m2[trimmed] / weight[trimmed]
+                tables["steady"][trimmed] = np.column_stack([mean[trimmed], variance])
 
 
 def _usual_weight(model: State) -> float:

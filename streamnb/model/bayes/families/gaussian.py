@@ -15,6 +15,7 @@ from streamnb.model.bayes.tables.power_sums import (
     MEAN,
     TINY,
     WEIGHT,
+    Part,
     count,
     moments_of,
     moments_of_all,
@@ -25,6 +26,8 @@ from streamnb.model.plan import Block, Plan, Trace
 from streamnb.model.shape import Shape
 
 _FARTHEST = 1e290  # the cap on a squared distance, which keeps every score finite
+_STEADY_DISTANCE = 25.0  # squared: five standard deviations, which no normal value is
+_EXACT, _STEADY = 1, 4  # the rows of the scratch at which each class's three moments begin
 _USUAL_DISTANCE = 9.0  # squared: within three standard deviations, any value is typical
 
 # A value is a stray if its class has _SETTLED values, and it alone would multiply M2 by _STRAY.
@@ -39,6 +42,8 @@ class _Tables(NamedTuple):
     sums: Floats
     """(3 · classes, LEVELS)"""
     tally: Ints
+    steady: Floats
+    """(classes, 2) The mean and the variance for the view: see `_follow`."""
 
 
 class Gaussian:
@@ -49,16 +54,18 @@ class Gaussian:
 
     def __init__(self, shrinkage: float, skip_strays: bool) -> None:
         self._rules = shrinkage, skip_strays
-        self._tables = _Tables(new_sums(0), np.zeros((0, 3), np.int64))
+        self._tables = _Tables(new_sums(0), np.zeros((0, 3), np.int64), np.zeros((0, 2)))
 
     def start(self, budget: int, width: int, state: State | None) -> None:
         if state is not None:
-            self._tables = _Tables(state["sums"].reshape(-1, LEVELS), state["tally"])
+            self._tables = _Tables(
+                state["sums"].reshape(-1, LEVELS), state["tally"], state["steady"]
+            )
         self.widen(width)
 
     @property
     def nbytes(self) -> int:
-        return self._tables.sums.nbytes + self._tables.tally.nbytes
+        return sum(table.nbytes for table in self._tables)
 
     def process(self, column: Numbers, plan: Plan, block: Block, trace: Trace) -> None:
         _process(self._tables, self._rules, column.values, plan, block, trace)
@@ -67,19 +74,19 @@ class Gaussian:
         return np.zeros(last - first, np.uint64)
 
     def widen(self, width: int) -> None:
-        self._tables = _Tables(
-            grown(self._tables.sums, 3 * width), grown(self._tables.tally, width)
-        )
+        sums, tally, steady = self._tables
+        self._tables = _Tables(grown(sums, 3 * width), grown(tally, width), grown(steady, width))
 
     def age(self, epochs: int) -> None:
         self._tables.sums[:] *= shrink(epochs)
 
     def merge(self, source: int, target: int) -> None:
-        sums, tally = self._tables
+        sums, tally, steady = self._tables
         for power in range(3):
             move(sums, 3 * source + power, 3 * target + power)
         tally[target, :_ON_TRUST] += tally[source, :_ON_TRUST]
         tally[source] = 0
+        steady[[source, target]] = 0
 
     def summary(self, scale: float) -> Moments:
         weights, means, m2 = moments_of_all(self._tables.sums).T
@@ -89,6 +96,7 @@ class Gaussian:
         return {
             "sums": self._tables.sums.reshape(-1, 3, LEVELS).copy(),
             "tally": self._tables.tally.copy(),
+            "steady": self._tables.steady.copy(),
         }
 
 
@@ -142,7 +150,7 @@ def _likelihoods(
 
 @inlined
 def _score(x: float, shrinkage: float, plan: Plan, block: Block, i: int, trace: Trace) -> None:
-    logs, moments, row = block.scratch[0], block.scratch[1:], i - block.start
+    logs, moments, row = block.scratch[0], block.scratch[_EXACT:], i - block.start
     overall = _overall(moments)
     if overall[1] <= TINY:  # a constant
         return
@@ -152,8 +160,14 @@ def _score(x: float, shrinkage: float, plan: Plan, block: Block, i: int, trace: 
     add_to(block.scores[row], logs)
     for w in range(len(block.watched) * plan.explained[i]):
         trace.terms[row, 0, w] = logs[block.watched[w]]
-    if trace.first_view != NONE:
-        write_view(block.views[row, trace.first_view], logs, block.scores[row], 1.0)
+    if trace.first_view == NONE:
+        return
+    steady, differs = block.scratch[_STEADY:], False
+    for c in range(len(logs)):
+        differs |= steady[M2, c] != moments[M2, c]
+    if differs:
+        _likelihoods(x, steady, _overall(steady), shrinkage, plan.scales[i], logs)
+    write_view(block.views[row, trace.first_view], logs, block.scores[row], 1.0)
 
 
 @inlined
@@ -163,13 +177,34 @@ def _is_stray(tally: Ints, deviation: float, m2: float) -> bool:
 
 
 @inlined
-def _refresh(sums: Floats, c: int, moments: Floats) -> None:
-    moments[WEIGHT, c], moments[MEAN, c], moments[M2, c] = moments_of(sums, c)
+def _follow(steady: Floats, exact: Part, gain: float) -> None:
+    """Move towards the exact moments, by no more than a value five deviations out would.
+
+    The blend has learned how far to trust the view as it was, so no one record may change it much.
+    A variance of 0 stands for the exact moments.
+    """
+    weight, mean, m2 = exact
+    share = abs(gain) / weight if weight else 1.0
+    most = steady[1] * (1 + _STEADY_DISTANCE * share)
+    if steady[1] == 0 or m2 <= most * weight:
+        steady[0], steady[1] = mean, m2 / weight if weight else 0.0
+    else:
+        reach = math.sqrt(_STEADY_DISTANCE * steady[1]) * share
+        steady[0], steady[1] = steady[0] + min(max(mean - steady[0], -reach), reach), most
+
+
+@inlined
+def _publish(exact: Part, steady: Floats, c: int, scratch: Floats) -> None:
+    weight, _, m2 = exact
+    lags = 0 < steady[1] * weight < m2 * (1 - 1e-9)
+    viewed = (weight, steady[0], steady[1] * weight) if lags else exact
+    for k in range(3):
+        scratch[_EXACT + k, c], scratch[_STEADY + k, c] = exact[k], viewed[k]
 
 
 @inlined
 def _count(tables: _Tables, c: int, x: float, gain: float, sign: int) -> None:
-    sums, tally = tables
+    sums, tally, _ = tables
     count(sums, c, x, gain)
     tally[c, _VALUES] = max(tally[c, _VALUES] + sign, 0)
     tally[c, _NONZERO] = max(tally[c, _NONZERO] + sign * (x != 0), 0)
@@ -187,10 +222,10 @@ def _process(
     trace: Trace,
 ) -> None:
     shrinkage, skip_strays = rules
-    tally, moments = tables.tally, block.scratch[1:]
+    tally, moments = tables.tally, block.scratch[_EXACT:]
     mean, m2 = moments[MEAN], moments[M2]
     for c in range(len(mean)):
-        _refresh(tables.sums, c, moments)
+        _publish(moments_of(tables.sums, c), tables.steady[c], c, block.scratch)
     for i in range(block.start, block.stop):
         x, c, sign = values[i], plan.slots[i], plan.signs[i]
         if math.isnan(x):
@@ -205,4 +240,6 @@ def _process(
             tally[c, _ON_TRUST] = left if trace.portions[i] else _TRUSTED
         if sign and trace.portions[plan.origins[i]] != 0:
             _count(tables, c, x, plan.gains[i], sign)
-            _refresh(tables.sums, c, moments)
+            exact = moments_of(tables.sums, c)
+            _follow(tables.steady[c], exact, plan.gains[i])
+            _publish(exact, tables.steady[c], c, block.scratch)
