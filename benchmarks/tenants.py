@@ -27,8 +27,6 @@ EVENTS = 100_000
 MANY, TEXTS = 10_000, 100
 FEATURES = {"text": "text"}
 TENANTS = {"events": {"tenant": "account"}}
-BUDGET = {"model": {"max_memory": "512MiB"}}
-"""Python, the compiled code and a batch need the rest of a gigabyte."""
 
 
 def tenants(folder: Path) -> None:
@@ -111,8 +109,8 @@ def many_tenants(folder: Path) -> None:
     with broker() as address:
         bench, base = Bench(address, folder), None
         for title, (sections, count) in seeds.items():
-            seed = _apart(_train, folder / f"seed-{count}", sections | BUDGET, count)
-            runs = [_serve(bench, seed, sections | BUDGET, values) for _ in range(ROUNDS)]
+            seed = _apart(_train, folder / f"seed-{count}", sections, count)
+            runs = [_serve(bench, seed, sections, values) for _ in range(ROUNDS)]
             middle, tail, start, peak = map(median, zip(*runs, strict=True))
             row(
                 title,

@@ -4,6 +4,7 @@
 
 The frame holds the length of the JSON (u32), the JSON, and the bytes of each array in the order in
 which the JSON mentions them, as {"$array": [dtype, shape]}. Numbers are little-endian.
+Under "$planes" in its place come the first bytes of all the numbers, then the second, and so on.
 """
 
 import io
@@ -11,7 +12,7 @@ import json
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import zstandard
@@ -23,27 +24,31 @@ VERSION = 3
 _HEAD, _U32 = struct.Struct("<4sH"), struct.Struct("<I")
 _DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"}
 _PIECE = 1 << 20
+_LONG = 4096  # bytes, from which an array gains by being compressed on its own terms
 
 
 class Damaged(Exception):
     """The bytes are not what was written."""
 
 
-def pack(magic: bytes, state: State) -> Iterator[bytes]:
-    """The container, piece by piece."""
+def pack(magic: bytes, state: State, tight: bool = False) -> Iterator[bytes]:
+    """The container, piece by piece. `tight` takes longer, and makes a small model smaller."""
     checksum = 0
-    for piece in _pieces(magic, state):
+    for piece in _pieces(magic, state, tight):
         checksum = zlib.crc32(piece, checksum)
         yield piece
     yield _U32.pack(checksum)
 
 
-def _pieces(magic: bytes, state: State) -> Iterator[bytes]:
+def _pieces(magic: bytes, state: State, tight: bool) -> Iterator[bytes]:
     arrays = []
 
     def describe(array: Any) -> State:
-        arrays.append(array.reshape(-1).view(np.uint8))
-        return {"$array": [array.dtype.str, array.shape]}
+        kind, data = "$array", array.reshape(-1).view(np.uint8)
+        if tight and _LONG <= len(data) <= _PIECE and array.dtype.kind in "iu":
+            kind, data = "$planes", data.reshape(-1, array.itemsize).T.ravel()
+        arrays.append(data)
+        return {kind: [array.dtype.str, array.shape]}
 
     outline = json.dumps(state, default=describe, separators=(",", ":")).encode()
     compressor = zstandard.ZstdCompressor(level=1).compressobj()
@@ -51,34 +56,51 @@ def _pieces(magic: bytes, state: State) -> Iterator[bytes]:
     for array in arrays:
         for start in range(0, len(array), _PIECE):
             yield compressor.compress(array[start : start + _PIECE].data)
+        if tight and len(array) >= _LONG:
+            yield compressor.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
     yield compressor.flush()
 
 
-def unpack(magic: bytes, data: bytes) -> tuple[int, State]:
-    """The version, and the contents as that version has them."""
-    if len(data) < _HEAD.size + _U32.size or not data.startswith(magic):
-        raise Damaged("it does not begin as it should")
-    if zlib.crc32(memoryview(data)[:-4]) != _U32.unpack(data[-4:])[0]:
-        raise Damaged("its checksum does not match")
-    _, version = _HEAD.unpack_from(data)
-    require_version(version)
-    source = io.BytesIO(data)
+def unpack(magic: bytes, data: bytes | BinaryIO) -> tuple[int, State]:
+    """The version, and the contents as that version has them. A file is never held whole."""
+    source = io.BytesIO(data) if isinstance(data, bytes) else data
+    version = _checked_version(magic, source)
     source.seek(_HEAD.size)
     frame = zstandard.ZstdDecompressor().stream_reader(source)
 
     def revive(item: State) -> Any:
-        if list(item) != ["$array"] or not isinstance(item["$array"], list):
+        layout = len(item) == 1 and (item.get("$array") or item.get("$planes"))
+        if not isinstance(layout, list):
             return item
-        dtype, shape = item["$array"]
+        dtype, shape = layout
         if dtype not in _DTYPES:
             raise Damaged(f"it has an array of type {dtype!r}")
         array = np.empty(shape, dtype)
-        if array.size and frame.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:
+        data = array.reshape(-1).view(np.uint8)
+        if array.size and frame.readinto(data) != array.nbytes:
             raise Damaged("an array is cut short")
+        if "$planes" in item:
+            data[:] = data.reshape(array.itemsize, -1).T.ravel()
         return array
 
     state: State = json.loads(frame.read(_U32.unpack(frame.read(4))[0]), object_hook=revive)
     return version, state
+
+
+def _checked_version(magic: bytes, source: BinaryIO) -> int:
+    length = source.seek(0, io.SEEK_END) - _U32.size
+    source.seek(0)
+    head = source.read(_HEAD.size)
+    if length < _HEAD.size or not head.startswith(magic):
+        raise Damaged("it does not begin as it should")
+    checksum = zlib.crc32(head)
+    for start in range(_HEAD.size, length, _PIECE):
+        checksum = zlib.crc32(source.read(min(_PIECE, length - start)), checksum)
+    if _U32.pack(checksum) != source.read():
+        raise Damaged("its checksum does not match")
+    version: int = _HEAD.unpack(head)[1]
+    require_version(version)
+    return version
 
 
 def require_version(version: int) -> None:

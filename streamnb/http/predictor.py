@@ -69,11 +69,8 @@ def _items(body: bytes) -> list[bytes] | None:
 
 
 def _predict(router: Router, values: list[bytes], alone: bool) -> list[bytes]:
-    events = router.read(values)
+    events = router.admit(router.read(values))
     scored = events.usable & events.featured
-    if router.config.events.tenant:
-        events = events.refusing(router.refused([events])[0])
-        scored &= events.usable
     if not scored.all():
         row = int(scored.argmin())
         message = "there is nothing to predict in a late label, a retraction or a deleted row"

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -38,13 +39,6 @@ class Snapshot:
         """Another thread may write it while the models go on learning."""
         ledger = copy.deepcopy(ledger or Ledger())
         return Snapshot(uuid.uuid4().hex, time.time(), models.settings, ledger, models.frozen())
-
-    @staticmethod
-    def of(model: Model, settings: Settings, ledger: Ledger | None = None) -> "Snapshot":
-        snapshot = Snapshot.of_all(Models.of(model, settings), ledger)
-        for part in snapshot.parts.values():
-            part.release()
-        return snapshot
 
     def models(self, settings: Settings | None = None) -> Models:
         """The models under their own settings, or under others if those can follow them."""
@@ -82,7 +76,7 @@ class Snapshot:
         return pack(_MAGIC, contents)
 
     @staticmethod
-    def decode(data: bytes) -> "Snapshot":
+    def decode(data: bytes | BinaryIO) -> "Snapshot":
         version, contents = unpack(_MAGIC, data)
         if version == 1:
             contents = format_1.migrate_snapshot(contents)
@@ -99,10 +93,15 @@ class Snapshot:
         return Snapshot(contents["id"], contents["created"], settings, ledger, parts)
 
     @staticmethod
+    def load(path: Path) -> "Snapshot":
+        with path.open("rb") as file:
+            return Snapshot.decode(file if file.seekable() else file.read())
+
+    @staticmethod
     def read(path: Path) -> "Snapshot":
         """Read a file that the user has named."""
         try:
-            return Snapshot.decode(path.read_bytes())
+            return Snapshot.load(path)
         except Damaged as error:
             raise Fatal(f"{path} is damaged, or is not a snapshot: {error}.") from None
         except OSError as error:

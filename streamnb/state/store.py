@@ -58,7 +58,7 @@ def save_as(path: Path, snapshot: Snapshot) -> None:
 
 
 def _rid_of(path: Path, erased: Mapping[str, float]) -> Snapshot | None:
-    return Snapshot.decode(path.read_bytes()).without(erased)
+    return Snapshot.load(path).without(erased)
 
 
 class Store:
@@ -107,7 +107,7 @@ class Store:
         """The newest snapshot that is whole."""
         for path in self.paths():
             try:
-                return path, Snapshot.decode(path.read_bytes())
+                return path, Snapshot.load(path)
             except Damaged as error:
                 log.warning("Passing over the damaged snapshot %s: %s", path, error)
             except FileNotFoundError:  # pruned since the listing

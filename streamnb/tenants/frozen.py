@@ -39,9 +39,16 @@ class Frozen:
         source = self._source
         if not isinstance(source, np.ndarray):
             assert not isinstance(source, Model)
-            source = self._source = np.frombuffer(b"".join(pack(_MAGIC, source)), np.uint8)
+            source = self._source = np.frombuffer(
+                b"".join(pack(_MAGIC, source, tight=True)), np.uint8
+            )
         return source
 
     def state(self) -> State:
         """A fresh one, for a model to take over."""
-        return unpack(_MAGIC, self.packed().tobytes())[1]
+        _, state = unpack(_MAGIC, self.packed().tobytes())
+        return state if self.summary.verdicts else state | {"quality": None}
+
+    def unjudged(self) -> "Frozen":
+        """The same without its figures of quality, which takes no unpacking."""
+        return Frozen(self.packed(), self.summary._replace(verdicts=""))

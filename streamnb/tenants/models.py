@@ -13,12 +13,14 @@ from streamnb.model.model import Model
 from streamnb.tenants.frozen import Frozen
 from streamnb.tenants.lengths import Lengths
 from streamnb.tenants.sizes import Sizes
-from streamnb.tenants.summary import Summary, size_of
+from streamnb.tenants.summary import Summary
 
 log = logging.getLogger(__name__)
 
 _LARGE = 1 / 16  # of the budget: such a model shrinks before others are made to wait for unpacking
-_LEAST_UNPACKED = 1 / 4  # of the budget: with less, most events would have to wait for it
+_LEAST_UNPACKED = 1 / 8  # of the budget: with less, most events would have to wait for it
+_CROWDED = 5 / 8  # of the budget: packing starts here, to leave room for the copies of a snapshot
+_FEW = 300  # models, which stay unpacked for as long as the budget holds them
 _SHRUNK = 3 / 4  # a shrinking copies the model, so each must free a good part of it
 _LEAST_LIMIT = 1 << 16  # below this, shrinking the tables frees next to nothing
 
@@ -136,6 +138,14 @@ class Models:
             if key.tenant and not self._entries[key].slots:  # it has taken no place after all
                 self._remove(key)
         budget = int(self.settings.model.max_memory)
+        for _ in range(len(self._unpacked) - _FEW):
+            if self.nbytes <= budget * _CROWDED:
+                break
+            idle = self._unpacked.oldest()
+            if self._unpacked.get(idle) > budget * _LARGE:
+                self._unpacked.touch(idle)
+            else:
+                self._pack(idle)
         if len(self._entries) > 1 and self.nbytes > budget:  # one alone keeps within it by itself
             self._fit(budget)
 
@@ -207,7 +217,7 @@ class Models:
         if entry.model is None:
             entry.model = self._built(key, entry)
             entry.slots = len(entry.model.classes)
-            self._unpacked.set(key, size_of(entry.model))
+            self._unpacked.set(key, _footprint(entry.model.nbytes))
         elif entry.frozen is not None:
             entry.frozen.release()
         self._unpacked.touch(key)
@@ -227,13 +237,13 @@ class Models:
     def _measure(self, key: Key) -> None:
         entry = self._entries[key]
         assert entry.model is not None
-        classes, size = entry.model.classes, size_of(entry.model)
+        classes, size = entry.model.classes, entry.model.nbytes
         self.new_classes.update((key, classes.key(each)) for each in classes.labels[entry.slots :])
         entry.slots = len(classes)
         self._examples.set(key, entry.model.examples)
         for name, lengths in self.lengths.items():
             lengths.set(key, entry.model.sizes()[name].values)
-        self._unpacked.set(key, size)
+        self._unpacked.set(key, _footprint(size))
         if entry.limit is None or entry.limit > _LEAST_LIMIT:
             self._shrinkable[key] = size
 
@@ -270,6 +280,11 @@ class Models:
         self._rebuild(key, entry)
         if was_packed:
             self._pack(key)
+
+
+def _footprint(nbytes: int) -> int:
+    """Tables double, so a quarter of their room is spare. Python's objects take the rest."""
+    return nbytes * 4 // 3 + 16_000
 
 
 def _state_of(entry: _Entry) -> State:

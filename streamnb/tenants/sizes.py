@@ -14,6 +14,9 @@ class Sizes(Generic[K]):
         self._sizes = OrderedDict[K, int]()
         self.total = 0
 
+    def __len__(self) -> int:
+        return len(self._sizes)
+
     def get(self, key: K) -> int:
         return self._sizes.get(key, 0)
 

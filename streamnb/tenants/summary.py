@@ -17,7 +17,8 @@ class Summary(NamedTuple):
     values: dict[str, int]
     """How many each feature's table holds."""
     verdicts: str
-    """The counts of its quality in JSON, which takes a tenth of the memory that objects would."""
+    """The counts of its quality in JSON, which takes a tenth of the memory that objects would.
+    Empty if they are to start anew."""
 
     @staticmethod
     def of(model: Model) -> "Summary":
@@ -25,7 +26,7 @@ class Summary(NamedTuple):
         verdicts = msgspec.json.encode(counts, enc_hook=np.ndarray.tolist).decode()
         values = {name: size.values for name, size in model.sizes().items()}
         classes = int(np.count_nonzero(model.classes.support))
-        return Summary(model.examples, classes, size_of(model), values, verdicts)
+        return Summary(model.examples, classes, model.nbytes, values, verdicts)
 
     def counts(self) -> dict[str, Counts]:
         """As `Quality.counts`."""
@@ -35,9 +36,5 @@ class Summary(NamedTuple):
                 np.array(counts["sums"]),
                 counts["majority"],
             )
-            for window, counts in msgspec.json.decode(self.verdicts).items()
+            for window, counts in msgspec.json.decode(self.verdicts or "{}").items()
         }
-
-
-def size_of(model: Model) -> int:
-    return model.nbytes + 100_000

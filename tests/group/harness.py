@@ -78,7 +78,7 @@ class Group:
         return self._workers[name][2]
 
     def model(self, name="a"):
-        return self.worker(name).replica.model
+        return self.worker(name).replica.models.only
 
     def step(self, name="a"):
         try:

@@ -1,5 +1,6 @@
 """Snapshots kept in Kafka, which bound the model log and serve a worker with an empty disk."""
 
+import io
 import logging
 import zlib
 from collections.abc import Iterator
@@ -79,10 +80,14 @@ def load(connection: Connection, pointer: Pointer) -> Snapshot:
     if not connection.start(partition) <= pointer.first <= pointer.last < connection.end(partition):
         raise Damaged(f"its chunks are no longer in {partition.topic!r}")
     records = connection.read(partition, pointer.first, pointer.last + 1)
-    data = b"".join(value for _, of, value in records if of == key)
-    if (len(data), zlib.adler32(data, 0)) != (pointer.size, pointer.checksum):
+    data = io.BytesIO()
+    data.writelines(value for _, of, value in records if of == key)
+    if (data.tell(), zlib.adler32(data.getbuffer(), 0)) != (pointer.size, pointer.checksum):
         raise Damaged("its chunks do not match their checksum")
-    snapshot = Snapshot.decode(data)
+    return placed(Snapshot.decode(data), pointer)
+
+
+def placed(snapshot: Snapshot, pointer: Pointer) -> Snapshot:
     if pointer.covers == pointer.era:  # a reset
         ledger = snapshot.ledger
         ledger.log.offset, ledger.lineage.era, ledger.checkpoints.newest = (

@@ -7,7 +7,6 @@ from streamnb.compiled.arrays import NONE
 from streamnb.config.settings import Settings
 from streamnb.container import Damaged
 from streamnb.errors import Fatal
-from streamnb.model.model import Model
 from streamnb.pipeline.router import Router
 from streamnb.service.connection import Connection, items_of
 from streamnb.service.log import checkpoints
@@ -50,6 +49,8 @@ class Replica:
     """As the log has them."""
     agrees: bool
     """Whether the log's settings are this worker's, but for those that only score."""
+    written: Snapshot | None = None
+    """That of a reset which this process has just written, and so need not read back."""
 
     def __init__(self, connection: Connection, snapshot: Snapshot | None) -> None:
         self._connection, topics = connection, connection.topics
@@ -72,11 +73,6 @@ class Replica:
     def settings(self) -> Settings:
         """Those under which the models stand: the log's, or this worker's if they agree."""
         return self.models.settings
-
-    @property
-    def model(self) -> Model:
-        """Where there is just one."""
-        return self.models.only
 
     @property
     def settled(self) -> bool:
@@ -263,7 +259,11 @@ class Replica:
         self.ledger.checkpoints.owed, self.ledger.checkpoints.owed_past = _CHECKPOINTS_KEPT, offset
 
     def _reset(self, pointer: Pointer) -> None:
-        snapshot, before = checkpoints.load(self._connection, pointer), self.ledger
+        written, before, self.written = self.written, self.ledger, None
+        if written and written.id == pointer.snapshot:
+            snapshot = checkpoints.placed(written, pointer)
+        else:
+            snapshot = checkpoints.load(self._connection, pointer)
         self._start_from(snapshot)
         # Workers went on while the reset was written.
         self.ledger.agreement.join_partitions |= before.agreement.join_partitions

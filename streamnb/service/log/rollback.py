@@ -11,7 +11,6 @@ from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.kafka.client import OutOfRange
 from streamnb.kafka.connect import connect
-from streamnb.model.quality import Quality
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.agreement import others_run
@@ -96,10 +95,6 @@ def reset(
         settings = settings.after(replica.logged)
         replaced = [] if replica.agrees else [fingerprint(replica.settings)]
     models = snapshot.models(settings)
-    if kind == SEED:  # the service's figures are of its own predictions
-        for key in models:
-            models.to_change(key).quality = Quality()
-            models.settle()
     lost = {old.log.topic_id, *now.lineage.replaces, *logs_behind_offsets(connection)} - {
         "",
         topics.log_id,
@@ -125,7 +120,11 @@ def reset(
         rows=old.rows,
     )
     anew = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
+    if kind == SEED:  # the service's figures are of its own predictions
+        anew.parts = {key: part.unjudged() for key, part in anew.parts.items()}
     checkpoints.write(connection, anew, kind)
+    if replica:
+        replica.written = anew
     read |= _positions(connection, now)  # running workers have gone on meanwhile
     starts = {name: position.offset for name, position in positions.items()}
     missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
