@@ -14,7 +14,7 @@ from streamnb.fields.field import pick
 from streamnb.model.batch import Scores
 from streamnb.model.classes import Classes
 from streamnb.output.explanation import readable
-from streamnb.output.messages import Fields, Message, ModelState, Sources, structs
+from streamnb.output.messages import Fields, ModelState, Sources
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -36,15 +36,6 @@ class Predictions(NamedTuple):
 
 def encode(messages: Iterable[msgspec.Struct]) -> list[bytes]:
     return list(map(_to_json, messages))
-
-
-def messages_of(
-    config: Config, classes: Classes, events: Events, made: Predictions, sources: Sources | None
-) -> list[Message]:
-    if len(made.rows) == 0:
-        return []
-    fields = event_fields(events, made.rows, sources) | answer_fields(config, classes, events, made)
-    return structs(Message, fields)
 
 
 def event_fields(events: Events, rows: Ints, sources: Sources | None) -> Fields:

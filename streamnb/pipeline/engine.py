@@ -23,8 +23,7 @@ from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.model.track_record import Outcomes
-from streamnb.output.encode import Predictions, encode, messages_of
-from streamnb.output.messages import Message, Sources
+from streamnb.output.encode import Predictions
 from streamnb.pipeline import batching, decisions
 from streamnb.pipeline.admission import Admission
 from streamnb.pipeline.batching import Work
@@ -141,15 +140,6 @@ class Engine:
         verdicts = verdicts._replace(actual=slots, choices=known[verdicts.choices])
         self._track(verdicts, batch.weights, scores.ticks)
         self.model.record(verdicts)
-
-    def messages(self, outcome: Outcome, sources: Sources | None = None) -> list[Message]:
-        """A prediction for each published row."""
-        classes = self.model.classes
-        return messages_of(self.config, classes, outcome.events, outcome.predictions, sources)
-
-    def encode(self, outcome: Outcome, sources: Sources | None = None) -> list[bytes]:
-        """The same in JSON."""
-        return encode(self.messages(outcome, sources))
 
     def _admission(self) -> Admission:
         return Admission(self.config, self.model.classes)

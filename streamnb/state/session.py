@@ -60,6 +60,7 @@ class Session:
         if self.offline.join:
             self.offline.join.erase(tenant)
         self._ledger.lineage.erased[digest_of(tenant)] = time.time()
+        self._earlier = Sketch()  # its checksums do not say whose rows they are
         self.save()
         self._store.erase(self._ledger.lineage.erased)
 

@@ -4,12 +4,14 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from streamnb.display import headlines
 from streamnb.model.figures import report_of as pooled
-from streamnb.model.quality import KEPT
+from streamnb.model.quality import KEPT, Quality
+from streamnb.state.format_2.quality import migrate_quality
 from tests.support import Stream
 
 CLASSES = ["a", "b", "c"]
@@ -147,3 +149,16 @@ def test_with_confirm_the_figures_are_bounds_beside_the_count_that_people_checke
         assert shown["Checked"] == str(report["checked"])
         assert shown["Accuracy"] == f"at most {report['accuracy']:.1%}"
         assert shown["Log loss"].startswith("at least") and report["accuracy"] > truth + 0.1
+
+
+@pytest.mark.parametrize("confirms", [False, True])
+def test_the_figures_of_format_2(confirms):
+    """Three labels of one class: one before any class was known, a hit, and a withheld hit."""
+    recent = [[0, -1, 0, -1, 0], [0, 0, 1, 100_000, 1], [0, 0, 0, 500_000, 1]]
+    old = {"classes": [[3, 2, 1, 1, 2]], "sums": [600_000, 2, 2, 3], "recent": recent}
+    state = migrate_quality({name: np.array(rows) for name, rows in old.items()}, confirms)
+    for report in Quality(state).report(["a"]).values():
+        assert (report["withheld"], report["checked"]) == (1, 3 - confirms)
+        assert report["rules"]["probability"] == {"answers": 1, "precision": 1}
+        assert report["classes"]["a"]["coverage"] == pytest.approx(1 / 3)
+        assert report["log_loss"] == pytest.approx(0.3)

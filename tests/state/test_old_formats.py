@@ -79,7 +79,7 @@ def assert_as_released(model, expected):
     figures = expected["inspect"]
     assert model.class_weights() == pytest.approx(figures["classes"], rel=1e-12)
     overall, before = model.quality_report()["overall"], figures["quality"]["overall"]
-    for name in "examples", "accuracy", "macro_f1", "log_loss":
+    for name in "examples", "accuracy", "macro_f1", "log_loss", "majority_baseline":
         assert overall[name] == pytest.approx(before[name], abs=1e-5)
 
 
