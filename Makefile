@@ -39,9 +39,10 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.runtime
 
-.venv-peers/.installed: benchmarks/peers/requirements.txt
+.venv-peers/.installed: benchmarks/peers/requirements.txt benchmarks/peers/jars.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r $<
+	.venv-peers/bin/pip install --quiet --no-deps -r benchmarks/peers/jars.txt
 	@touch $@
 
 .venv-velocity/.installed: examples/velocity/requirements.txt

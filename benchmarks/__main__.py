@@ -10,6 +10,7 @@ from benchmarks import (
     accuracy,
     engine,
     growth,
+    hazards,
     http,
     latency,
     paths,
@@ -21,6 +22,8 @@ from benchmarks import (
 
 PARTS = {
     "accuracy": accuracy.accuracy,
+    "hazards": hazards.hazards,
+    "spoilers": accuracy.spoilers,
     "vectors": vectors.vectors,
     "peers": engine.peers,
     "paths": paths.paths,
@@ -34,8 +37,8 @@ PARTS = {
     "memory": growth.memory,
     "tenants": tenants.tenants,
 }
-ON_REQUEST = {"peer-accuracy": peer_accuracy.peer_accuracy}
-"""Slow, and the same until a peer is upgraded."""
+ON_REQUEST = {"peer-accuracy": peer_accuracy.peer_accuracy, "forests": peer_accuracy.forests}
+"""The peers take many minutes over these. Named together, the two share their runs."""
 
 
 def main(names: list[str]) -> None:

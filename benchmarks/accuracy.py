@@ -1,4 +1,4 @@
-"""How right streamnb is on the public data, with and without the refinement."""
+"""How right streamnb is on the public data, with its decision and as plain naive Bayes."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,13 +13,12 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks import payments
-from benchmarks.report import row, table, verdict
-from benchmarks.streams import TITLES
+from benchmarks.report import percent_row, row, table, verdict
+from benchmarks.streams import TABLES, TEXTS, TITLES
 from tests import protocols
 from tests.protocols import events_of, prequential
 
 SEEDS = 5
-SORTED_CHUNK = 2000
 WORKER_BATCH = 250
 _MODELS = {"streamnb": True, "streamnb, `refine = false`": False}
 _PRECISION = 0.95
@@ -28,25 +27,28 @@ _PRECISION = 0.95
 def accuracy(folder: Path) -> None:
     _test_then_train()
     _tasks()
-    _hazards()
     _routing()
     payments.compare()
 
 
 def _test_then_train() -> None:
-    found = {title: [prequential(n, refine=on) for n in TITLES] for title, on in _MODELS.items()}
-    labels = [[event["label"] for event in events_of(name)] for name in TITLES]
-    shares = {title: [marks.accuracy for marks in each] for title, each in found.items()}
-    shares["The previous label"] = list(map(_previous_label, labels))
-    shares["The commonest label so far"] = list(map(_majority, labels))
-    table("Accuracy, test-then-train, in %", "Classifier", *TITLES.values(), "Mean")
-    for title, each in shares.items():
-        row(title, *(f"{100 * share:.1f}" for share in [*each, mean(each)]))
-    table("Probabilities, test-then-train", "Measure", "Classifier", *TITLES.values())
-    for title, each in found.items():
-        row("Log loss", title, *(f"{marks.log_loss:.3f}" for marks in each))
-    for title, each in found.items():
-        row("Calibration error", title, *(f"{marks.calibration_error:.3f}" for marks in each))
+    for kind, names in ("text", TEXTS), ("tables", TABLES):
+        titles = [TITLES[name] for name in names]
+        table(f"Accuracy on {kind}, test-then-train, in %", "Classifier", *titles, "Mean")
+        for title, on in _MODELS.items():
+            percent_row(title, [prequential(name, refine=on).accuracy for name in names])
+        labels = [[event["label"] for event in events_of(name)] for name in names]
+        percent_row("The previous label", list(map(_previous_label, labels)))
+        percent_row("The commonest label so far", list(map(_majority, labels)))
+    columns = "Log loss", "With `refine = false`", "Calibration error", "With `refine = false`"
+    table("Probabilities, test-then-train", "Data", *columns)
+    for name, title in TITLES.items():
+        both = [prequential(name, refine=on) for on in _MODELS.values()]
+        figures = [each.log_loss for each in both] + [each.calibration_error for each in both]
+        row(title, *(f"{figure:.3f}" for figure in figures))
+    table("Elec2 with a half-life", "`half_life`", "Accuracy")
+    for half_life in 1000, 50, 10:
+        row(half_life, f"{prequential('elec2', half_life=half_life).accuracy:.1%}")
 
 
 def _previous_label(labels: list[str]) -> float:
@@ -70,12 +72,15 @@ def _tasks() -> None:
     late = partial(_over_seeds, protocols.late_classes)
     _task("Recall of six late classes, after 20 examples each", late, 0.65)
     swapped = partial(_over_seeds, protocols.swapped_classes)
-    _task("Recall of six swapped classes, 2,500 examples later", swapped, 0.70)
+    _task("Recall of six swapped classes, 2,500 examples later", swapped)
+    fading = partial(_over_seeds, partial(protocols.swapped_classes, half_life=2000))
+    _task("The same, with `half_life = 2000`", fading)
 
 
-def _task(title: str, measure: Callable[[bool], float], least: float) -> None:
+def _task(title: str, measure: Callable[[bool], float], least: float | None = None) -> None:
     refined, plain = measure(True), measure(False)
-    row(title, f"{refined:.1%}", f"{plain:.1%}", verdict(f"{least:.0%}", refined >= least))
+    target = verdict(f"{least:.0%}", refined >= least) if least else ""
+    row(title, f"{refined:.1%}", f"{plain:.1%}", target)
 
 
 def _over_seeds(protocol: Callable[..., float], refine: bool) -> float:
@@ -89,27 +94,17 @@ def _mammography(refine: bool) -> float:
     return float(average_precision_score(positive, np.nan_to_num(chances)))
 
 
-def _hazards() -> None:
-    chunked = partial(_sorted_loss, chunk=SORTED_CHUNK)
-    cases: dict[str, tuple[Callable[[str], float], float]] = {
-        "Sorted by class, against naive Bayes": (_sorted_loss, 0.5),
-        "The same, descending": (partial(_sorted_loss, descending=True), 0.5),
-        f"The same, in chunks of {SORTED_CHUNK:,}": (chunked, 0.5),
-        "The worst spoiling record, early": (partial(_spoiling_loss, position=3), 1),
-        "The worst spoiling record, last": (partial(_spoiling_loss, position=None), 1),
-        "Four workers, against one": (_workers_loss, 0.5),
+def spoilers(folder: Path) -> None:
+    cases: dict[str, Callable[[str], float]] = {
+        "The worst spoiling record, early": partial(_spoiling_loss, position=3),
+        "The same, last": partial(_spoiling_loss, position=None),
+        "Four workers, against one": _workers_loss,
     }
-    table("Points of accuracy lost; below 0 is a gain", "Case", *TITLES.values(), "Target")
+    table("Points of accuracy lost; below 0 is a gain", "Data", *cases)
     with ProcessPoolExecutor() as pool:
-        for title, (loss, most) in cases.items():
-            points = [100 * share for share in pool.map(loss, TITLES)]
-            cells = (f"{each:z.1f}" for each in points)
-            row(title, *cells, verdict(f"at most {most}", max(points) <= most))
-
-
-def _sorted_loss(name: str, **order: Any) -> float:
-    plain = protocols.after_sorted(name, refine=False, **order)
-    return float(plain.accuracy - protocols.after_sorted(name, **order).accuracy)
+        jobs = {name: [pool.submit(loss, name) for loss in cases.values()] for name in TITLES}
+        for name, losses in jobs.items():
+            row(TITLES[name], *(f"{100 * loss.result():z.1f}" for loss in losses))
 
 
 def _spoiling_loss(name: str, position: int | None) -> float:

@@ -46,7 +46,7 @@ def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
     path = folder / f"{name}.jsonl"
     path.write_bytes(b"\n".join(streams.public(name)))
     entrants = {
-        "streamnb": (sys.executable, "streamnb", path),
+        "streamnb": (sys.executable, "streamnb", path, name),
         "River": (PEERS_PYTHON, "river", path),
     }
     options = _BEST_VOWPAL_WABBIT.get(name)

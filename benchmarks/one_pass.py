@@ -9,17 +9,12 @@ from pathlib import Path
 LEAST_SECONDS = 1.0
 
 
-def streamnb(values: list[bytes], classes: list[str]) -> Iterator[bytes]:
+def streamnb(values: list[bytes], classes: list[str], data_set: str) -> Iterator[bytes]:
     from benchmarks.streams import offline_for
     from streamnb.pipeline.engine import BATCH_ROWS
+    from tests.datasets import FEATURES
 
-    event = json.loads(values[0])
-    kinds = {
-        name: "text" if name == "text" else "number" for name in event.keys() - {"id", "label"}
-    }
-    offline = offline_for(
-        dict(sorted(kinds.items())), output={"predict_labelled": True, "top_k": 3}
-    )
+    offline = offline_for(FEATURES[data_set], output={"predict_labelled": True, "top_k": 3})
     for start in range(0, len(values), BATCH_ROWS):
         batch = values[start : start + BATCH_ROWS]
         yield from offline.process(batch, range(start, start + len(batch))).predictions

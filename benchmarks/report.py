@@ -1,5 +1,7 @@
 """Tables in Markdown, as docs/performance.md shows them."""
 
+from statistics import mean
+
 
 def table(title: str, *headings: str) -> None:
     print(f"\n## {title}\n")
@@ -9,6 +11,11 @@ def table(title: str, *headings: str) -> None:
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def percent_row(title: str, shares: list[float]) -> None:
+    """Their mean comes last."""
+    row(title, *(f"{100 * share:.1f}" for share in [*shares, mean(shares)]))
 
 
 def verdict(target: str, met: bool) -> str:

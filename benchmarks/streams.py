@@ -16,7 +16,10 @@ except ImportError:  # the last release, against which `stopwatch.py` also runs
     from streamnb.pipeline.engine import Engine as Router
 from tests import datasets
 
-TITLES = {name: "SMS" if name == "sms" else name.capitalize() for name in datasets.LOAD}
+_ACRONYMS = "sms", "clinc150", "magic", "krk"
+TITLES = {name: name.upper() if name in _ACRONYMS else name.capitalize() for name in datasets.LOAD}
+TEXTS = [name for name in TITLES if "text" in datasets.FEATURES[name]]
+TABLES = [name for name in TITLES if name not in TEXTS]
 NAMES = {name: TITLES[name] for name in ("sms", "banking77", "elec2")}
 """The sets that are timed."""
 

@@ -1,9 +1,11 @@
-"""Test-then-train accuracy of one peer. Arguments: its name, a file of features and events, and
-any options for Vowpal Wabbit."""
+"""Test-then-train accuracy and time of one peer. Arguments: its name, a file of features and
+events, and any options for Vowpal Wabbit."""
 
 import math
 import sys
+import time
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from benchmarks.peers.classifiers import river_model, words_of
 Features = dict[str, str]
 Examples = list[tuple[dict[str, Any], str]]
 SEED = 0
+_FIRST_FIT, _GROWTH = 10, 1.2  # examples before LightGBM's first fit, and from each to the next
 
 
 def _test_then_train(model: Any, examples: Examples) -> Iterator[str | None]:
@@ -72,6 +75,27 @@ def forest(features: Features, examples: Examples) -> Iterator[str | None]:
     return _test_then_train(model, examples)
 
 
+def lightgbm(features: Features, examples: Examples) -> Iterator[str | None]:
+    """It is not online, so it is trained anew on all the past each time that has grown."""
+    import numpy as np
+    from lightgbm import LGBMClassifier
+
+    categories = [list(features).index(name) for name in _categories(features)]
+    rows = np.array([[event.get(name) for name in features] for event, _ in examples], object)
+    for column in categories:
+        rows[:, column] = np.unique(rows[:, column].astype(str), return_inverse=True)[1]
+    rows, labels = rows.astype(float), [label for _, label in examples]
+    known = _FIRST_FIT
+    yield from [None, *labels[: known - 1]]
+    while known < len(rows):
+        following = rows[known : math.ceil(known * _GROWTH)]
+        # With no penalty, its steps diverge where some of many classes are rare.
+        model = LGBMClassifier(reg_lambda=1, n_jobs=1, random_state=SEED, verbose=-1)
+        model.fit(rows[:known], labels[:known], categorical_feature=categories)
+        yield from model.predict(following).tolist()
+        known += len(following)
+
+
 def vowpal_wabbit(features: Features, examples: Examples, options: str) -> Iterator[str | None]:
     from vowpalwabbit import Workspace
 
@@ -95,9 +119,14 @@ def main(name: str, path: str, *options: str) -> None:
         ({name: event[name] for name in features if event[name] is not None}, event["label"])
         for event in events
     ]
-    peer = {each.__name__: each for each in (bayes, tree, forest, vowpal_wabbit)}[name]
+    peer = {each.__name__: each for each in (bayes, tree, forest, lightgbm, vowpal_wabbit)}[name]
+    if peer is forest:
+        import_module("river.forest")  # which takes seconds, and is no part of the work
+    began = time.process_time()
     predictions = zip(peer(features, examples, *options), examples, strict=True)
-    print(sum(given == label for given, (_, label) in predictions) / len(examples))
+    accuracy = sum(given == label for given, (_, label) in predictions) / len(examples)
+    micros = (time.process_time() - began) / len(examples) * 1e6
+    print(orjson.dumps({"accuracy": accuracy, "micros": micros}).decode())
 
 
 if __name__ == "__main__":
