@@ -36,7 +36,7 @@ def judge(
     choices: Choices,
     slots: Ints,
     signs: Ints,
-    times: Floats | None,
+    times: Floats,
     late: Late | None,
     classes: Classes,
 ) -> Judged:
@@ -50,7 +50,7 @@ def judge(
         confidences=choices.confidences[rows],
         losses=scores.losses[rows].astype(np.float32),
         confirmed=np.zeros(len(rows), np.bool_),
-        times=np.full(len(rows), np.nan) if times is None else times[rows],
+        times=times[rows],
     )
     whole = len(scores.distributions) > 0
     distributions = scores.distributions[rows if whole else rows[:0]]
