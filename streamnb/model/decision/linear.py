@@ -179,27 +179,42 @@ def _term(
     return amount_of(linear, own, value * np.float32(row != NONE), position), linear.sums[own]
 
 
+@inlined
+def _term(
+    linear: Linear, rows: Rows, values: Singles, j: int, position: float
+) -> tuple[np.uint32, np.float32]:
+    """With no branch, since the CPU cannot guess which features are known: others add 0 · row 0."""
+    at = np.uint32(min(j, len(rows) - 1))
+    row, known = np.uint32(max(rows[at], 0)), (rows[at] != NONE) & (j < len(rows))
+    return row, amount_of(linear, row, values[at] * np.float32(known), position)
+
+
 @helper
 def score(linear: Linear, rows: Rows, values: Singles, position: float, logits: Singles) -> None:
     sums, classes = linear.sums, len(logits)
-    for j in range(len(rows) if classes >= FEW_CLASSES else 0):
+    logits[:] = 0
+    if linear.used[0] == 0:
+        return
+    if classes < FEW_CLASSES:  # two sums at a time stay in registers
+        for c in range(0, classes, 2):
+            first, second, last = np.float32(0), np.float32(0), min(c + 1, classes - 1)
+            for j in range(len(rows)):
+                row, amount = _term(linear, rows, values, j, position)
+                first += amount * sums[row, np.uint32(c)]
+                second += amount * sums[row, np.uint32(last)]
+            logits[c], logits[last] = first, second
+        return
+    for j in range(len(rows)):
         for c in range(0, min(classes, _PREFETCHED), _CACHE_LINE):
             prefetch(sums, rows[j] * sums.shape[1] + c)
-    logits[:] = 0
-    grouped = len(rows) - len(rows) % 4 if classes >= FEW_CLASSES and len(sums) else 0
-    for j in range(0, grouped, 4):  # four rows at a time spare the logits most loads and stores
-        a, first = _term(linear, rows[j], values[j], position)
-        b, second = _term(linear, rows[j + 1], values[j + 1], position)
-        d, third = _term(linear, rows[j + 2], values[j + 2], position)
-        e, fourth = _term(linear, rows[j + 3], values[j + 3], position)
+    for j in range(0, len(rows), 4):  # four features for each pass over the classes
+        row0, amount0 = _term(linear, rows, values, j, position)
+        row1, amount1 = _term(linear, rows, values, j + 1, position)
+        row2, amount2 = _term(linear, rows, values, j + 2, position)
+        row3, amount3 = _term(linear, rows, values, j + 3, position)
         for c in range(classes):
-            logits[c] += (a * first[c] + b * second[c]) + (d * third[c] + e * fourth[c])
-    for j in range(grouped, len(rows)):
-        if rows[j] != NONE:
-            row = np.uint32(rows[j])
-            amount, own = amount_of(linear, row, values[j], position), sums[row]
-            for c in range(classes):
-                logits[c] += amount * own[c]
+            pair = amount0 * sums[row0, c] + amount1 * sums[row1, c]
+            logits[c] += pair + (amount2 * sums[row2, c] + amount3 * sums[row3, c])
 
 
 @helper
