@@ -24,6 +24,7 @@ _ROW_BITS = np.uint64(64 - KEY_BITS)
 _ROW = np.uint64((1 << (64 - KEY_BITS)) - 1)
 _ONE, _ERASED, _VACANT = np.uint64(1), np.uint64(0), np.uint64(2**64 - 1)
 _CACHE_LINE, _PREFETCHED = 16, 128  # sums
+_CACHED = 1 << 17  # sums: a table this small stays in the CPU's cache
 _LN2 = float(np.log(2))
 _STORED = "keys", "sums", "squares", "support", "written"
 
@@ -204,7 +205,7 @@ def score(linear: Linear, rows: Rows, values: Singles, position: float, logits: 
                 second += amount * sums[row, np.uint32(last)]
             logits[c], logits[last] = first, second
         return
-    for j in range(len(rows)):
+    for j in range(len(rows) if linear.used[0] * classes > _CACHED else 0):
         for c in range(0, min(classes, _PREFETCHED), _CACHE_LINE):
             prefetch(sums, rows[j] * sums.shape[1] + c)
     for j in range(0, len(rows), 4):  # four features for each pass over the classes
@@ -244,5 +245,9 @@ def add_step(
             for c in range(len(step)):
                 own[c] *= left
         linear.squares[row] = max(linear.squares[row] + np.float32(square) * value * value, 0)
+        if 8 * count > len(step) >= FEW_CLASSES:  # a vector's lanes then beat the list
+            for c in range(len(step)):
+                own[c] += value * step[c]
+            continue
         for k in range(count):
             own[np.uint32(moved[k])] += value * step[np.uint32(moved[k])]

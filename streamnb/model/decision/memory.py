@@ -116,7 +116,7 @@ class Memory(NamedTuple):
         """For one more example."""
         larger: State = {}
         if self.used == len(self.examples):
-            capacity = max(min(2 * self.used, int(self.tally[_DUE])), self.used + 8)
+            capacity = 2 * self.used + 8
             larger = {n: grown(getattr(self, n), capacity) for n in ("examples", *_BY_EXAMPLE)}
             larger["bounds"] = grown(self.bounds, capacity + 1)
         if (needed := int(self.bounds[self.used]) + features) > len(self.rows):
