@@ -6,7 +6,7 @@ import sys
 SCRIPT = """
 import gc
 from streamnb.warm_up import warm_up
-from tests.model.test_refinement import FEATURES, mixed
+from tests.model.test_decision import FEATURES, mixed
 from tests.support import Stream
 
 def compiled():
