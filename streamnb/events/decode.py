@@ -18,7 +18,7 @@ from streamnb.events.checked import Events as Events
 from streamnb.events.parser import Parser
 from streamnb.fields import values as read
 from streamnb.fields.field import Faults, Field, Table, Value, table_of, truths
-from streamnb.formats.changes import Changes, Meaning, Meanings
+from streamnb.formats.changes import ChangeReader, Meaning, Meanings
 from streamnb.formats.debezium import paths_for
 
 T = TypeVar("T")
@@ -34,6 +34,7 @@ class Decoder:
         self._telling = _telling_features(config)
         if self._names.envelope:
             self._parser = Parser(paths_for(config.fields))
+            self._changes = ChangeReader(config)
         else:
             self._parser = Parser(config.fields, _raw_fields(config))
 
@@ -50,7 +51,7 @@ class Decoder:
 
     def _decode_changes(self, records: Sequence[Value], timestamps: Floats | None) -> Events:
         documents, faults = self._parser.documents(records)
-        changes = Changes(self._config, documents, faults)
+        changes = self._changes.read(documents, faults)
         rows = table_of(changes.rows, self._names.fields)
         events = table_of(changes.events, self._config.fields)
         times = _or_else(np.array(changes.times), timestamps)

@@ -16,6 +16,9 @@ _OPS = ("c", "r", "u", *WITHOUT_A_ROW)  # create, a snapshot's read, update
 _FLATTENED = "__deleted", "__op", "__source_ts_ms"
 """What the transformation ExtractNewRecordState can add to a row, in place of the envelope."""
 
+_HIDING = "sqlserver", "oracle", None
+"""The connectors that may give a long value in `after` alone, whether or not it has changed."""
+
 _TEXT = "__debezium_unavailable_value"
 _BYTES = _TEXT.encode()
 _BASE64 = base64.b64encode(_BYTES).decode()
@@ -41,7 +44,7 @@ class Change(NamedTuple):
     unavailable: frozenset[str] = frozenset()
     """The columns whose values neither state has. They are left out of both."""
     trusts_null: bool = True
-    """Whether a NULL in `before` was one. SQL Server logs a long text that stays as NULL."""
+    """Whether a NULL in `before` was one, and not a long value that the database did not log."""
 
 
 def paths_for(fields: list[str]) -> list[str]:
@@ -72,12 +75,12 @@ def change_in(document: Document) -> Change:
         raise read.wrong("the change event to have its row in `after`", after)
     if not isinstance(before, dict):
         before = None
-    columns = connect.members(schemas.get("after"))
-    after, before, unavailable = _rows(after, before, columns)
     source = document.get("source")
     if not isinstance(source, dict):
         source = {}
-    trusts_null = source.get("connector") not in (None, "sqlserver")
+    columns, connector = connect.members(schemas.get("after")), source.get("connector")
+    after, before, unavailable = _rows(after, before, columns, connector)
+    trusts_null = connector not in _HIDING
     return Change(op, after, before, _seconds(source.get("ts_ms")), unavailable, trusts_null)
 
 
@@ -112,9 +115,12 @@ def _seconds(milliseconds: Any) -> float:
 
 
 def _rows(
-    after: Document, before: Document | None, schemas: dict[str, Any]
+    after: Document, before: Document | None, schemas: dict[str, Any], connector: object = None
 ) -> tuple[Document, Document | None, frozenset[str]]:
-    """A placeholder in one state says that the value is that of the other."""
+    """A placeholder in one state says that the value is that of the other.
+
+    Only Oracle has one in `before` also when the value has changed.
+    """
     new, lacking_new = _available(after, schemas)
     if before is None:
         return new, None, frozenset(lacking_new)
@@ -125,7 +131,7 @@ def _rows(
         else:
             new[name] = old[name]
     for name in lacking_old:
-        if name in new:
+        if name in new and connector != "oracle":
             old[name] = new[name]
     return new, old, frozenset(lacking_new).difference(new)
 

@@ -6,8 +6,10 @@ import json
 import pytest
 
 from streamnb.evaluation.run import Evaluation
+from streamnb.events.decode import Decoder
 from streamnb.files import Rows
-from streamnb.pipeline.engine import Engine
+from streamnb.formats import recent_rows
+from streamnb.pipeline.router import Router
 from tests.harness import Deployment
 from tests.support import Stream, config_of, encoded, train
 
@@ -72,7 +74,7 @@ def test_evaluate_judges_each_row_once(shuffle):
     values = list(map(encoded, table()))
     evaluation = Evaluation(stream_of().config, ["changes"], shuffle=shuffle)
     evaluation.feed(0, Rows(list(range(len(values))), values))
-    report = evaluation.finish()
+    [report] = evaluation.finish()
     assert (report["examples"], report["dead_letters"]["total"]) == (3, 0)
 
 
@@ -145,7 +147,7 @@ def test_what_means_nothing_is_skipped():
         {"schema": None, "payload": None},
         None,
     ]
-    events = Engine(stream_of().config).read(list(map(encoded, nothing)))
+    events = Router(stream_of().config).read(list(map(encoded, nothing)))
     assert (events.skipped.all(), events.usable.any(), events.faults) == (True, False, {})
 
 
@@ -192,9 +194,9 @@ def test_bad_changes(bad, reason, message):
 
 
 def test_the_time_is_that_of_the_row_or_else_of_the_change():
-    engine = Engine(stream_of(events={"time": "at"}).config)
+    router = Router(stream_of(events={"time": "at"}).config)
     rows = [{"body": "a", "at": (START + 5) * 10**6}, {"body": "a"}]
-    events = engine.read([encoded(change("c", after=row, at=9)) for row in rows])
+    events = router.read([encoded(change("c", after=row, at=9)) for row in rows])
     assert events.times.tolist() == [START + 5, START + 9]
 
 
@@ -220,7 +222,7 @@ def with_schema(schema, value):
     ],
 )
 def test_the_schema_tells_decimals_and_dates(kind, schema, value, expected):
-    events = Engine(config_of({"x": kind}, events=EVENTS)).read(
+    events = Router(config_of({"x": kind}, events=EVENTS)).read(
         [with_schema(schema, value).encode()]
     )
     assert (events.faults, events.values["x"]) == ({}, [expected])
@@ -244,7 +246,7 @@ def test_a_broken_decimal_is_no_number():
 )
 def test_an_infinite_time_is_missing(schema, value):
     config = config_of({"x": "time"}, events=EVENTS | {"time": "x"})
-    events = Engine(config).read([with_schema(schema, value).encode()])
+    events = Router(config).read([with_schema(schema, value).encode()])
     assert (events.present["x"].tolist(), events.times.tolist()) == ([False], [START])
 
 
@@ -263,10 +265,10 @@ UNAVAILABLE = "__debezium_unavailable_value"
     ],
 )
 def test_a_placeholder_is_the_rows_earlier_value_or_else_missing(kind, value, placeholder):
-    engine = Engine(config_of({"x": kind, "rank": "number"}, events=EVENTS))
+    router = Router(config_of({"x": kind, "rank": "number"}, events=EVENTS))
     after = {"x": placeholder, "rank": 1, "team": "billing"}
     befores = [{"x": earlier, "rank": 1} for earlier in (value, placeholder, None)]
-    events = engine.read([encoded(change("u", before, after)) for before in befores])
+    events = router.read([encoded(change("u", before, after)) for before in befores])
     assert (events.faults, events.values["x"]) == ({}, [value, None, None])
 
 
@@ -278,10 +280,53 @@ def test_a_placeholder_neither_gives_nor_clears_the_label(before):
     assert stream.model.class_weights() == {"billing": 1}
 
 
-@pytest.mark.parametrize(("connector", "predictions"), [("postgresql", 1), ("sqlserver", 0)])
-def test_only_sql_server_hides_a_text_behind_null(connector, predictions):
-    update = change("u", {"id": 1, "body": None}, {"id": 1, "body": "hi"}, connector=connector)
-    assert len(stream_of().feed([update])) == predictions
+def filled_in_and_written_back(connector, hidden):
+    """A row whose text comes later, as told by a database that leaves it out of `before`."""
+    rows = [{"id": 1, "body": None, "prio": "low", "version": 0}]
+    for edit in {"body": "refund"}, {"guess": "a"}, {"guess": "b"}, {"team": "billing"}:
+        rows.append(rows[-1] | edit | {"version": len(rows)})
+    befores = [None, *(row | {"body": hidden} for row in rows)]
+    return [
+        change("u" if at else "c", befores[at], row, at, connector) for at, row in enumerate(rows)
+    ]
+
+
+HIDING = pytest.mark.parametrize(
+    ("connector", "hidden"), [("sqlserver", None), (None, None), ("oracle", UNAVAILABLE)]
+)
+
+
+@HIDING
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_text_that_is_filled_in_is_predicted_once_and_learned(connector, hidden, size):
+    stream = stream_of(FEATURES | {"prio": "category"})
+    assert len(stream.feed(filled_in_and_written_back(connector, hidden), size)) == 2
+    stream.feed([{"id": 2, "body": "parcel", "prio": "low", "team": "shipping"}])
+    plain = Stream(FEATURES)
+    plain.feed([{"body": "refund", "label": "billing"}, {"body": "parcel", "label": "shipping"}])
+    query = {"id": 3, "body": "refund"}
+    assert stream.scores(query) == pytest.approx(plain.scores(query))
+
+
+@HIDING
+def test_a_new_worker_predicts_a_row_with_a_hidden_text_once_more(connector, hidden):
+    assert len(stream_of().feed(filled_in_and_written_back(connector, hidden)[2:4])) == 1
+
+
+@pytest.mark.parametrize("id", ["id", "absent"])
+def test_changes_that_are_read_again_mean_the_same(id):
+    decoder = Decoder(stream_of(events={"id": id}).config)
+    changes = list(map(encoded, filled_in_and_written_back("sqlserver", None)[1:4]))
+    for _ in range(2):
+        assert decoder.decode(changes).skipped.tolist() == [False, True, True]
+
+
+def test_a_write_back_loop_of_more_rows_than_are_remembered_dies_out(monkeypatch):
+    monkeypatch.setattr(recent_rows, "_SETS", 16)
+    recent, looping = recent_rows.RecentRows(), range(100)
+    for time in range(30):
+        looping = [id for id in looping if not recent.repeats(id, "refund", time)]
+    assert looping == []
 
 
 def test_flattened_rows_that_name_their_operation_are_predicted_once():
