@@ -46,6 +46,8 @@ class Decision:
         columns = self.encoder.columns
         self.views = [f"{names[n]} {k}" for n, each in families.items() for k in range(each.views)]
         self.views += [FOREST] * bool(columns) + [LINEAR] * bool(families)
+        pooled = [f"{names[name]} 1" for name, shape in shapes.items() if shape >= Shape.BAG]
+        self._pooled_views = np.array([*map(self.views.index, pooled)], np.int64)
         stored = state.get("views", [])
         same = stored == self.views
         self._forest = None
@@ -148,7 +150,7 @@ class Decision:
         encoded = self.encoder.encode(columns, plan.wanted, block)
         if not self.views:
             encoded.hashed.ends[:] = encoded.hashed.starts[:-1]
-        inputs = Inputs(priors, encoded.hashed, encoded.fingerprints)
+        inputs = Inputs(priors, encoded.hashed, encoded.fingerprints, self._pooled_views)
         blends = np.empty((rows * explained, len(self.views)))
         out = Decided(
             np.empty((rows, slots)),
@@ -188,6 +190,7 @@ class Decision:
             priors=np.empty(slots),
             residuals=np.empty(slots),
             dilutions=np.empty(slots),
+            novelties=np.empty(slots),
         )
         while start < stop:
             task = plan, block, inputs, out, scratch, (start, stop), self._limits

@@ -35,6 +35,8 @@ class Inputs(NamedTuple):
     """(rows, slots) The log priors of naive Bayes."""
     hashed: Hashed
     fingerprints: Hashes
+    pooled_views: Ints
+    """Which of the views are the second of a text or of counts."""
 
 
 class Decided(NamedTuple):
@@ -93,6 +95,21 @@ def _knows_unseen_word(learner: Learner, hashed: Hashed, row: int, spare: Rows) 
     for j in range(len(keys)):
         known |= spare[j] != NONE
     return known
+
+
+@helper
+def _lift_newcomers(
+    learner: Learner, block: Block, inputs: Inputs, row: int, logits: Floats, scratch: Scratch
+) -> None:
+    by_vectors = len(block.likeness) > 0 and block.likeness[row].any()
+    likeness = block.likeness[row] if by_vectors else scratch.step
+    if not newcomers.write_novelties(block.support, scratch.novelties):
+        likeness[:] = 0
+    elif not by_vectors:
+        newcomers.write_likeness_of_words(block.views[row], inputs.pooled_views, likeness)
+    if likeness.any():
+        shares, labels = block.scratch[_WEIGHTED], total(learner.horizon.counts[: len(logits)])
+        newcomers.lift(logits, likeness, scratch.novelties, shares, labels, block)
 
 
 @inlined
@@ -188,9 +205,7 @@ def process(
             horizon.write_shares(learner.horizon, priors, weighted, shares)
             training.write_logs(weighted, scratch.priors)
             blend.write_logits(learner.blend, block.views[row], scratch.priors, logits)
-            if len(block.likeness) and block.likeness[row].any():
-                labels = total(learner.horizon.counts[: len(logits)])
-                newcomers.lift(logits, block, row, weighted, labels)
+            _lift_newcomers(learner, block, inputs, row, logits, scratch)
             if plan.explained[i] and len(block.watched):
                 _note_terms(learner, hashed, row, rows, position, block.watched, out)
 

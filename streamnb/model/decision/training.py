@@ -50,6 +50,8 @@ class Scratch(NamedTuple):
     residuals: Floats
     dilutions: Floats
     """Each class's share of the stream, over its share in `priors`."""
+    novelties: Floats
+    """How new each class is, from 0 to 1."""
 
 
 @helper
@@ -109,6 +111,7 @@ def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
     """How much example k is to teach. Leaves the blend's residuals, times that, in the scratch.
 
     A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
+    That of a new class is news.
     """
     example, views = learner.memory.examples[k], learner.memory.views[k]
     label, weight, residuals = example["label"], example["weight"], scratch.residuals
@@ -120,7 +123,7 @@ def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
     softmax(residuals, residuals)
     # How many times likelier the blend finds the label than chance does, at the stream's own mix.
     lift = residuals[label] / math.exp(scratch.priors[label]) / dot(residuals, scratch.dilutions)
-    scale = emphasis * max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
+    scale = emphasis * max(lift / (lift + _MISTAKEN), _LEAST_TRUST, scratch.novelties[label])
     _to_residuals(residuals, label, scale)
     return float(scale)
 
