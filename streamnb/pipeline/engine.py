@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
@@ -14,8 +13,8 @@ from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
-from streamnb.events.decode import Decoder, Events
-from streamnb.fields.field import Faults, Value, pick
+from streamnb.events.decode import Events
+from streamnb.fields.field import Faults, pick
 from streamnb.fields.values import identifier
 from streamnb.join.originals import Refusal
 from streamnb.join.steps import Steps
@@ -98,20 +97,6 @@ class Engine:
         self.learn, self._test = learn, test
         self.reads_labels = learn or test
         self._top_k = 1 if test and not config.output.thresholds else None
-
-    @cached_property
-    def _decoder(self) -> Decoder:
-        return Decoder(self.config)
-
-    def read(self, values: Sequence[Value], timestamps: Floats | None = None) -> Events:
-        """Check each event whole. `timestamps` stand in where an event has no time."""
-        for name, feature in self.config.features.items():
-            if feature.learns_its_length:
-                self._decoder.expect(name, self.model.sizes()[name].values)
-        events = self._decoder.decode(values, timestamps)
-        if self.config.model.classes and self.reads_labels:
-            events = events.refusing(self.unlisted(events))
-        return events
 
     def refused(self, parts: Sequence[Events]) -> list[Faults]:
         """The faults that `process` would find in these events, if none had a join to wait for."""
