@@ -28,7 +28,8 @@ _END = re.compile(
     rf"""\n(?: --$
         | (?:{_CLOSINGS}) [,.!]? $
         | (?:sent\ from\ my|get\ outlook\ for) (?:\ \w+){{1,3}} $
-        | {_ATTRIBUTION}
+        # With no quote under it, only the time of day tells it from "On 3 May I wrote this:"
+        | (?=.{{0,200}}\d[:.]\d\d) {_ATTRIBUTION}
         # The header of an earlier mail, perhaps under a ruler
         | (?:[-_]{{3}}.*\n)?
           \*?(?:{_FROM})\ ?[:：].* (?:\n\*?\w[\w\ -]{{0,20}}[:：].*){{2}}

@@ -20,6 +20,9 @@ _TAG = re.compile(
         )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_START_TAG = re.compile(r"<([a-z][^\s/<>]*)", re.IGNORECASE)
+_END_TAG = re.compile(r"</([^\s/<>]+)")
+_NEED_NO_END = {"br", "col", "dd", "dt", "hr", "img", "li", "meta", "p", "td", "th", "tr", "wbr"}
 _HIDING = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # Mail is laid out with tables. In a grid, a cell's lines would be joined, and nested cells' words.
 _TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
@@ -38,6 +41,8 @@ def shown_text(html: str, quotes: bool = True) -> str:
     """Each link is followed by its host. Without `quotes`, each quote or signature is a ">"."""
     import turbohtml  # here, so that plain text does not wait for it
 
+    if not html.lstrip().startswith("<"):
+        html = _with_mentions_escaped(html)
     page = turbohtml.parse(html, positions=False).remove("template, [hidden]")
     for element in page.select("[style*=none i], [style*=hidden i]"):
         if _HIDING.search(element.attr("style") or ""):
@@ -51,6 +56,15 @@ def shown_text(html: str, quotes: bool = True) -> str:
     for element in page.select(_TABLE_PARTS):
         element.tag = "div"
     return page.to_text()
+
+
+def _with_mentions_escaped(prose: str) -> str:
+    """A tag that is never closed is text, as in "List<String>" or "my <script> fails".
+
+    A browser would drop the first, and all that follows the second.
+    """
+    markup = _NEED_NO_END.union(_END_TAG.findall(prose.lower()))
+    return _START_TAG.sub(lambda m: m[0] if m[1].lower() in markup else f"&lt;{m[1]}", prose)
 
 
 def _unshown_host(link: "Element") -> str | None:

@@ -52,6 +52,19 @@ def test_a_stray_bracket_changes_nothing(text):
     assert readable_texts(Field("body", [text, None])) == [text, ""]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "my <script> fails, so refund",
+        "the <title> and <textarea rows=2> are cut",
+        "List<String> from Ann <ann@example.org>",
+        "a<b and c>d",
+    ],
+)
+def test_prose_with_some_html_keeps_what_only_looks_like_a_tag(words):
+    assert read(f"See<br>{words} <o:p></o:p><I>now</i>") == f"See {words} now"
+
+
 def test_a_page_that_shows_nothing_is_still_an_event():
     stream = Stream({"body": "text"})
     stream.feed([{"body": "<img src=a.png>", "label": "spam"}, {"body": ["<p>", 3]}])
@@ -70,7 +83,8 @@ HEADER = "From: Ann\nSent: Monday\nTo: Bo\n\n"
         ("help\n\nSent from my iPhone", "help"),
         ("help\n\nOn 3 May, Ann wrote:\n\n> old\n> -- \n> Ann", "help"),
         ("On 3 May, Ann <\nann@example.org> wrote:\n> a?\nyes\n> b?\nno", "yes no"),
-        ("order 66 is late\nOn 3 May, Ann wrote:\nold", "order 66 is late"),
+        ("order 66 is late\nOn 3 May at 9:15, Ann wrote:\nold", "order 66 is late"),
+        ("Hi\nOn 3 May I wrote this:\nhelp", "Hi On 3 May I wrote this: help"),
         ("Hilfe\nAm 3. Mai schrieb Ann:\n> alt", "Hilfe"),
         (f"help\n-----Original Message-----\n{HEADER}old", "help"),
         (f"help\n________\n{HEADER}old", "help"),
@@ -93,7 +107,7 @@ def test_mail_leaves_out_quotes_and_the_signature(mail, own):
 def test_counts_that_were_made_without_mail_do_not_serve_with_it():
     stream = Stream({"body": "text"})
     stream.feed([{"body": "a", "label": "x"}])
-    with pytest.raises(Fatal, match=r"learned with mail = .*, but the config now says True"):
+    with pytest.raises(Fatal, match="learned with mail = false, but the config now says true"):
         stream.change_config(config_of({"body": {"type": "text", "mail": True}}))
 
 
