@@ -158,20 +158,31 @@ class Settings(BaseModel):
         if lost := sorted(set(learned) - self.successors(old).keys()):
             raise Fatal(_label_field_lost(lost[0], len(old.label_fields) == 1))
         for name in sorted(self.features.keys() & old.features.keys()) if learned else ():
-            was, now = old.features[name].definition(), self.features[name].definition()
-            if was != now:
-                key = next(key for key in was | now if was.get(key) != now.get(key))
-                raise Fatal(
-                    f"Feature {name!r} was learned with {key} = {was.get(key)!r}, but the config "
-                    f"now says {now.get(key)!r}, so its counts no longer apply. Change it back, "
-                    f"and add the new reading beside it under another name, with field = {name!r}; "
-                    f"or {_START_ANEW}."
-                )
+            was, now = old.features[name], self.features[name]
+            if was.definition() != now.definition():
+                raise Fatal(_feature_changed(name, was, now))
         if self.model.case_sensitive != old.model.case_sensitive:
             raise Fatal(
                 "model.case_sensitive has changed since the classes were learned. Change it back, "
                 f"or {_START_ANEW}."
             )
+
+
+def _feature_changed(name: str, was: Feature, now: Feature) -> str:
+    old, new = was.definition(), now.definition()
+    key = next(key for key in old | new if old.get(key) != new.get(key))
+    before, after = was.model_dump()[key], now.model_dump()[key]
+    learned = f"without {key}" if before is None else f"with {key} = {_in_toml(before)}"
+    given = "leaves it out" if after is None else f"says {_in_toml(after)}"
+    return (
+        f"Feature {name!r} was learned {learned}, but the config now {given}, so its counts no "
+        "longer apply. Change it back, and add the new reading beside it under another name, with "
+        f"field = {name!r}; or {_START_ANEW}."
+    )
+
+
+def _in_toml(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else repr(value)
 
 
 def _tenants_changed(was: str | None) -> str:
