@@ -89,6 +89,7 @@ def registry_of(config: Config, status: Status) -> CollectorRegistry:
 class _StatusCollector(Collector):
     def __init__(self, config: Config, status: Status) -> None:
         self._status, self._features = status, list(config.features)
+        self._goals = list(_goals(config))
         self._info = {
             "name": config.name,
             "version": version("streamnb"),
@@ -99,7 +100,8 @@ class _StatusCollector(Collector):
         status = self._status
         families = {name: _family(name, *about) for name, about in METRICS.items()}
         families["info"].add_sample("streamnb_info", self._info, 1)
-        for name, labels, value in *_health(status), *self._traffic(), *_models(status):
+        samples = *self._goals, *_health(status), *self._traffic(), *_models(status)
+        for name, labels, value in samples:
             if value is not None:
                 families[name].add_sample(f"streamnb_{name}", labels, value)
         _fill_histogram(families["latency_seconds"], status)
@@ -129,6 +131,12 @@ class _StatusCollector(Collector):
                 yield "lag_records", {"topic": topic, "partition": str(number)}, lag
 
 
+def _goals(config: Config) -> Iterator[Sample]:
+    for target, own in config.by_target().items():
+        labels = {"target": target} if config.events.lists_targets else {}
+        yield "target_precision_ratio", labels, own.output.target_precision
+
+
 def _health(status: Status) -> Iterator[Sample]:
     yield "ready", {}, status.ready
     yield "heartbeat_age_seconds", {}, time.monotonic() - status.beat
@@ -154,8 +162,7 @@ def _model(model: Mapping[str, Any]) -> Iterator[Sample]:
     yield "model_classes", {}, model["classes"]
     yield "model_temperature", {}, model["temperature"]
     yield "model_refined", {}, model["refined"]
-    if model["target_precision"]:
-        yield "target_precision_ratio", {}, model["target_precision"]
+    if model["threshold"] is not None:
         yield "threshold_ratio", {}, min(model["threshold"], 1)
     yield "refinement_bytes", {}, model["refinement_bytes"]
     yield from _by("table_entries", "feature", model["values"])

@@ -150,7 +150,6 @@ class Status:
             "bytes": {name: size.bytes for name, size in sizes.items()},
             "refinement_bytes": model.refinement_size().bytes,
             "quality": model.quality_report(),
-            "target_precision": target_precision,
             "threshold": target_precision and model.track_record.threshold(target_precision),
         }
         self.models = self.models | {target: described}

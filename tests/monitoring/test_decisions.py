@@ -5,6 +5,7 @@ from collections import Counter
 
 from streamnb.http.worker_metrics import registry_of
 from streamnb.service.status import MOST_NAMES, OTHER, Status, Tally
+from tests.support import config_of
 
 FEATURES = {"body": "text", "amount": "number"}
 TAUGHT = [{"body": "refund", "label": "billing"}, {"body": "stolen", "label": "fraud"}] * 20
@@ -52,6 +53,14 @@ def test_abstaining_lowers_coverage_and_leaves_accuracy_alone(group_of):
     assert values["threshold_ratio"] == group.model().track_record.threshold(0.99) < 1
     assert values["precision_ratio/recent"] == 1
     assert 0.5 < values["coverage_ratio/overall"] < 1
+
+
+def test_the_target_is_exported_with_tenants_too():
+    events = {"tenant": "account", "label": ["team", "rank"]}
+    config = config_of(FEATURES, events=events, targets={"team": {"target_precision": 0.9}})
+    value = registry_of(config, Status()).get_sample_value
+    targets = [value("streamnb_target_precision_ratio", {"target": t}) for t in events["label"]]
+    assert targets == [0.9, None]
 
 
 def test_each_class_has_its_precision_and_recall_once_it_has_ten_examples(group_of):

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from prometheus_client import generate_latest
 
 from streamnb.errors import Fatal, Reason
 from streamnb.http.worker import monitored
-from streamnb.http.worker_metrics import METRICS
+from streamnb.http.worker_metrics import METRICS, registry_of
 from streamnb.service.status import OUTCOMES, Status, Tally
 from tests.broker import free_port
 from tests.monitoring.running import get, prometheus_tool, scrape
@@ -81,14 +82,15 @@ def test_snapshot_age_counts_from_the_start_until_one_is_written(port, status):
     assert scrape(port)["snapshot_age_seconds"] == pytest.approx(1000, abs=60)
 
 
-def test_every_metric_passes_promtool(port, status):
+def test_every_metric_passes_promtool(status):
     stream = Stream(FEATURES)
     stream.feed([{"body": label, "label": label} for label in "ab" * 10])
     status.describe(stream.model, target_precision=0.9)
     status.committed(Tally(answers=Counter([AWKWARD])))
     status.lag, status.pending, status.ready = {("events", 0): 0}, 0, True
     status.tenants = status.memory = 1
-    text = get(port, "/metrics")[1]
+    config = config_of(FEATURES, output={"target_precision": 0.9})
+    text = generate_latest(registry_of(config, status)).decode()
     assert [name for name in METRICS if f"\nstreamnb_{name}" not in text] == []
     command = [prometheus_tool("promtool"), "check", "metrics"]
     result = subprocess.run(command, input=text, text=True, capture_output=True)
