@@ -81,7 +81,12 @@ def _seeded(bench: Bench, client: str, seed: Path, every: str) -> Measured:
 
 
 def measure(
-    bench: Bench, kind: str, client: str, values: list[bytes] | None = None, **sections: Any
+    bench: Bench,
+    kind: str,
+    client: str,
+    values: list[bytes] | None = None,
+    rate: int = RATE,
+    **sections: Any,
 ) -> Measured:
     """`values` have their places as ids, and the odd ones have no label."""
     source, producer = bench.topic("events"), bench.producer()
@@ -91,7 +96,7 @@ def measure(
     def send() -> None:
         began = time.perf_counter()
         for id in range(2, len(values)):
-            time.sleep(max(0, began + id / RATE - time.perf_counter()))
+            time.sleep(max(0, began + id / rate - time.perf_counter()))
             sent[id] = time.perf_counter()
             producer.produce(source, values[id])
         producer.flush()
@@ -111,7 +116,7 @@ def measure(
             id = json.loads(message.value())["id"]
             waits[id] = time.perf_counter() - sent[id]
         peak = peak_bytes(process.pid)
-    measured = [waits[id] * 1000 for id in range(RATE * WARM_UP + 1, len(values), 2)]
+    measured = [waits[id] * 1000 for id in range(rate * WARM_UP + 1, len(values), 2)]
     return Measured(float(np.median(measured)), float(np.percentile(measured, 99)), start, peak)
 
 

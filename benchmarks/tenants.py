@@ -25,6 +25,8 @@ from tests.broker import broker
 ROUNDS = 3
 EVENTS = 100_000
 MANY, TEXTS = 10_000, 100
+RATE = 200
+"""Events a second. Half of them find their tenant packed, so a worker takes only some hundreds."""
 FEATURES = {"text": "text"}
 TENANTS = {"events": {"tenant": "account"}}
 
@@ -101,9 +103,9 @@ def _hostile(kind: str) -> tuple[int, bool]:
 
 def many_tenants(folder: Path) -> None:
     seeds = {"One model": ({}, 1), f"{MANY:,} tenants": (TENANTS, MANY)}
-    values = list(tickets(zipf(latency.RATE * 32, MANY)))
+    values = list(tickets(zipf(RATE * 32, MANY)))
     table(
-        "A snapshot every 5 s, at 1,000 events a second",
+        f"A snapshot every 5 s, at {RATE} events a second",
         *("Case", "Snapshot, MB", "Start, s", "Peak memory, MB", "Median, ms", "p99, ms", "Ratio"),
     )
     with broker() as address:
@@ -136,7 +138,7 @@ def _serve(bench: Bench, seed: Path, sections: Any, values: list[bytes]) -> late
     state = shutil.copytree(seed.parent, bench.folder / "state")
     own = {"dir": str(state), "snapshot_every": "5s"}
     try:
-        return latency.measure(bench, "streamnb", "librdkafka", values, state=own, **sections)
+        return latency.measure(bench, "streamnb", "librdkafka", values, RATE, state=own, **sections)
     finally:
         shutil.rmtree(state)
 

@@ -63,7 +63,9 @@ def marks(engine, events):
     """Each event is scored, then learned, unless the engine is frozen."""
     parts, values = [], list(map(encoded, events))
     for start in range(0, len(values), BATCH_ROWS):
-        verdicts = engine.process(engine.read(values[start : start + BATCH_ROWS])).judged.verdicts
+        verdicts = engine.process(
+            router_of(engine).read(values[start : start + BATCH_ROWS])
+        ).judged.verdicts
         right = verdicts.choices == verdicts.actual
         parts.append((right, verdicts.answered, verdicts.confidences, verdicts.losses))
     found = Marks(*map(np.concatenate, zip(*parts, strict=True)))
@@ -170,7 +172,7 @@ def with_workers(name, workers, batch, seed=1):
     for start in range(0, len(learned), workers * batch):
         values, lessons = list(map(encoded, learned[start : start + workers * batch])), []
         for number, engine in enumerate(engines):
-            outcome = engine.process(engine.read(values[number::workers]))
+            outcome = engine.process(router_of(engine).read(values[number::workers]))
             lessons.append(Lesson(-1, Advance(), parts_of(engine.model, outcome)))
         _exchange(list(map(router_of, engines)), lessons)
     return [marks(frozen(engine), tests).accuracy for engine in engines]

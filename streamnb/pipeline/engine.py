@@ -1,4 +1,4 @@
-"""The one way through: events in, outcomes out. Nothing else scores or teaches the model."""
+"""One model's way from events to an outcome. Nothing else scores or teaches a model."""
 
 import gc
 from collections.abc import Iterator, Mapping, Sequence

@@ -59,6 +59,7 @@ class Snapshot:
         if not gone:
             return None
         ledger.lineage.erased |= erased
+        ledger.rows = {}  # some are checksums of the tenant's rows
         unspelled = ledger.agreement.unspelled
         ledger.agreement.unspelled = [each for each in unspelled if digest_of(each[0]) not in gone]
         parts = {key: part for key, part in self.parts.items() if digest_of(key.tenant) not in gone}

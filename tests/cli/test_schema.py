@@ -9,7 +9,7 @@ from streamnb.files import read_file
 from streamnb.output import schema as documented
 from streamnb.output.messages import Answer, Message, Targeted, line_sources, record_sources
 from streamnb.output.schema import Prediction, TargetedPrediction, event_model, json_schema
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from tests.cli.test_examples import EXAMPLES, FOLDER
 from tests.support import Stream, classify, config_of, encoded, write_config
 
@@ -63,7 +63,7 @@ def test_the_event_schema_agrees_with_the_engine(cases):
     config = config_of(FEATURES, events={"weight": "w", "time": "at"})
     schema = validator(json_schema(event_model(config)))
     events = [{"model_config": "x", k: value} for k, values in cases.items() for value in values]
-    usable = Engine(config).read(list(map(encoded, events))).usable.tolist()
+    usable = Router(config).read(list(map(encoded, events))).usable.tolist()
     for event, accepted in zip(events, usable, strict=True):
         assert schema.is_valid(event) == accepted == (cases is GOOD), event
 

@@ -11,7 +11,7 @@ from streamnb.events.parse import parse
 from streamnb.events.parser import Parser
 from streamnb.fields.field import Field, lookup
 from streamnb.fields.values import label
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from tests.support import config_of
 
 KEYS = ["a", "b", "c", "a.b", "b.c", "a.b.c", "é", 'q"', "", "other"]
@@ -107,6 +107,6 @@ def test_true_and_1_stay_two_labels():
 
 def test_a_long_list_of_few_tokens_makes_few_entries():
     record = json.dumps({"x": ["a", "b", " ", "a"] * 1000}).encode()
-    column = Engine(config_of({"x": "counts"})).read([record, None]).columns["x"]
+    column = Router(config_of({"x": "counts"})).read([record, None]).columns["x"]
     assert column.spell(np.arange(2)) == ["a", "b"]
     assert (column.bounds.tolist(), column.counts.tolist()) == ([0, 2, 2], [2000, 1000])

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from streamnb.files import read_file
 from streamnb.output.schema import event_model, json_schema
-from streamnb.pipeline.engine import Engine
+from streamnb.pipeline.router import Router
 from tests.support import Stream, config_of, encoded
 
 FEATURES = {
@@ -39,7 +39,7 @@ def event_of(body, card, ip, at, label):
 
 
 def tokens_of(feature, event):
-    events = Engine(config_of({"x": feature, "other": "text"})).read(
+    events = Router(config_of({"x": feature, "other": "text"})).read(
         [encoded(event | {"other": "."})]
     )
     assert events.faults == {}

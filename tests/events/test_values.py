@@ -92,8 +92,8 @@ def test_dotted_paths(event, expected):
     ],
 )
 def test_spellings_of_one_time(time):
-    engine = Stream({"x": "text"}, events={"time": "at"}).offline.router
-    assert engine.read([encoded({"x": "hi", "at": time})]).times.tolist() == [NOON]
+    router = Stream({"x": "text"}, events={"time": "at"}).offline.router
+    assert router.read([encoded({"x": "hi", "at": time})]).times.tolist() == [NOON]
 
 
 @pytest.mark.parametrize("prefix", [b"\xef\xbb\xbf", b"\0\0\0\0\x07"], ids=["BOM", "registry"])

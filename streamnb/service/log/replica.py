@@ -246,6 +246,7 @@ class Replica:
         if change.pointer is None:
             ledger.lineage.erased[digest] = change.time
             ledger.lineage.erasures[digest] = change.erasures
+            ledger.rows = {}  # some are checksums of the tenant's rows
             ledger.progress.restored.pop(digest, None)
             self._purge(offset)
             return
