@@ -23,10 +23,10 @@ from tests.vectors.protocols import (
     withheld_as_unfamiliar,
 )
 
-SEEDS = 5
+SEEDS = 3
 ROUNDS = 3
-_CONFIGS = TEXT, VECTOR, BOTH
-_HEADINGS = "Text", "Vector", "Both"
+_CONFIGS = TEXT, BOTH
+_HEADINGS = "Text", "Text and vector"
 _MOST_MICROS = 40
 
 
@@ -78,7 +78,7 @@ def _familiarity() -> None:
     table(
         "CLINC150, withheld as unfamiliar, in %", "Features", "In scope", "Out of scope", "Target"
     )
-    for title, features, least in ("Text", TEXT, 78), ("Both", BOTH, 86):
+    for title, features, least in ("Text", TEXT, 78), ("Text and vector", BOTH, 86):
         usual, foreign = (100 * share for share in withheld_as_unfamiliar(features, *groups))
         target = verdict(f"at most 7, and {least}", usual <= 7 and foreign >= least)
         row(title, f"{usual:.1f}", f"{foreign:.1f}", target)

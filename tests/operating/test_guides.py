@@ -99,6 +99,7 @@ def answers(text):
 @pytest.mark.kafka
 def test_routing_tickets(follow):
     printed = follow("tickets.md")
+    assert answers(printed["run"][0]) == {"n-3": "privacy"}
     assert "Coverage at each precision" in printed["evaluate"][0]
     assert answers(printed["watch"][0]) == {"n-1": "fraud", "n-2": None}
     assert "202 examples" in printed["status"][0]

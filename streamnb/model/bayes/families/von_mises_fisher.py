@@ -231,7 +231,7 @@ def _add_likeness(tables: _Tables, logs: Floats, likeness: Singles) -> None:
     """The log scores, with a concentration that fits the data, and an allowance for small classes.
 
     The direction of a few examples is off the true one, so all that class's cosines come out low.
-    It gets back half of the expected loss: it may well be a slip, and no class at all.
+    It gets back two thirds of the expected loss, and not all, as it may be a mistyped label.
     """
     alike = _mean_cosine_within_classes(tables, logs)
     norm = math.sqrt(alike)
@@ -239,7 +239,7 @@ def _add_likeness(tables: _Tables, logs: Floats, likeness: Singles) -> None:
     for c in range(len(logs)):
         n = max(tables.examples[c], 1)
         loss = norm * (1 - math.sqrt(n * alike / (1 + (n - 1) * alike)))
-        likeness[c] += concentration * (logs[c] / CONCENTRATION + loss / 2)
+        likeness[c] += concentration * (logs[c] / CONCENTRATION + loss * 2 / 3)
 
 
 @inlined
