@@ -8,7 +8,7 @@ log = logging.getLogger(__name__)
 _EVERY = 5.0  # seconds
 
 
-class Progress:
+class ProgressLog:
     def __init__(self, verb: str, total: int | None = None) -> None:
         self._verb, self._total = verb, total
         self._rows, self._reported = 0, time.monotonic()

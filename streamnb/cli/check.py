@@ -11,9 +11,9 @@ def check(config_path: ConfigPath = DEFAULT_CONFIG) -> None:
     config, failed = read_config(config_path), False
     from streamnb.operations.checks import Checks
 
-    for subject, verdict, text in Checks(config).findings():
-        mark = typer.style(f"{verdict:<6}", fg=_COLOURS[verdict])
+    for subject, grade, text in Checks(config).findings():
+        mark = typer.style(f"{grade:<6}", fg=_COLOURS[grade])
         typer.echo(f"{mark}  {subject:<10}  {visible(text)}")
-        failed |= verdict == "FAILED"
+        failed |= grade == "FAILED"
     if failed:
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamnb.progress import Progress
+from streamnb.progress import ProgressLog
 
 if TYPE_CHECKING:
     from streamnb.config import Config
@@ -44,7 +44,7 @@ def read_all(
     from streamnb.pipeline.engine import batch_rows
 
     names, size = column_names(columns), batch_rows(config)
-    progress = Progress("Read")
+    progress = ProgressLog("Read")
     for path in files:
         for rows in read_file(
             path, config, columns=names, encoding=encoding, size=size, floats=True

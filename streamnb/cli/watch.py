@@ -20,12 +20,12 @@ def watch(
     ] = False,
 ) -> None:
     """Follow the predictions, from the beginning of their topic."""
-    from streamnb.operations.following import Follower
+    from streamnb.operations.following import Tail
     from streamnb.operations.lines import lines_of
 
     config, as_json = read_config(config_path), as_json or not sys.stdout.isatty()
     topic = config.kafka.dead_letter_topic if dead_letters else config.kafka.output_topic
-    with suppress(KeyboardInterrupt), closing(Follower(config, topic, new).records()) as polled:
+    with suppress(KeyboardInterrupt), closing(Tail(config, topic, new).records()) as polled:
         lines = (line for records in polled for line in lines_of(records, dead_letters, as_json))
         for line in islice(lines, count):
             sys.stdout.buffer.write(f"{line}\n".encode())

@@ -84,8 +84,8 @@ class Story:
         self._heading("2. It predicts, and says why", "a ticket with no label gets a team")
         predictions = feed(offline, _QUESTIONS)
         for question, made in zip(_QUESTIONS, predictions, strict=True):
-            verdict = f"[cyan]{made.prediction:<9}[/]{made.probability:>6.1%}"
-            self._row(f'"{question["body"]}"', verdict)
+            answer = f"[cyan]{made.prediction:<9}[/]{made.probability:>6.1%}"
+            self._row(f'"{question["body"]}"', answer)
         best, second, *_ = predictions[-1].probabilities
         terms = [
             f"{repr(t.value) if t.feature == 'body' else f'{t.feature}={t.value}'} {t.weight:+.1f}"

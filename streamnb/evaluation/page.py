@@ -93,7 +93,7 @@ def _ranked_class(result: Result) -> Result | None:
 
 def _compared_sections(comparison: Result) -> Iterable[_Html]:
     results = {result["config"]: result for result in comparison["configs"]}
-    yield _figures(figures.side_by_side(comparison)._replace(note=wording.verdict(comparison)))
+    yield _figures(figures.side_by_side(comparison)._replace(note=wording.conclusion(comparison)))
     yield _figures(figures.changed_classes(comparison))
     rare = {name: own for name, result in results.items() if (own := _ranked_class(result))}
     if len(labels := {each["label"] for each in rare.values()}) == 1:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from streamnb.config import Config
-from streamnb.model.figures import Counts, report_of
+from streamnb.model.figures import VerdictCounts, report_of
 
 SHOWN = 10
 _ENOUGH = 20  # examples. With fewer, every model is still poor, and its figures are mostly luck.
@@ -17,7 +17,9 @@ def subject(config: Config, target: str, tenant: str | None) -> dict[str, Any]:
     return about | ({"tenant": tenant} if tenant else {})
 
 
-def worst_tenants(tenants: Mapping[str, Mapping[str, Counts]], window: str) -> dict[str, Any]:
+def worst_tenants(
+    tenants: Mapping[str, Mapping[str, VerdictCounts]], window: str
+) -> dict[str, Any]:
     """By accuracy in that window. Those with few examples come after all the others."""
 
     def rank(tenant: str) -> tuple[bool, float, str]:

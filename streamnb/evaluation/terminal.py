@@ -71,7 +71,7 @@ def print_comparison(comparison: wording.Result) -> None:
     console = Console()
     print_target(console, comparison)
     console.print(plain(wording.summary(comparison["configs"][0])))
-    console.print(plain(wording.verdict(comparison)))
+    console.print(plain(wording.conclusion(comparison)))
     print_figures(console, figures.side_by_side(comparison))
     print_figures(console, figures.changed_classes(comparison))
 

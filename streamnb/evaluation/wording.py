@@ -32,13 +32,13 @@ def summary(result: Result) -> str:
     return f"{examples} in {counted(result['rows'], 'row')}, {shuffled}{method}."
 
 
-def verdict(comparison: Result) -> str:
+def conclusion(comparison: Result) -> str:
     """Which of two configs is the more accurate, and whether chance could explain that."""
     rare = any(result["main_figure"] != "accuracy" for result in comparison["configs"])
-    return _accuracy_verdict(comparison) + " For the rare class, go by its own figures." * rare
+    return _accuracy_conclusion(comparison) + " For the rare class, go by its own figures." * rare
 
 
-def _accuracy_verdict(comparison: Result) -> str:
+def _accuracy_conclusion(comparison: Result) -> str:
     first, second = (result["config"] for result in comparison["configs"])
     gain, margin = comparison["accuracy_gain"], comparison["accuracy_margin"]
     if gain == 0:

@@ -15,7 +15,7 @@ from streamnb.errors import BadEvent, Fatal, Reason
 from streamnb.files.names import column_keys, fields_by_kind
 from streamnb.files.parquet_values import values_of
 from streamnb.files.rows import MAX_ROW, Rows, too_large
-from streamnb.files.source import BLOCK, Progress
+from streamnb.files.source import BLOCK, OnProgress
 
 _MOST_ROWS = 4096
 _VALUE_BYTES = 8  # what a value takes once unpacked, besides any text
@@ -25,7 +25,7 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def read_parquet(
-    file: IO[bytes], config: Config | None, all_columns: bool, progress: Progress | None
+    file: IO[bytes], config: Config | None, all_columns: bool, progress: OnProgress | None
 ) -> Iterator[Rows]:
     size, done = file.seek(0, os.SEEK_END), 0
     texts = fields_by_kind(config)["text"] | set(config.events.targets if config else ())

@@ -13,7 +13,7 @@ from streamnb.files.jsonl import Json, json_kind, read_json_lines
 from streamnb.files.layout import SAMPLE_LINES, Layout, find_layout
 from streamnb.files.records import split
 from streamnb.files.rows import MAX_ROW, Rows
-from streamnb.files.source import Progress, Source, is_file, open_source, seekable
+from streamnb.files.source import OnProgress, Source, is_file, open_source, seekable
 from streamnb.files.table import Table
 from streamnb.files.workbook import WORKBOOKS, read_workbook
 from streamnb.pipeline.engine import gc_paused
@@ -31,7 +31,7 @@ def read_file(
     size: int = 4096,
     floats: bool = False,
     all_columns: bool = False,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
 ) -> Iterator[Rows]:
     """Yield the rows of a file, or of standard input for "-", between 1 and `size` at a time.
 
@@ -58,7 +58,7 @@ def _read(
     encoding: str | None,
     floats: bool,
     all_columns: bool,
-    progress: Progress | None,
+    progress: OnProgress | None,
 ) -> Iterator[Rows]:
     with open_source(path, progress) as source:
         if source.start.startswith(_PARQUET):
@@ -72,7 +72,7 @@ def _read(
 
 
 def _read_parquet(
-    source: Source, config: Config | None, all_columns: bool, progress: Progress | None
+    source: Source, config: Config | None, all_columns: bool, progress: OnProgress | None
 ) -> Iterator[Rows]:
     try:
         import pyarrow  # noqa: F401

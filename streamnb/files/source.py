@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, cast
 from streamnb.errors import Fatal
 
 BLOCK = 1 << 19
-Progress = Callable[[int], None]
+OnProgress = Callable[[int], None]
 
 _GZIP = b"\x1f\x8b"
 _NOT_READ = {  # by how they start
@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def open_source(path: Path, progress: Progress | None = None) -> Iterator[Source]:
+def open_source(path: Path, progress: OnProgress | None = None) -> Iterator[Source]:
     try:
         with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as file:
             counted = _Counted(cast(io.BufferedReader, file), progress)
@@ -72,7 +72,7 @@ def is_file(path: Path) -> bool:
 class _Counted(io.RawIOBase):
     """Reports progress, and lets the first bytes be looked at even on a pipe."""
 
-    def __init__(self, file: io.BufferedReader, progress: Progress | None) -> None:
+    def __init__(self, file: io.BufferedReader, progress: OnProgress | None) -> None:
         self._file = file
         self._progress = progress
         self._count = 0

@@ -6,7 +6,7 @@ from typing import Any
 from streamnb.config import Config
 from streamnb.errors import Reason
 from streamnb.http.predictor import MOST_EVENTS
-from streamnb.output.schema import Absent, Message, event_model, json_schema, prediction_model
+from streamnb.output.schema import Absent, JsonObject, event_model, json_schema, prediction_model
 
 _SCHEMAS = "#/components/schemas/"
 _FAILURES = {
@@ -20,7 +20,7 @@ _FAILURES = {
 }
 
 
-class Problem(Message):
+class Problem(JsonObject):
     """Why there is no prediction."""
 
     message: str

@@ -49,9 +49,9 @@ def _on_librdkafka(config: Config) -> Client:
     from streamnb.kafka.admin import AdminClient
     from streamnb.kafka.kafka_python.connections import Connections
     from streamnb.kafka.librdkafka import LibrdkafkaAdapter
-    from streamnb.kafka.librdkafka.settings import Settings
+    from streamnb.kafka.librdkafka.settings import ClientSettings
 
-    settings = Settings(config)
+    settings = ClientSettings(config)
     admin = AdminClient(Connections(config))
     return _ComposedClient(admin, LibrdkafkaAdapter(settings, admin))
 

@@ -45,7 +45,7 @@ class Sum(IntEnum):
 
 
 @dataclass
-class Counts:
+class VerdictCounts:
     LOSS_UNIT: ClassVar[float] = 1e-6
     """Losses are summed as whole numbers of this, so that batching cannot change a sum."""
 
@@ -55,10 +55,12 @@ class Counts:
     """How often naming each model's largest class would have been right."""
 
     @staticmethod
-    def of(labels: list[str], classes: Ints, sums: Ints) -> "Counts":
+    def of(labels: list[str], classes: Ints, sums: Ints) -> "VerdictCounts":
         used = np.flatnonzero(classes[:, ClassCount.LABELLED] + classes[:, ClassCount.PREDICTED])
         majority = int(classes[:, ClassCount.LABELLED].max(initial=0))
-        return Counts({labels[slot]: classes[slot] for slot in used.tolist()}, sums, majority)
+        return VerdictCounts(
+            {labels[slot]: classes[slot] for slot in used.tolist()}, sums, majority
+        )
 
     @property
     def examples(self) -> int:
@@ -68,16 +70,18 @@ class Counts:
     def right(self) -> int:
         return sum(int(counts[ClassCount.RIGHT]) for counts in self.classes.values())
 
-    def add(self, other: "Counts") -> None:
+    def add(self, other: "VerdictCounts") -> None:
         for label, counts in other.classes.items():
             self.classes[label] = self.classes.get(label, 0) + counts
         self.sums = self.sums + other.sums
         self.majority += other.majority
 
 
-def report_of(models: Iterable[Mapping[str, Counts]]) -> dict[str, Any]:
+def report_of(models: Iterable[Mapping[str, VerdictCounts]]) -> dict[str, Any]:
     """The overall and the recent figures of these models together, from `Quality.counts`."""
-    pooled = {name: Counts({}, np.zeros(len(Sum), np.int64), 0) for name in ("overall", "recent")}
+    pooled = {
+        name: VerdictCounts({}, np.zeros(len(Sum), np.int64), 0) for name in ("overall", "recent")
+    }
     for windows in models:
         for name, counts in windows.items():
             pooled[name].add(counts)
@@ -124,7 +128,7 @@ def _answers(answers: int, hits: int) -> dict[str, Any]:
     return {"answers": answers, "precision": _ratio(min(hits, answers), answers)}
 
 
-def _figures(counts: Counts) -> dict[str, Any]:
+def _figures(counts: VerdictCounts) -> dict[str, Any]:
     sums = counts.sums.tolist()
     totals = sum(counts.classes.values(), np.zeros(len(ClassCount), np.int64))
     examples, _, answers, hits, right = totals.tolist()
@@ -147,7 +151,7 @@ def _figures(counts: Counts) -> dict[str, Any]:
             "accuracy": _ratio(sums[Sum.UNFAMILIAR_RIGHT], sums[Sum.UNFAMILIAR]),
         },
         "macro_f1": _ratio(sum(row["f1"] for row in classes.values()), len(classes)),
-        "log_loss": _ratio(sums[Sum.LOSS] * Counts.LOSS_UNIT, sums[Sum.WITH_LOSS]),
+        "log_loss": _ratio(sums[Sum.LOSS] * VerdictCounts.LOSS_UNIT, sums[Sum.WITH_LOSS]),
         "majority_baseline": _ratio(counts.majority, examples),
         "previous_label_baseline": _ratio(sums[Sum.REPEATED], sums[Sum.SEEN]),
         "classes": classes,

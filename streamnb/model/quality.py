@@ -8,13 +8,13 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined
-from streamnb.model.figures import ClassCount, Counts, Sum, report_of
+from streamnb.model.figures import ClassCount, Sum, VerdictCounts, report_of
 
 RECENT = 1000
 """The verdicts behind the recent figures."""
 KEPT = 5000
 """The verdicts that are kept. So many tell apart two models that differ by about a point."""
-_UNIT = Counts.LOSS_UNIT
+_UNIT = VerdictCounts.LOSS_UNIT
 
 # Columns of a kept verdict. Its sign becomes 0 when it is taken back.
 _ACTUAL, _SIGN, _CHOICE, _ANSWERED, _CONFIDENCE, _LOSS, _CONFIRMED, _REPEATS = range(8)
@@ -83,13 +83,16 @@ class Quality:
         for column in self._kept[:, _ACTUAL], self._kept[:, _CHOICE]:
             column[column == source] = target
 
-    def counts(self, labels: list[str]) -> dict[str, Counts]:
+    def counts(self, labels: list[str]) -> dict[str, VerdictCounts]:
         """Of all the verdicts, and of the recent ones."""
         classes = np.zeros((len(labels), len(ClassCount)), np.int64)
         sums = np.zeros_like(self._sums)
         _tally_all(classes, sums, self._kept[self._standing()[-RECENT:]])
         overall = np.maximum(self._classes, 0), np.maximum(self._sums, 0)
-        return {"overall": Counts.of(labels, *overall), "recent": Counts.of(labels, classes, sums)}
+        return {
+            "overall": VerdictCounts.of(labels, *overall),
+            "recent": VerdictCounts.of(labels, classes, sums),
+        }
 
     def report(self, labels: list[str]) -> dict[str, Any]:
         return report_of([self.counts(labels)])
@@ -194,14 +197,14 @@ def _update(
     times: Floats,
     added: int,
     verdicts: Verdicts,
-    spare: Singles,
+    scratch: Singles,
 ) -> int:
     for k in range(len(verdicts.signs)):
         sign = verdicts.signs[k]
         if sign == 0:
             continue
         previous = kept[(added - 1) % KEPT, _ACTUAL] if added else NONE
-        verdict = kept[added % KEPT] if sign > 0 else spare
+        verdict = kept[added % KEPT] if sign > 0 else scratch
         verdict[_ACTUAL], verdict[_CHOICE] = verdicts.actual[k], verdicts.choices[k]
         verdict[_ANSWERED], verdict[_CONFIRMED] = verdicts.answered[k], verdicts.confirmed[k]
         verdict[_CONFIDENCE], verdict[_LOSS] = verdicts.confidences[k], verdicts.losses[k]

@@ -19,8 +19,8 @@ from streamnb.service.topics import Topics, check_settings, settings_of, wanted,
 from streamnb.state.ledger import Ledger
 from streamnb.state.store import Store
 
-Verdict = Literal["ok", "note", "FAILED"]
-Remarks = Iterator[tuple[Verdict, str]]
+Grade = Literal["ok", "note", "FAILED"]
+Remarks = Iterator[tuple[Grade, str]]
 
 _READ_FOR = 1.0  # a broker refuses a fetch at once, but says nothing when it has no records
 _ANY_RECORD_LIMIT = 1 << 20
@@ -28,7 +28,7 @@ _ANY_RECORD_LIMIT = 1 << 20
 
 class Finding(NamedTuple):
     subject: str
-    verdict: Verdict
+    grade: Grade
     text: str
 
 
@@ -58,8 +58,8 @@ class Checks:
 
     def _run(self, subject: str, check: Callable[[], Remarks]) -> Iterator[Finding]:
         try:
-            for verdict, text in check():
-                yield Finding(subject, verdict, text)
+            for grade, text in check():
+                yield Finding(subject, grade, text)
         except (Fatal, Transient, OSError) as error:
             self._disconnect()  # a client is of no use after an error
             yield Finding(subject, "FAILED", str(error))

@@ -16,7 +16,7 @@ _LOOK_AGAIN = 5.0
 _PAUSE = 0.5
 
 
-class Follower:
+class Tail:
     """Reads what is committed: all that the topic holds or, if `new`, what comes from now on."""
 
     def __init__(self, config: Config, topic: str, new: bool) -> None:

@@ -58,8 +58,8 @@ def _answer(made: Answer) -> str:
     if not made.probabilities:
         return "no prediction: nothing has been learned yet"
     best, *others = made.probabilities
-    verdict = made.prediction or f"unsure: {best}"
-    parts = [f"{verdict:<12}", f"{percent(made.probability):>6}"]
+    answer = made.prediction or f"unsure: {best}"
+    parts = [f"{answer:<12}", f"{percent(made.probability):>6}"]
     parts += [f"then {label} {percent(made.probabilities[label])}" for label in others[:1]]
     if made.label is not None:
         parts.append(f"labelled {made.label}")

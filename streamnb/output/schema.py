@@ -19,17 +19,17 @@ Absent = SkipJsonSchema[None]
 """In JSON, such a field is left out, and never null."""
 
 
-class Message(BaseModel):
+class JsonObject(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Line(Message):
+class Line(JsonObject):
     """The line of a file on which the event starts."""
 
     line: int
 
 
-class Place(Message):
+class Place(JsonObject):
     """The Kafka record that held the event."""
 
     topic: str
@@ -37,7 +37,7 @@ class Place(Message):
     offset: int
 
 
-class ModelState(Message):
+class ModelState(JsonObject):
     """The model as it stood when it scored the event."""
 
     examples: int
@@ -45,7 +45,7 @@ class ModelState(Message):
     """Whether the refinement made the decision, and not naive Bayes alone."""
 
 
-class Term(Message):
+class Term(JsonObject):
     """A word or value that separates the best class from the runner-up."""
 
     feature: str
@@ -54,7 +54,7 @@ class Term(Message):
     """In log odds. Above zero, it speaks for the best class."""
 
 
-class Answer(Message):
+class Answer(JsonObject):
     """What one model makes of an event. Classes come most probable first."""
 
     prediction: str | None
@@ -78,7 +78,7 @@ class Answer(Message):
     """With output.explain: the prior's term, in log odds."""
 
 
-class _Origin(Message):
+class _Origin(JsonObject):
     id: Scalar | None
     """The event's id, as it was written."""
     tenant: Scalar | Absent = None

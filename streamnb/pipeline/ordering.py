@@ -24,7 +24,7 @@ from streamnb.fields.field import Document, Field, Table, Value, table_of
 from streamnb.formats.debezium import change_in, paths_for
 from streamnb.join.records import digest
 from streamnb.pipeline.engine import batch_rows, gc_paused
-from streamnb.progress import Progress
+from streamnb.progress import ProgressLog
 
 _SEED = 0
 _BATCH_BYTES = 16 << 20
@@ -83,7 +83,7 @@ class Ordering:
         most, batch, size = batch_rows(self._config), [], 0
         when = "time" if self._majority_ahead > 0 else "past"
         query = f"SELECT value, line, file FROM rows ORDER BY {when}, lot, rowid"
-        progress = Progress("Worked through", self._database.total_changes)
+        progress = ProgressLog("Worked through", self._database.total_changes)
         for row in self._database.execute(query):
             batch.append(row)
             size += len(row[0])

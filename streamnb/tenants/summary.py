@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from streamnb.model.figures import Counts
+from streamnb.model.figures import VerdictCounts
 from streamnb.model.model import Model
 
 
@@ -28,10 +28,10 @@ class Summary(NamedTuple):
         classes = int(np.count_nonzero(model.classes.support))
         return Summary(model.examples, classes, model.nbytes, values, verdicts)
 
-    def counts(self) -> dict[str, Counts]:
+    def counts(self) -> dict[str, VerdictCounts]:
         """As `Quality.counts`."""
         return {
-            window: Counts(
+            window: VerdictCounts(
                 {label: np.array(row) for label, row in counts["classes"].items()},
                 np.array(counts["sums"]),
                 counts["majority"],

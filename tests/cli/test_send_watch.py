@@ -210,7 +210,7 @@ def test_following_goes_on_through_new_partitions_and_a_new_topic(bench, config,
     monkeypatch.setattr(following, "_PAUSE", 0.05)
     ((topic, _),) = bench.topic()
     bench.client.append(topic, [b"first"])
-    with closing(following.Follower(load_config(config), topic, False).records()) as records:
+    with closing(following.Tail(load_config(config), topic, False).records()) as records:
         assert next(records).values == [b"first"]
         bench.admin.create_partitions({topic: 2})
         wait_for(lambda: bench.client.describe([topic])[topic].partitions == 2)

@@ -150,12 +150,12 @@ def test_a_compiler_that_is_killed_is_no_fault_of_the_record(producers, to_json,
         to_json(values)
 
 
-@pytest.mark.parametrize(("failing", "verdict"), [(None, "ok"), (404, "FAILED")])
-def test_check_tries_the_registry(gate, tmp_path, failing, verdict):
+@pytest.mark.parametrize(("failing", "grade"), [(None, "ok"), (404, "FAILED")])
+def test_check_tries_the_registry(gate, tmp_path, failing, grade):
     gate.failing = failing
     config = config_of(FEATURES, registry={"url": gate.url}, state={"dir": tmp_path})
     with closing(Checks(config).findings()) as findings:
-        assert next(each for each in findings if each.subject == "registry").verdict == verdict
+        assert next(each for each in findings if each.subject == "registry").grade == grade
 
 
 def test_a_login_over_tls(producers, port, tmp_path, monkeypatch):

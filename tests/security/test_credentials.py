@@ -8,7 +8,7 @@ from streamnb.config import Config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.properties import for_kafka_python, for_librdkafka
 from streamnb.kafka.properties.oauth import TokenEndpoint
-from streamnb.kafka.properties.tokens import Tokens
+from streamnb.kafka.properties.tokens import TokenCache
 from tests.broker import free_port
 from tests.security.tokens import token_endpoint
 from tests.security.traffic import failure
@@ -17,7 +17,7 @@ URL = "sasl.oauthbearer.token.endpoint.url"
 
 
 def tokens_of(properties):
-    return Tokens(TokenEndpoint(properties))
+    return TokenCache(TokenEndpoint(properties))
 
 
 @pytest.mark.parametrize("translate", [for_kafka_python, for_librdkafka])

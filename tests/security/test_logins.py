@@ -7,7 +7,7 @@ import pytest
 from streamnb.config import Config, load_config
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.librdkafka.consumers import LibrdkafkaMember
-from streamnb.kafka.librdkafka.settings import Settings
+from streamnb.kafka.librdkafka.settings import ClientSettings
 from tests.broker import free_port
 from tests.security.certificates import KEY_PASSWORD
 from tests.security.secured import PASSWORD
@@ -34,7 +34,7 @@ def refusal(open_client, library, name):
             return open_client(section).cluster_id()
         # A whole client would meet the fault in kafka-python first, which is its admin.
         config = Config(name=name, features={"body": "text"}, kafka=section)
-        with closing(LibrdkafkaMember(Settings(config), [name])) as member:
+        with closing(LibrdkafkaMember(ClientSettings(config), [name])) as member:
             return first_records(member)
 
     return lambda section, kind=Fatal: failure(kind, lambda: attempt(section))

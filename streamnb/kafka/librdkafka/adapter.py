@@ -8,11 +8,11 @@ from streamnb.kafka.client import Admin, Member, Reader, Transactor
 from streamnb.kafka.closing import close_all
 from streamnb.kafka.librdkafka.consumers import BaseConsumer, LibrdkafkaMember, LibrdkafkaReader
 from streamnb.kafka.librdkafka.producers import Appender, BaseProducer, LibrdkafkaTransactor
-from streamnb.kafka.librdkafka.settings import Settings
+from streamnb.kafka.librdkafka.settings import ClientSettings
 
 
 class LibrdkafkaAdapter:
-    def __init__(self, settings: Settings, admin: Admin) -> None:
+    def __init__(self, settings: ClientSettings, admin: Admin) -> None:
         self._settings = settings
         self._admin = admin
         self._handles: list[BaseConsumer | BaseProducer] = []

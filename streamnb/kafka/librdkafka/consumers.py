@@ -11,7 +11,7 @@ from streamnb.kafka.client import POLL_BYTES, Partition, Records
 from streamnb.kafka.closing import close_all
 from streamnb.kafka.librdkafka.errors import Errors
 from streamnb.kafka.librdkafka.records import by_partition
-from streamnb.kafka.librdkafka.settings import Settings
+from streamnb.kafka.librdkafka.settings import ClientSettings
 
 # Only a record ends the library's wait. Markers and rebalances are noticed this often, in seconds.
 _SLICE = 0.05
@@ -21,7 +21,7 @@ _LARGEST_HANDFUL = 512
 class BaseConsumer:
     """What a reader and a member share: reading given partitions from given offsets."""
 
-    def __init__(self, settings: Settings, options: dict[str, Any]) -> None:
+    def __init__(self, settings: ClientSettings, options: dict[str, Any]) -> None:
         self._settings = settings
         self._errors = Errors(options)
         self._positions: dict[Partition, int] = {}
@@ -115,7 +115,7 @@ class BaseConsumer:
 
 
 class LibrdkafkaReader(BaseConsumer):
-    def __init__(self, settings: Settings, look_up: Callable[[str], object]) -> None:
+    def __init__(self, settings: ClientSettings, look_up: Callable[[str], object]) -> None:
         super().__init__(settings, settings.consumer())
         self._look_up = look_up
 
@@ -135,7 +135,7 @@ class LibrdkafkaReader(BaseConsumer):
 class LibrdkafkaMember(BaseConsumer):
     """Takes no partitions when the group hands them out, and assigns them only in `resume`."""
 
-    def __init__(self, settings: Settings, topics: Sequence[str]) -> None:
+    def __init__(self, settings: ClientSettings, topics: Sequence[str]) -> None:
         super().__init__(settings, settings.member())
         self._unreported: list[Partition] | None = None
         self._may_resume = False

@@ -12,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, ThrottleEvent
 
 from streamnb.errors import Fatal, Transient
 from streamnb.kafka.client import OutOfRange
-from streamnb.kafka.properties.tokens import NEW_PRINCIPAL, Tokens
+from streamnb.kafka.properties.tokens import NEW_PRINCIPAL, TokenCache
 
 _logger = logging.getLogger(__package__)
 
@@ -65,7 +65,7 @@ class Errors:
         self._servers = options["bootstrap.servers"]
         self._refusal: Fatal | None = None
         self._last = ""
-        self._tokens: Tokens | None = options.get("oauth_cb")
+        self._tokens: TokenCache | None = options.get("oauth_cb")
         self.callbacks: dict[str, Any] = {"error_cb": self._on_error, "logger": self}
         self.callbacks["throttle_cb"] = self._on_throttle
         if self._tokens:

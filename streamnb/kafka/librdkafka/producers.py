@@ -14,7 +14,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer, Topic
 
 from streamnb.kafka.client import Headers, Offset, Partition
 from streamnb.kafka.librdkafka.errors import Errors
-from streamnb.kafka.librdkafka.settings import Settings
+from streamnb.kafka.librdkafka.settings import ClientSettings
 from streamnb.kafka.rotation import Rotation
 
 _BY_KEY = -1
@@ -26,7 +26,9 @@ _APPEND_BATCH_BYTES = 16 << 10  # small, since the topic's limit may be unknown
 class BaseProducer:
     """What both producers share: picking partitions, and waiting until records are stored."""
 
-    def __init__(self, settings: Settings, options: dict[str, Any], count: Callable[[str], int]):
+    def __init__(
+        self, settings: ClientSettings, options: dict[str, Any], count: Callable[[str], int]
+    ):
         self._settings = settings
         self._errors = Errors(options)
         self._count = count
@@ -110,7 +112,7 @@ def _within(seconds: float, call: Callable[[], object]) -> None:
 
 class Appender(BaseProducer):
     def __init__(
-        self, settings: Settings, count: Callable[[str], int], record_limit: int | None
+        self, settings: ClientSettings, count: Callable[[str], int], record_limit: int | None
     ) -> None:
         batch_bytes = min(record_limit or _APPEND_BATCH_BYTES, _APPEND_BATCH_BYTES)
         super().__init__(settings, settings.producer(batch_bytes), count)
@@ -145,7 +147,7 @@ class Appender(BaseProducer):
 class LibrdkafkaTransactor(BaseProducer):
     def __init__(
         self,
-        settings: Settings,
+        settings: ClientSettings,
         count: Callable[[str], int],
         transactional_id: str,
         record_limit: int,

@@ -9,7 +9,7 @@ _LARGEST_RECORD = 17 << 20  # 16 MiB, with room for its framing
 _INPUT_FETCH = 64 << 10  # a broker still sends a larger batch, whole and alone
 
 
-class Settings:
+class ClientSettings:
     def __init__(self, config: Config) -> None:
         given = for_librdkafka(config)
         self.group = config.name

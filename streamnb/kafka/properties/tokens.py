@@ -21,7 +21,7 @@ class Issuer(Protocol):
         """A new token, and how many seconds it lasts."""
 
 
-class Tokens:
+class TokenCache:
     """One token at a time, shared by all of a client's connections."""
 
     def __init__(self, issuer: Issuer) -> None:

@@ -13,7 +13,7 @@ from streamnb.kafka.properties.names import MILLISECONDS
 from streamnb.kafka.properties.oauth import TokenEndpoint
 from streamnb.kafka.properties.reading import resolve
 from streamnb.kafka.properties.tls import tls_context
-from streamnb.kafka.properties.tokens import Issuer, Tokens
+from streamnb.kafka.properties.tokens import Issuer, TokenCache
 
 _KAFKA_PYTHON = {
     "client.id": "client_id",
@@ -53,7 +53,7 @@ def for_kafka_python(config: Config) -> dict[str, Any]:
 
 
 def for_librdkafka(config: Config) -> dict[str, Any]:
-    """A configuration for confluent-kafka. "oauth_cb", if present, holds the `Tokens`."""
+    """A configuration for confluent-kafka. "oauth_cb", if present, holds the `TokenCache`."""
     properties = resolve(config)
     options: dict[str, Any] = {"bootstrap.servers": ",".join(config.kafka.bootstrap_servers)}
     options |= {k: v for k, v in properties.items() if not k.startswith(_FOR_ISSUERS)}
@@ -70,16 +70,16 @@ def _scram_name(user: str) -> str:
     return user.replace("=", "=3D").replace(",", "=2C")
 
 
-def _tokens(properties: Mapping[str, str]) -> Tokens | None:
+def _tokens(properties: Mapping[str, str]) -> TokenCache | None:
     issuer = _ISSUERS.get(properties.get("sasl.mechanism", ""))
     if issuer is None:
         return None
-    tokens = Tokens(issuer(properties))
+    tokens = TokenCache(issuer(properties))
     tokens.current()
     return tokens
 
 
-def _token_provider(tokens: Tokens) -> object:
+def _token_provider(tokens: TokenCache) -> object:
     from kafka.net.sasl.oauth import AbstractTokenProvider
 
     class Provider(AbstractTokenProvider):  # type: ignore[misc]

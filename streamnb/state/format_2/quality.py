@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Singles, State, grown
-from streamnb.model.figures import Counts, Sum
+from streamnb.model.figures import Sum, VerdictCounts
 
 
 def migrate_quality(old: State, confirms: bool) -> State:
@@ -15,7 +15,7 @@ def migrate_quality(old: State, confirms: bool) -> State:
     # An example for which there was no class to name was counted as covered.
     covered = np.minimum(covered, hits + (predicted - hits).sum())
     actual, choice, answered, units, repeats = old["recent"].T
-    losses = np.where(units == NONE, np.nan, units * Counts.LOSS_UNIT).astype(np.float32)
+    losses = np.where(units == NONE, np.nan, units * VerdictCounts.LOSS_UNIT).astype(np.float32)
     confidences = highest_confidences(losses, choice == actual)
     confirmed = confirms & (answered > 0) & (choice == actual)
     signs = np.ones(len(actual))
