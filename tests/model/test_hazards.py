@@ -3,6 +3,8 @@
 import pytest
 
 from tests import hazards
+from tests.datasets import FEATURES
+from tests.protocols import held_out
 
 SETTINGS = pytest.mark.parametrize(
     "desk", [{}, {"workers": 4, "late": True}], ids=["prompt", "late to four workers"]
@@ -54,3 +56,13 @@ def test_wrong_labels_that_are_retracted_cost_under_a_point(name, between, worke
 @SETTINGS
 def test_probabilities_hold_for_the_weighted_stream(desk):
     assert 1 / 1.5 < hazards.downsampled_ratio(**desk) < 1.5
+
+
+@pytest.mark.parametrize("weight", [1e3, 1e6])
+def test_one_heavy_example_does_not_switch_the_blend_off(weight):
+    learned, tests = held_out("letter")
+    events = learned[:3000]
+    events[2700] = events[2700] | {"w": weight}
+    desk = hazards.Desk(FEATURES["letter"], events={"weight": "w"})
+    desk.teach(events)
+    assert desk.accuracy(tests[:1000]) > 0.84

@@ -13,7 +13,7 @@ from streamnb.compiled.intrinsics import reinterpret
 from streamnb.compiled.jit import helper, in_place
 from streamnb.compiled.vector_math import log
 from streamnb.model.decision import sample
-from streamnb.model.decision.horizon import span_for
+from streamnb.model.decision.horizon import HEAVIEST, span_for
 from streamnb.model.decision.linear import Rows
 from streamnb.model.decision.sample import EXAMPLE, Examples, uniform
 from streamnb.model.decision.trees import DEEPEST, NODE, Trees, child_for, grow, remove, renumber
@@ -24,6 +24,7 @@ _ANCESTORS, _BORROWED = 2, 0.7  # a leaf of a row or two borrows this many from 
 _LEAST_RATIO = 0.1  # no tree can rule a class out
 _RETRY_SIZE = 32  # rows: a larger mixed leaf has failed to split before, and tries ever more rarely
 _HALF_LIVES = 8.0  # trees need more rows than the replay does, and by then nothing is left of one
+_USUAL_SPAN = 16  # examples: the usual weight only has to be right to within a factor of ten
 _MOST_ROWS = 20_000  # a tree is then grown in a few milliseconds
 _LEAST_INTERVAL = 16  # examples between two regrowths, which bounds their cost for each
 _MOST_NEW_NODES = 32  # for one example in one tree
@@ -36,7 +37,7 @@ _USED, _LEFT, _TURN, _ROUNDS = range(4)
 class _Kept(NamedTuple):
     examples: Examples
     weights: Floats
-    """(width,) The sum for each class."""
+    """(width,) The usual one of each class, lately; 0 until it has had an example."""
     tally: Ints
 
 
@@ -135,14 +136,13 @@ class Forest:
         self._resize(int(self._trees.used.max()), self._trees.counts.shape[2])
 
     def _keep(self, kept: Ints) -> None:
-        trees, (examples, weights, tally) = self._trees, self._kept
+        trees, (examples, _, tally) = self._trees, self._kept
         numbers = np.full(tally[_USED], NONE, np.int32)
         numbers[kept] = np.arange(len(kept))
         _drop(trees, numbers, np.empty(len(kept), np.int32), self._scratch().values)
         trees.values[:, : len(kept)] = trees.values[:, kept]
         trees.labels[: len(kept)] = trees.labels[kept]
-        examples[: len(kept)] = own = examples[kept]
-        weights[:] = np.bincount(own["label"], own["weight"], len(weights))
+        examples[: len(kept)] = examples[kept]
         tally[_USED] = len(kept)
 
     def _regrow(self, count: int) -> None:
@@ -194,9 +194,9 @@ class Forest:
     def merge(self, source: int, target: int) -> None:
         for labels in self._trees.labels, self._kept.examples["label"]:
             labels[labels == source] = target
-        for sums in self._trees.counts, self._kept.weights:
-            sums[..., target] += sums[..., source]
-            sums[..., source] = 0
+        counts = self._trees.counts
+        counts[..., target] += counts[..., source]
+        counts[..., source] = 0
 
     def state(self) -> State:
         """Without what lies beyond each tree's nodes, which is left from its earlier growths."""
@@ -298,14 +298,14 @@ def _insert(trees: Trees, row: int, scratch: _Scratch) -> None:
 def _learn(
     trees: Trees, kept: _Kept, plan: Plan, i: int, fingerprint: np.uint64, scratch: _Scratch
 ) -> None:
-    """Rows count alike, so one that is lighter than usual for its class is kept only by chance."""
+    """Rows count alike, so one that is far lighter than usual for its class is left out."""
     label, weight, row = plan.slots[i], plan.weights[i], kept.tally[_USED]
-    usual = kept.weights[label] / max(trees.counts[0, 0, label], 1)
+    usual = kept.weights[label] or weight
+    kept.weights[label] = usual + (min(weight, HEAVIEST * usual) - usual) / _USUAL_SPAN
     kept.tally[_LEFT] -= 1
-    if 2 * weight * plan.freshness[i] < usual * uniform(trees.random):
+    if HEAVIEST**2 * weight * plan.freshness[i] < usual:
         return
     sample.write(kept.examples[row], plan, i, fingerprint)
-    kept.weights[label] += weight
     kept.tally[_USED] += 1
     trees.labels[row] = label
     for column in range(len(scratch.values)):
@@ -354,7 +354,6 @@ def _process(
             examples = kept.examples[: kept.tally[_USED]]
             found = sample.find(examples, plan.serials[i], plan.slots[i], fingerprints[row])
             if found != NONE:
-                kept.weights[plan.slots[i]] -= examples[found]["weight"]
                 sample.erase(examples[found])
                 remove(trees, found, values)
     return block.stop

@@ -16,11 +16,14 @@ from streamnb.model.plan import Plan
 # In ticks. 600 give two classes their shares to within a tenth, and further classes need their own.
 _SPAN, _SPAN_PER_CLASS = 600, 10
 _BORROWED = 2.0  # examples for each class, shared as in naive Bayes, so that no share is 0
+HEAVIEST = 16.0
+"""An example counts as at most this many of the usual weight, so that none can be all there is."""
 _LATEST = 32  # labels: the linear model takes longer than that to lean towards a run
 _BY_CLASS = "counts", "weights", "latest"
 _LN2 = float(np.log(2))
 
-TICK, _LAST_CLASS, _LEARNED = range(3)
+# The last two count the examples: those that the clock has ticked over, and those in the shares.
+TICK, _LAST_CLASS, _LEARNED, _COUNTED = range(4)
 _FADED_TICK, _FADED_POSITION = range(2)
 
 
@@ -38,7 +41,8 @@ class Horizon(NamedTuple):
     @staticmethod
     def of(state: State | None, width: int) -> "Horizon":
         if state is None:
-            return Horizon(np.array([0, NONE, 0]), *np.zeros((3, width)), np.zeros(2))
+            counts, weights, latest = np.zeros((3, width))
+            return Horizon(np.array([0, NONE, 0, 0]), counts, weights, latest, np.zeros(2))
         return Horizon(**state).widened(width)
 
     def widened(self, width: int) -> "Horizon":
@@ -88,6 +92,7 @@ def count(
 ) -> None:
     """Add an example of that tick and position, or with a negative weight take it out."""
     faded = horizon.faded
+    horizon.clock[_COUNTED] += weight > 0
     ticks, half_lives = tick - faded[_FADED_TICK], position - faded[_FADED_POSITION]
     if ticks > 0 or half_lives > 0:
         left = _left(classes, ticks, half_lives)
@@ -110,6 +115,21 @@ def is_in_run(horizon: Horizon, shares: Floats, label: int) -> bool:
         latest[c] = latest[c] * (1 - 1 / _LATEST) if latest[c] > 1e-30 else 0.0
     latest[label] += 1 / _LATEST
     return bool(2 * latest[label] > 1 + shares[label])
+
+
+@helper
+def haste(horizon: Horizon, classes: int, position: float) -> float:
+    """From 0 without a half-life, to 1 with one that leaves no more labels than the prior needs."""
+    return float(min(_LN2 * position * prior_span(classes) / max(horizon.clock[_COUNTED], 1), 1.0))
+
+
+@helper
+def bounded(horizon: Horizon, label: int, weight: float) -> float:
+    """A weight as it counts here, with its sign. A new class goes by the others' usual one."""
+    counts, weights = total(horizon.counts), total(horizon.weights)
+    overall = weights / counts if counts > 1e-6 and weights > 0 else abs(weight)
+    most = HEAVIEST * usual_weight(horizon, label, overall)
+    return float(min(max(weight, -most), most))
 
 
 @inlined

@@ -139,7 +139,8 @@ def _remember(
     linear.enter(learner.linear, hashed.keys[first:last], rows)
     k = memory.add(held, label, rows, hashed.values[first:last], block.views[row])
     sample.write(held.examples[k], plan, i, inputs.fingerprints[row])
-    weight, tick = plan.weights[i], plan.ticks[i]
+    weight, tick = horizon.bounded(learner.horizon, label, plan.weights[i]), plan.ticks[i]
+    held.examples[k]["weight"] = weight
     if inputs.priors[row, label] > -np.inf:
         _write_losses(block, row, label, logits, held.losses[k])
     _count(learner, k, weight, classes)
@@ -155,6 +156,7 @@ def _retract(
     held, label, classes = learner.memory, plan.slots[i], len(scratch.step)
     k = sample.find(held.examples[: held.tally[USED]], plan.serials[i], label, fingerprint)
     if k == NONE:
+        weight = horizon.bounded(learner.horizon, label, -plan.weights[i])
         linear.leave(learner.linear, rows)
     else:
         plan.ticks[i], weight = held.examples[k]["tick"], held.examples[k]["weight"]
@@ -163,7 +165,7 @@ def _retract(
         linear.leave(learner.linear, memory.features_of(held, k)[0])
         memory.remove(held, k)
     position = position_of(plan, i)
-    horizon.count(learner.horizon, classes, label, plan.weights[i], plan.ticks[i], position)
+    horizon.count(learner.horizon, classes, label, -weight, plan.ticks[i], position)
 
 
 @in_place

@@ -156,7 +156,9 @@ class Memory(NamedTuple):
         labels = self.examples["label"][: self.used]
         labels[labels == source] = target
         views = self.views[: self.used]
-        views[:, :, target] = np.maximum(views[:, :, source], views[:, :, target])
+        if views.size:  # the better of the two, of those that held something then
+            both = views[:, :, [source, target]]
+            views[:, :, target] = np.where(both[:, -1:] > -np.inf, both, -np.inf).max(axis=2)
         views[:, -1:, source] = -np.inf
         for steps in self.steps, self.bias_steps:
             merge_columns(steps[: self.used], source, target, share)

@@ -26,6 +26,7 @@ _MANTISSA_BITS = (-1, 2, 6)
 _GRID, _SCORE, _PER_COLUMN = range(len(_MANTISSA_BITS), len(_MANTISSA_BITS) + 3)
 _BIN_VALUE, _GRID_VALUE, _SCORE_VALUE = 0.35, 0.5, 0.7  # together about as long as a category
 _FARTHEST = 3.0  # spreads from the centre; a value beyond counts as that far
+_OUTGROWN = 5.0  # a spread that is off by less still tells the values apart
 _SCALE_SAMPLE = 512  # rows, which give a spread to within a few percent
 
 _PARTNERS = 3  # so that the cost stays linear in the columns
@@ -82,6 +83,13 @@ def fit_scales(layout: Layout, rows: Singles) -> None:
     _fit_scales(layout, np.sort(rows[:, :: rows.shape[1] // _SCALE_SAMPLE + 1].copy()))
 
 
+@inlined
+def _still_serves(scale: Floats, centre: float, spread: float) -> bool:
+    """The weights were learned by the scale that stands, so it changes only once it is far off."""
+    larger, smaller = max(spread, scale[1]), min(spread, scale[1])
+    return bool(larger < _OUTGROWN * smaller and abs(centre - scale[0]) < 2 * larger)
+
+
 @in_place
 def _fit_scales(layout: Layout, sorted_rows: Singles) -> None:
     for column in range(len(layout.shapes)):
@@ -96,7 +104,9 @@ def _fit_scales(layout: Layout, sorted_rows: Singles) -> None:
         if n > 1:
             low, high = np.float64(values[n // 4]), np.float64(values[n - 1 - n // 4])
             spread = 0.6 * (high - low)  # about their mean deviation
-            # Rounded, so that they seldom change, and give no example's value away.
+            if _still_serves(layout.scales[column], (low + high) / 2, spread):
+                continue
+            # Rounded, so that they give no example's value away.
             unit = 2.0 ** math.floor(math.log2(spread) - 2)
             layout.scales[column, 0] = np.rint((low + high) / 2 / unit) * unit
             layout.scales[column, 1] = np.rint(spread / unit) * unit

@@ -19,6 +19,7 @@ from streamnb.model.decision.hashed import NORM
 from streamnb.model.decision.horizon import Horizon
 from streamnb.model.decision.linear import Linear, Rows
 from streamnb.model.decision.memory import VISITS, Memory
+from streamnb.model.decision.sample import uniform
 
 _TEXT_SQUARE = NORM**2 + 1  # the squared length of one text's features, with the intercept
 _RATE_PER_CLASS, _FASTEST = 0.56, 1.5  # more classes need wider margins, up to a point
@@ -26,7 +27,7 @@ _LEAST_STEP = 0.01  # a class that would move less is not written, which keeps a
 _FIRST_STEP = 0.3  # of a whole one: a new example comes in the stream's order, which may be sorted
 _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual for people's
 _LEAST_TRUST = 0.1  # so that a real change is still learned
-_HEAVIEST = 8.0  # an example counts as at most this many of its class's usual weight
+_STOCKED = 200  # examples: a larger class needs no steps from a run, as it has had its replays
 
 
 class Learner(NamedTuple):
@@ -115,7 +116,7 @@ def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
     """
     example, views = learner.memory.examples[k], learner.memory.views[k]
     label, weight, residuals = example["label"], example["weight"], scratch.residuals
-    emphasis = min(weight / horizon.usual_weight(learner.horizon, label, weight), _HEAVIEST)
+    emphasis = min(weight / horizon.usual_weight(learner.horizon, label, weight), horizon.HEAVIEST)
     if views[len(views) - 1, label] == -np.inf:  # it was the first of its class
         residuals[:] = 0.0
         return float(emphasis)
@@ -153,15 +154,20 @@ def take_turn(
     """For the new example k. `shares` are the classes', by number, and are overwritten.
 
     In a run, the first step goes to any example of the class. New ones have more to teach than
-    those in the memory, so a run of them would outweigh the other classes' replays.
+    those in the memory, so a run of them would outweigh the other classes' replays. A short
+    half-life asks for just that, and for whole steps.
     """
     held, label = learner.memory, learner.memory.examples[k]["label"]
     in_run = horizon.is_in_run(learner.horizon, shares, label)
     if shares[label]:
-        first = memory.draw_of(held, label) if in_run else k
+        haste = horizon.haste(learner.horizon, len(shares), position)
+        first, length = k, freshness * (_FIRST_STEP + (1 - _FIRST_STEP) * haste)
+        if in_run and uniform(held.random) >= haste:
+            first = memory.draw_of(held, label)
+            length *= min(_STOCKED / held.sizes[label], 1.0)
         write_logs(shares, scratch.priors)
         scratch.dilutions[:] = 1.0
-        scale = _FIRST_STEP * freshness * _weigh(learner, first, scratch)
+        scale = length * _weigh(learner, first, scratch)
         _visit(learner, k, int(np.int64(0)), first, scale, position, scratch)
 
     for c in range(len(shares)):  # by the root, a rare class is seen often enough

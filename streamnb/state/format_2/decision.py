@@ -20,10 +20,11 @@ def migrate_decision(model: State) -> State:
     weights = grown(np.maximum(classes["weights"].sum(axis=1), 0)[:width], width)
     shares, examples = weights / max(weights.sum(), 1e-300), int(classes["support"].sum())
     old, usual = model.get("refinement"), _usual_weight(model)
+    learned = model.get("serial", examples)
     counts = shares * min(examples, prior_span(width))
     decision = {
         "horizon": {
-            "clock": np.array([0, NONE, model.get("serial", 0)]),
+            "clock": np.array([0, NONE, learned, learned]),
             "counts": counts,
             "weights": counts * usual,
             "latest": shares,
