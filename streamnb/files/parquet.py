@@ -18,6 +18,8 @@ from streamnb.files.rows import MAX_ROW, Rows, too_large
 from streamnb.files.source import BLOCK, OnProgress
 
 _MOST_ROWS = 4096
+# Each value of this encoding reuses the start of the last, so nothing tells their size in advance.
+_PREFIXED, _MOST_PREFIXED_ROWS = "DELTA_BYTE_ARRAY", 128
 _VALUE_BYTES = 8  # what a value takes once unpacked, besides any text
 # Far above MAX_ROW, since a row's size is judged by the longest values of its row group.
 _MOST_UNPACKED = 256 << 20
@@ -67,7 +69,10 @@ class _Table:
         leaves = [leaf for leaf, path in enumerate(self._leaves) if path[0] in wanted]
         for group in range(self.metadata.num_row_groups):
             row_size = sum(self._unpacked_size(group, leaf) for leaf in leaves)
-            rows = min(_MOST_ROWS, 1 + MAX_ROW // (row_size + 1))
+            chunks = map(self.metadata.row_group(group).column, leaves)
+            is_prefixed = any(_PREFIXED in chunk.encodings for chunk in chunks)
+            most = _MOST_PREFIXED_ROWS if is_prefixed else _MOST_ROWS
+            rows = min(most, 1 + MAX_ROW // (row_size + 1))
             yield from self._file.reader.iter_batches(rows, [group], leaves, use_threads=False)
 
     def _unpacked_size(self, group: int, leaf: int) -> int:

@@ -44,8 +44,10 @@ def _objects(array: Any, path: str, texts: Container[str]) -> list[Any]:
 def _maps(array: Any, path: str, texts: Container[str]) -> list[Any]:
     lists = array.cast(pa.list_(array.values.type))
     keys, items = (values_of(part, path, texts) for part in lists.flatten().flatten())
-    pairs = list(zip(keys, items, strict=True))
-    return [None if each is None else dict(each) for each in _lists(lists, pairs)]
+    maps = _lists(lists, list(zip(keys, items, strict=True)))
+    if pa.types.is_nested(array.type.key_type):  # no object has such keys, so they stay pairs
+        return maps
+    return [None if pairs is None else dict(pairs) for pairs in maps]
 
 
 def _lists(array: Any, items: list[Any]) -> list[Any]:

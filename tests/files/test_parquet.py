@@ -32,6 +32,7 @@ NANOS = 1_700_000_000_123_456_789
     [
         (pa.array([2**62 + 1]), 2**62 + 1),
         (pa.array([float("nan")]), None),
+        (pa.array([[([1], 2)]], pa.map_(pa.list_(pa.int8()), pa.int8())), [[[1], 2]]),
         (pa.array([Decimal("12.50")]), 12.5),
         (pa.array(["NULL"]).dictionary_encode(), "NULL"),
         (pa.array([date(2024, 2, 1)]), "2024-02-01"),
@@ -110,6 +111,12 @@ def test_a_long_value_that_repeats_comes_a_few_rows_at_a_time(save, nested):
     path = save(parquet({"text": ["a"] * 5000, "blob": column}, store_schema=False))
     assert sum(map(len, next(read_file(path)).events)) < 9 << 20
     assert len(next(read_file(path, config())).events) == 4096
+
+
+def test_values_that_share_their_start_come_a_few_rows_at_a_time(save):
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    path = save(parquet({"text": ["x" * 50_000] * 500}, **options))
+    assert sum(map(len, next(read_file(path)).events)) < 9 << 20
 
 
 def test_a_row_that_would_not_fit_in_memory_is_refused(save):
