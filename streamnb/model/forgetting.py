@@ -16,7 +16,7 @@ import numpy as np
 from streamnb.compiled.arrays import Floats, Ints, State
 from streamnb.compiled.jit import in_place, inlined
 from streamnb.model.batch import UNSTAMPED
-from streamnb.model.stray_times import new_doubts, stamp_for
+from streamnb.model.stray_times import is_doubting, new_doubts, stamp_for
 
 EPOCH = 128
 _GONE = 2000  # half-lives after which no double is left of any weight
@@ -26,7 +26,7 @@ _POSITION = 0
 _NOW = 1  # the stamp at the current position; NaN until there is one
 _BASE = 2  # a position, and
 _ANCHOR = 3  # the stamp at that position
-_HELD = 4  # how many examples' worth of weight is left, in event time
+_HELD = 4  # how many examples' worth of weight is left, of those whose times were believed
 
 
 class HalfLife(NamedTuple):
@@ -134,7 +134,8 @@ def _tick(
         if not math.isnan(time):
             own = stamp_for(doubts, half_life.length, lateness, readings[_HELD], now, time)
         stamp = later = own if given == UNSTAMPED else given
-        _hold(readings, (stamp - now) / half_life.length)
+        if not is_doubting(doubts):  # else each leap would make the next one less credible
+            _hold(readings, (stamp - now) / half_life.length)
         start = stamp
     else:
         later = 1.0 if math.isnan(now) else now + 1

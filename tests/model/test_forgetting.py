@@ -125,7 +125,7 @@ def test_a_real_pause_is_followed():
     assert weights["before"] < 1e-9 and weights["wrong"] == pytest.approx(200 - 31, rel=0.01)
 
 
-@pytest.mark.parametrize(("count", "days"), [(1, 30), (8, 60), (31, 90)])
+@pytest.mark.parametrize(("count", "days"), [(1, 15), (1, 30), (8, 60), (31, 90), (1, 111)])
 def test_a_few_wrong_months_cost_nothing(count, days):
     expected = {"before": 1000, "wrong": count, "after": 2000}
     assert after_wrong_dates(count, days * DAY, "7d") == pytest.approx(expected, rel=0.01)
@@ -152,6 +152,9 @@ def exact(examples, days=7):
 LIVE, LATER = dated("live", 1000), dated("later", 100, 60_000)
 CORRECT_DATES = {
     "newest first": dated("new", 1800, 0, -8640) + dated("old", 1850, -180 * DAY, -8640),
+    "newest first, weekly": dated("new", 5, 0, -7 * DAY) + dated("old", 99, -35 * DAY, -7 * DAY),
+    "newest first, far apart": dated("new", 50, 0, -70 * DAY),
+    "a backfill into a sparse stream": dated("a", 40, 0, 3 * DAY) + dated("b", 99, -YEAR),
     "last year's backfill": LIVE + dated("old", 3000, -YEAR) + LATER,
     "last quarter's backfill": LIVE + dated("old", 3000, -90 * DAY) + LATER,
     "a backfill from before a pause": dated("a", 9, -20 * DAY) + LIVE + dated("b", 3000, -19 * DAY),
@@ -170,8 +173,8 @@ def test_correct_dates_are_taken_as_they_are(name):
 def test_history_in_no_order(days, seed):
     examples = dated("old", 5 * days - 150, 0, DAY / 5) + dated("new", 150, days * DAY, -DAY / 5)
     random.Random(seed).shuffle(examples)
-    # Those that leap ahead before the clock has found the end are aged too much.
-    assert learned(examples) == pytest.approx(exact(examples), rel=0.3)
+    # The few that leap before the clock has found the end are aged too much.
+    assert learned(examples) == pytest.approx(exact(examples), abs=1.5)
 
 
 @pytest.mark.parametrize(("half_life", "days"), [("1d", 1), ("6h", 0.25)])
@@ -189,6 +192,14 @@ def test_fridays_events_that_are_labelled_on_monday(half_life, days):
 @pytest.mark.parametrize("ahead", [90 * DAY, YEAR])
 def test_learning_goes_on_after_wrong_first_dates(count, ahead):
     assert learned(dated("wrong", count, ahead) + LIVE)["live"] > 900
+
+
+@pytest.mark.parametrize("count", [1, 5, 31])
+@pytest.mark.parametrize("ahead", [60 * DAY, YEAR, 70 * YEAR])
+def test_a_sparse_stream_gets_over_a_short_run_of_wrong_dates(count, ahead):
+    before, after = dated("before", 50, 0, 2 * DAY), dated("after", 60, 100 * DAY, 2 * DAY)
+    weights = learned(before + dated("wrong", count, 100 * DAY + ahead) + after)
+    assert weights["after"] == pytest.approx(exact(after)["after"], rel=0.01)
 
 
 def test_a_shift_that_format_2_had_made_carries_on():
