@@ -13,8 +13,8 @@ from streamnb.fields.values import shown
 from streamnb.join.arrivals import Arrivals, no_arrivals
 from streamnb.join.originals import Refusal, originals_in, split_name
 from streamnb.join.payloads import Reader
-from streamnb.join.records import CLEARING, Records, chained, digest, new_records, waiting
-from streamnb.join.store import Block, Drop, Store, Wipe
+from streamnb.join.records import CLEARING, REFUSED, Records, chained, digest, new_records, waiting
+from streamnb.join.store import PARTS, Block, Drop, Store, Wipe
 from streamnb.join.targets import Target
 from streamnb.join.turn import Part, Terms, Turn, earliest
 
@@ -111,7 +111,7 @@ class Join:
         while reached < end and (blocks := self.store.blocks("start >= ?", reached)):
             records, reached = self.store.records_of(blocks), blocks[-1].stop
             own = records.compress(records["tenant"] == digest(tenant))
-            for part in "payload", "forecast", "history":
+            for part in PARTS:
                 spans = zip(own[part].tolist(), own[f"{part}_size"].tolist(), strict=True)
                 for address, size in sorted(set(spans)):
                     if size and address >= blocks[0].start:
@@ -121,7 +121,7 @@ class Join:
             turn.seal(-math.inf)
 
     def refusals(self) -> list[Refusal]:
-        """The labels that have been given up since the last call."""
+        """The labels that have become dead letters since the last call."""
         refusals, self._refusals = self._refusals, []
         return refusals
 
@@ -161,7 +161,9 @@ class Join:
         if not self._config.events.envelope:  # there, an id is a row's key, and rows are edited
             self.reuses += len(set(turn.rows[reuses].tolist()))
         yield from turn.parts(rows)
-        self._refuse(turn.records.compress(turn.records["gone"] & (turn.records["owner"] == NONE)))
+        records = turn.records
+        self._refuse(records.take(list(turn.faults)), list(turn.faults.values()))
+        self._refuse_unmatched(records.compress(records["gone"] & (records["owner"] == NONE)))
         turn.seal(now, latest)
 
     def _ending_in(self, block: Block, cutoff: float) -> Records:
@@ -189,19 +191,22 @@ class Join:
         turn = self._look_at(no_arrivals(), labels)
         over = waiting(turn.records) & np.isin(turn.records["serial"], labels["serial"])
         if over.any():
-            self._refuse(turn.records.compress(over))
+            self._refuse_unmatched(turn.records.compress(over))
             turn.records["gone"] |= over
             turn.seal(-math.inf)
 
-    def _refuse(self, labels: Records) -> None:
-        """A record gets one dead letter. A row's update may clear a label that it never had."""
-        labels = labels.compress(labels["verdict"] != CLEARING)
-        if not len(labels):
-            return
-        labels = labels.take(np.unique(labels["serial"], return_index=True)[1])
-        payloads, field = self.store.read(labels, "payload"), self._config.events.id
-        originals = originals_in(payloads, self._config, self.targets[0])
-        for original, name in zip(originals, Reader(payloads).rows("name"), strict=True):
-            id = shown(split_name(name)[1])
-            message = f"{field}: no event with the id {id} came within labels.window"
-            self._refusals.append(Refusal(original, BadEvent(Reason.UNMATCHED_LABEL, message)))
+    def _refuse_unmatched(self, labels: Records) -> None:
+        """A row's update may clear a label that it never had."""
+        labels = labels.compress((labels["verdict"] != CLEARING) & (labels["verdict"] != REFUSED))
+        names = Reader(self.store.read(labels, "payload")).rows("name") if len(labels) else []
+        ids, field = (shown(split_name(name)[1]) for name in names), self._config.events.id
+        messages = (f"{field}: no event with the id {id} came within labels.window" for id in ids)
+        self._refuse(labels, [BadEvent(Reason.UNMATCHED_LABEL, message) for message in messages])
+
+    def _refuse(self, labels: Records, faults: Sequence[BadEvent]) -> None:
+        """A row has a record for each target, and gets one dead letter."""
+        if faults:
+            firsts = np.unique(labels["serial"], return_index=True)[1]
+            payloads = self.store.read(labels.take(firsts), "payload")
+            originals = originals_in(payloads, self._config, self.targets)
+            self._refusals += map(Refusal, originals, map(faults.__getitem__, firsts))

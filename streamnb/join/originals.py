@@ -35,16 +35,18 @@ class Refusal(NamedTuple):
     fault: BadEvent
 
 
-def originals_in(payloads: Ragged, config: Config, target: Target) -> list[Original]:
+def originals_in(payloads: Ragged, config: Config, targets: Sequence[Target]) -> list[Original]:
     """Where a record was not kept, what the join did keep stands in for it."""
     reader, originals = Reader(payloads), []
-    fields = map(reader.rows, ["name", "values", "original", f"label {target.key}"])
-    for name, values, stored, label in zip(*fields, strict=True):
+    fields = ["name", "values", "original", *(f"label {target.key}" for target in targets)]
+    for name, values, stored, *labels in zip(*map(reader.rows, fields), strict=True):
         original = Original(config.kafka.input_topics[0], -1, -1)
         if stored:
             original = msgspec.msgpack.decode(stored, type=Original)
         if original.value is None:
-            value = _rebuilt(config, name, values, {target.name: label.decode() or None})
+            named = zip(targets, labels, strict=True)
+            given = {target.name: label.decode() or None for target, label in named}
+            value = _rebuilt(config, name, values, given)
             original = msgspec.structs.replace(original, value=value)
         originals.append(original)
     return originals
@@ -56,9 +58,9 @@ def split_name(name: bytes) -> tuple[str, str]:
     return tenant.decode(), id.decode()
 
 
-def _rebuilt(config: Config, name: bytes, values: bytes, label: dict[str, str | None]) -> bytes:
+def _rebuilt(config: Config, name: bytes, values: bytes, labels: dict[str, str | None]) -> bytes:
     tenant, id = split_name(name)
-    event = {config.events.id: id, **label}
+    event = {config.events.id: id, **labels}
     if config.events.tenant:
         event[config.events.tenant] = tenant
     for feature, value in msgspec.json.decode(values or b"{}").items():

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled.arrays import NONE
+from streamnb.compiled.arrays import NONE, Bools
 
 Records = NDArray[Any]
 
-# What a record says of its event's class.
-NO_VERDICT, LABEL, RETRACTION, CLEARING = range(4)
+# What a record says of its event's class. A label is REFUSED once a model has turned it down.
+NO_VERDICT, LABEL, RETRACTION, CLEARING, REFUSED = range(5)
 # What the model was told of an event, if not a label's serial.
 NOTHING, SILENCE, UNKNOWN = -1, -2, -3
 
@@ -63,6 +63,12 @@ def chained(parts: Sequence[Records]) -> Records:
 def waiting(records: Records) -> Any:
     """Which are labels without an event."""
     return (records["owner"] == NONE) & ~records["gone"]
+
+
+def belonging_with(records: Records, chosen: Bools) -> Bools:
+    """Which have the same event and target as one of the chosen."""
+    examples = records["owner"] ^ records["target"]
+    return np.isin(examples, examples[chosen])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Ints
 from streamnb.compiled.jit import in_place, inlined, kernel
-from streamnb.join.records import CLEARING, LABEL, NOTHING, SILENCE, Records
+from streamnb.join.records import CLEARING, LABEL, NOTHING, REFUSED, SILENCE, Records
 
 MOST_MEMBERS = 64
 """So that an id which comes on every row costs little more than any other."""
@@ -40,8 +40,8 @@ def apply(
 ) -> tuple[Ints, Bools]:
     """Play the moments in order: i is the arrival of record i, and ~i the end of its window.
 
-    The first `held` records have arrived before. `numbers` has each record's group, and `waits`
-    whether it is learned only when its window ends.
+    The first `held` records have arrived before, and their groups are only matched again.
+    `numbers` has each record's group, and `waits` whether it is learned only when its window ends.
 
     Returns a row for each step: its moment, its event, and its label's record, NOTHING or SILENCE.
     Also returns which records reuse an id.
@@ -76,14 +76,15 @@ def _play(
 ) -> Ints:
     steps, used = np.empty(3 * (len(moments) + MOST_MEMBERS), np.int64), 0
     for record in range(held):
-        _insert(records, _members(groups, record, 1), record)
+        if not records[record].gone:
+            _insert(records, _members(groups, record, 1), record)
     for moment, code in enumerate(moments):
         record = max(code, ~code)
-        if code >= 0:
+        if code >= held:
             members = _members(groups, record, 1)
             _insert(records, members, record)
             findings.reuses[record] = _reuses(records, members, record, window)
-        else:
+        elif code < 0:
             records[record].ended = True
         settled = False
         while not settled:
@@ -147,9 +148,17 @@ def _match(records: Records, members: Ints, verdicts: Ints, window: float) -> No
             record.owner, latest = records[owner].serial, member
             for early in members[:place]:
                 if records[early].owner == NONE and _meet(record, records[early], window):
-                    records[early].owner, verdicts[owner] = record.owner, early
+                    _attach(records, verdicts, early, owner)
         if record.verdict and latest != NONE and _meet(records[latest], record, window):
-            record.owner, verdicts[owner] = records[owner].serial, member
+            _attach(records, verdicts, member, owner)
+
+
+@inlined
+def _attach(records: Records, verdicts: Ints, label: int, event: int) -> None:
+    """A refused label replaces no other, but it does keep the default away."""
+    records[label].owner = records[event].serial
+    if records[label].verdict != REFUSED or verdicts[event] == NONE:
+        verdicts[event] = label
 
 
 @inlined

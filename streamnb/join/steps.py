@@ -1,7 +1,7 @@
 """Steps: what the join asks of a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,10 @@ from pydantic_core import from_json
 
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.compiled.ragged import Ragged
-from streamnb.config import Config
 from streamnb.errors import BadEvent
-from streamnb.join.originals import Refusal, originals_in, split_name
+from streamnb.join.originals import split_name
 from streamnb.join.payloads import Reader
-from streamnb.join.records import Records
+from streamnb.join.records import SILENCE, Records
 from streamnb.join.targets import Target
 
 
@@ -27,6 +26,8 @@ class Steps:
     """The one that these steps are part of."""
     holds: Callable[[int, str], bool]
     """Whether a tenant's model has what a commit taught. A rollback loses some."""
+    refused: dict[int, BadEvent]
+    """The turn's own, by the number of the label's record."""
     rows: Ints
     """How many rows of the batch come before the step."""
     sources: Ints
@@ -38,8 +39,8 @@ class Steps:
     """What the model made of the event's steps before these."""
     verdicts: Ragged
     """The payload of the label, if there is one."""
-    silent: Bools
-    """Whether the window has ended with no label, so that the default or the forecast is one."""
+    verdict_numbers: Ints
+    """That of the label's record in the turn, or NOTHING or SILENCE."""
     weights: Floats
 
     def __len__(self) -> int:
@@ -52,6 +53,11 @@ class Steps:
         """For a batch that has only these rows of the events, which ascend."""
         sources = np.where(self.sources == NONE, NONE, rows.searchsorted(self.sources))
         return replace(self, rows=rows.searchsorted(self.rows), sources=sources)
+
+    @property
+    def silent(self) -> Bools:
+        """Whether the window has ended with no label, so the default or the forecast is one."""
+        return np.equal(self.verdict_numbers, SILENCE)
 
     @cached_property
     def tenants(self) -> list[str]:
@@ -67,23 +73,10 @@ class Steps:
         [name], [values] = reader.rows("name"), reader.rows("values")
         return split_name(name)[1], from_json(values)
 
-    def refusals(self, faults: dict[int, BadEvent], config: Config) -> list[Refusal]:
-        """The dead letters for steps whose labels may not be learned."""
-        steps = [step for step in faults if not self.silent[step]]
-        if not steps:
-            return []
-        originals = originals_in(self.verdicts.take(np.array(steps)), config, self.target)
-        return list(map(Refusal, originals, map(faults.__getitem__, steps)))
+    def refuse(self, step: int, fault: BadEvent) -> None:
+        """Its label, if it has one, becomes a dead letter and is never offered again."""
+        if (number := int(self.verdict_numbers[step])) >= 0:
+            self.refused[number] = fault
 
 
-_COLUMNS = [
-    "rows",
-    "sources",
-    "events",
-    "payloads",
-    "forecasts",
-    "histories",
-    "verdicts",
-    "silent",
-    "weights",
-]
+_COLUMNS = [field.name for field in fields(Steps) if field.type in (Ints, Floats, Records, Ragged)]

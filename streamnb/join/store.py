@@ -19,7 +19,7 @@ from streamnb.compiled.arrays import Bytes, Ints
 from streamnb.compiled.ragged import Ragged
 from streamnb.join.heap import Damaged, Heap, checked, checksum_of
 from streamnb.join.index import Index
-from streamnb.join.records import RECORD, Records
+from streamnb.join.records import RECORD, Records, belonging_with
 
 _SETUP = """
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -35,6 +35,8 @@ _SETUP = """
     CREATE INDEX IF NOT EXISTS by_due ON blocks (due) WHERE due IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_waiting ON blocks (waiting) WHERE waiting IS NOT NULL;
 """
+PARTS = "payload", "forecast", "history"
+"""What a record has in the heap."""
 _MOST_BLOCKS, _MOST_RECORDS = 1024, 16_384  # of one turn: tens of milliseconds' work
 _APPENDED_AT_ONCE = 1 << 16  # so that a change fits into any Kafka record
 
@@ -131,11 +133,14 @@ class Store:
         held = np.flatnonzero((addresses >= self.floor) & (sizes > 0))
         addresses, firsts = np.unique(addresses[held], return_index=True)
         records = self._heap.read(addresses, sizes[held][firsts]).data.view(RECORD)
-        anchors = np.where(records["owner"] < 0, records["payload"], records["owner"])
-        return records.compress((anchors >= self.floor) & ~records["gone"])
+        kept = (records["payload"] >= self.floor) & ~records["gone"]
+        if not kept.all():
+            is_owner = records["owner"] == records["serial"]
+            kept &= belonging_with(records, kept & is_owner) | (records["owner"] < 0)
+        return records.compress(kept)
 
     def read(self, records: Records, part: str) -> Ragged:
-        """Each record's "payload", "forecast" or "history"."""
+        """One of the PARTS, for each record."""
         return self._heap.read(records[part], records[f"{part}_size"].astype(np.int64))
 
     def attach(self, records: Records, rows: Ints, part: str, values: Ragged) -> None:

@@ -9,11 +9,21 @@ import numpy as np
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
 from streamnb.compiled.jit import kernel
 from streamnb.compiled.ragged import Ragged
+from streamnb.errors import BadEvent
 from streamnb.join import rules
 from streamnb.join.arrivals import Arrivals
-from streamnb.join.records import NO_VERDICT, NOTHING, SILENCE, Records, chained, waiting
+from streamnb.join.records import (
+    NO_VERDICT,
+    NOTHING,
+    REFUSED,
+    SILENCE,
+    Records,
+    belonging_with,
+    chained,
+    waiting,
+)
 from streamnb.join.steps import Steps
-from streamnb.join.store import Block, Store
+from streamnb.join.store import PARTS, Block, Store
 from streamnb.join.targets import Target
 
 # Of one part. More steps would spill out of the CPU's cache, and more bytes would take memory.
@@ -61,13 +71,16 @@ class Turn:
         self._order, self._groups = _grouped(self.records)
         self._unscored = (self.rows != NONE) & self.records["is_event"]
         self._unscored &= len(arrivals.forecasts.data) == 0
+        self.faults: dict[int, BadEvent] = {}
+        """By record: why a label has become a dead letter."""
+        self._refused: dict[int, BadEvent] = {}  # in the part that is being taken
 
     def play(self, rows: range, cutoffs: Floats) -> Bools:
         """Apply the rules. Before each row, the windows end that began before its cutoff.
 
         Returns which records reuse an id.
         """
-        records, terms = self.records, self._terms
+        records = self.records
         by_age = np.argsort(records["serial"], kind="stable")
         still_open = by_age[(records["is_event"] & ~records["ended"])[by_age]]
         firsts = np.maximum(self.rows[still_open] + 1, rows.start)
@@ -76,37 +89,62 @@ class Turn:
         places = np.concatenate([self.rows[arriving] + 1, ends[ending]])
         order = np.argsort(places, kind="stable")
         moments = np.concatenate([arriving, ~still_open[ending]])[order]
-        waits = self._of_targets([target for target in terms.targets if target.waits])
-        found, reuses = rules.apply(records, self._groups, self._held, moments, waits, terms.window)
-        self._places, self._events, self._labels = places[order][found[:, 0]], *found[:, 1:].T
+        return self._apply(moments, places[order], self._held)
+
+    def _apply(self, moments: Ints, places: Ints, held: int) -> Bools:
+        targets, window = self._terms.targets, self._terms.window
+        waits = self._of_targets([target for target in targets if target.waits])
+        found, reuses = rules.apply(self.records, self._groups, held, moments, waits, window)
+        self._places, self._events, self._labels = places[found[:, 0]], *found[:, 1:].T
         return reuses
 
     def parts(self, rows: range) -> Iterator[Part]:
-        """The rows and the steps, in parts that a model can take at once."""
-        row, step, count = rows.start, 0, len(self._events)
+        """The rows and the steps, in parts that a model can take at once.
+
+        What a refused label had replaced holds again, in further steps after the last row.
+        """
+        row, step, refused = rows.start, 0, list[int]()
         while True:
-            stop = self._end_of_part(step)
+            stop, count = self._end_of_part(step), len(self._events)
             until = rows.stop if stop == count else int(self._places[stop])
             own, steps = range(row, until), np.arange(step, stop)
             yield Part(own, {t.name: self._task(t, own, steps) for t in self._terms.targets})
-            if stop == count:
-                return
+            refused += self._note_refusals()
             row, step = until, stop
+            if stop == count:
+                if not refused:
+                    return
+                self._apply(np.array(refused), np.full(len(refused), row), len(self.records))
+                step, refused = 0, []
+
+    def _note_refusals(self) -> list[int]:
+        """A record is a dead letter once, however many targets refuse it."""
+        refused, self._refused = self._refused, {}
+        if refused:
+            serials, verdicts = self.records["serial"], self.records["verdict"]
+            reported = set(serials[verdicts == REFUSED].tolist())
+            self.faults |= {n: fault for n, fault in refused.items() if serials[n] not in reported}
+            verdicts[list(refused)] = REFUSED
+        return list(refused)
 
     def _end_of_part(self, first: int) -> int:
-        """A forecast that is to be confirmed must have been made in an earlier part."""
-        events = self._events[first : first + _MOST_STEPS]
+        """A step is in a later part than any forecast that it confirms, or label that it moves."""
+        events, labels = self._events[first:][:_MOST_STEPS], self._labels[first:][:_MOST_STEPS]
         fits = self.records["payload_size"][events].cumsum() <= _MOST_BYTES
         fits[:1] = True
+        by_label = np.argsort(labels, kind="stable")
+        again = by_label[1:][np.diff(labels[by_label]) == 0]
+        fits[again] &= labels[again] < 0
         if confirming := [target for target in self._terms.targets if target.confirms]:
-            silent = self._labels[first : first + _MOST_STEPS] == SILENCE
-            fits &= ~(silent & (self._unscored & self._of_targets(confirming))[events])
+            fits &= ~((labels == SILENCE) & (self._unscored & self._of_targets(confirming))[events])
         return first + (len(fits) if fits.all() else int(fits.argmin()))
 
     def _task(self, target: Target, rows: range, steps: Ints) -> Task:
         records, store, own = self.records, self._store, self._of_targets([target])
         scored = (self._unscored & own & (self.rows < rows.stop)).nonzero()[0]
-        steps = steps[own[self._events[steps]]]
+        labels = self._labels[steps]
+        is_refused = (labels >= 0) & (records["verdict"][np.maximum(labels, 0)] == REFUSED)
+        steps = steps[own[self._events[steps]] & ~is_refused]
         events = self._events[steps]
 
         def done(forecasts: Sequence[bytes], histories: Sequence[bytes]) -> None:
@@ -125,6 +163,7 @@ class Turn:
             target=target,
             commit=self._terms.commit,
             holds=self._terms.holds,
+            refused=self._refused,
             rows=self._places[steps],
             sources=np.where(self._unscored[numbers], self.rows[numbers], NONE),
             events=events,
@@ -132,7 +171,7 @@ class Turn:
             forecasts=read(events, "forecast"),
             histories=read(events, "history"),
             verdicts=read(verdicts, "payload"),
-            silent=labels == SILENCE,
+            verdict_numbers=labels,
             weights=np.where(np.isnan(weights), 1.0, weights),
         )
 
@@ -141,15 +180,22 @@ class Turn:
         records, store = self.records, self._store
         if not len(records):
             return
-        # What belongs to a later event must not be dropped before it.
-        early = np.flatnonzero((records["payload"] < records["owner"]) & ~records["gone"])
-        early = early[records["payload"][early] < self._start]
-        store.attach(records, early, "payload", store.read(records.take(early), "payload"))
+        self._carry_forward()
         records = records.take(self._order)
         address = store.append(records.view(np.uint8))
         deferred = any(target.waits for target in self._terms.targets)
         block = block_of(records, self._start, address, self._terms.commit, deferred, now, latest)
         store.seal(block, records)
+
+    def _carry_forward(self) -> None:
+        """Copy into this block what belongs with a later event, so that it is kept as long."""
+        records, store = self.records, self._store
+        if not (is_new := records["is_event"] & (records["serial"] >= self._start)).any():
+            return
+        follows = belonging_with(records, is_new) | (records["payload"] < records["owner"])
+        old = np.flatnonzero(follows & (records["payload"] < self._start) & ~records["gone"])
+        for part in PARTS if len(old) else ():
+            store.attach(records, old, part, store.read(records.take(old), part))
 
     def _of_targets(self, targets: Sequence[Target]) -> Bools:
         own = np.zeros(len(self.records), np.bool_)

@@ -16,7 +16,6 @@ from streamnb.errors import BadEvent
 from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, pick
 from streamnb.fields.values import identifier
-from streamnb.join.originals import Refusal
 from streamnb.join.steps import Steps
 from streamnb.model.batch import Batch, Receipts, Request
 from streamnb.model.model import Model
@@ -72,8 +71,6 @@ class Outcome(NamedTuple):
     steps: Steps | None = None
     histories: Sequence[bytes] = ()
     """For each step, what the join is to keep of it."""
-    refusals: Sequence[Refusal] = ()
-    """The steps' labels that may not become a class."""
 
     def event(self, row: int) -> tuple[str | None, dict[str, Any], int]:
         """For a row of the batch: the event's id and values, and its row of the events, or NONE."""
@@ -150,8 +147,7 @@ class Engine:
         outcome = self._run(events, work, work.places[held])
         assert work.late is not None
         histories = teaching.histories(outcome.receipts.take(work.late.rows))
-        refusals = steps.refusals(teaching.refused, config)
-        return outcome._replace(steps=steps, histories=histories, refusals=refusals)
+        return outcome._replace(steps=steps, histories=histories)
 
     def _run(self, events: Events, work: Work, held: Ints) -> Outcome:
         """`held` are rows of the batch."""

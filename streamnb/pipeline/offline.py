@@ -138,9 +138,7 @@ class Offline:
 
     def _run(self, parts: Iterable[Part], events: Events) -> Iterator[Routed]:
         for part in parts:
-            routed = self.router.process(_only(events, part.rows), part.tasks, self.observe)
-            self._letters += map(DeadLetter.of, routed.refusals)
-            yield routed
+            yield self.router.process(_only(events, part.rows), part.tasks, self.observe)
 
 
 def _only(events: Events, rows: range) -> Events:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from streamnb.events.census import Absence
 from streamnb.events.checked import NO_TENANT, Events
 from streamnb.events.decode import Decoder
 from streamnb.fields.field import Faults, Value
-from streamnb.join.originals import Refusal
 from streamnb.join.steps import Steps
 from streamnb.join.targets import Target, targets_of
 from streamnb.join.turn import Task
@@ -31,8 +29,6 @@ from streamnb.pipeline.dealing import NO_ROWS, Dealer, Share, by_tenant
 from streamnb.pipeline.engine import Engine, Outcome
 from streamnb.pipeline.places import Places
 from streamnb.tenants.models import Key, Models
-
-_place = attrgetter("topic", "partition", "offset")
 
 
 class Pass(NamedTuple):
@@ -54,19 +50,8 @@ class Routed:
     events: Events
     """With all their faults."""
     answers: Answers = field(default_factory=Answers)
-    refused: defaultdict[str, list[Refusal]] = field(default_factory=lambda: defaultdict(list))
-    """For each label field, the labels from the join that may not be learned."""
     judged: int = 0
     """How many examples were learned or taken back, or in a test judged."""
-
-    @property
-    def refusals(self) -> list[Refusal]:
-        """A record that several label fields refuse is a dead letter once."""
-        refusals: list[Refusal] = []
-        for own in self.refused.values():
-            earlier = {_place(each.original) for each in refusals}
-            refusals += [each for each in own if _place(each.original) not in earlier]
-        return refusals
 
 
 class Router:
@@ -131,7 +116,7 @@ class Router:
         for key, rows, own in self._split(events, stepping):
             dealer = dealers.get(key.target)
             held, steps = dealer.share(key.tenant, rows) if dealer else Share()
-            if steps and (is_void(key.tenant) or not self._has_place(key.tenant, steps, routed)):
+            if steps and (is_void(key.tenant) or not self._has_place(key.tenant, steps)):
                 steps = None
             if not (steps or len(rows)):
                 continue
@@ -194,18 +179,17 @@ class Router:
         if len((made := outcome.predictions).rows):
             fields = answer_fields(engine.config, engine.model.classes, outcome.events, made)
             routed.answers.add(key.target, rows[made.rows], fields)
-        routed.refused[key.target] += outcome.refusals
         routed.judged += len(outcome.judged.rows)
         return Pass(key, engine.model, rows, outcome)
 
-    def _has_place(self, tenant: str, steps: Steps, routed: Routed) -> bool:
+    def _has_place(self, tenant: str, steps: Steps) -> bool:
         """For a tenant that the join has steps for. If it has none, its labels are refused."""
         if not self.models.settings.has_tenant(tenant):  # held before `events.tenant` was set
             return False
         if self._has_tenants and (fault := self._places().fault_of(tenant)):
-            labelled = [step for step, label in enumerate(steps.labels()) if label]
-            refusals = steps.refusals(dict.fromkeys(labelled, fault), self.config)
-            routed.refused[steps.target.name] += refusals
+            for step, label in enumerate(steps.labels()):
+                if label:
+                    steps.refuse(step, fault)
             return False
         return True
 

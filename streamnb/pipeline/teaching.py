@@ -59,8 +59,6 @@ class Teaching:
     def __init__(self, steps: Steps, model: Model, admission: Admission) -> None:
         self.steps, self._model, self._admission = steps, model, admission
         self.moves = Moves([], [], [], [])
-        self.refused: Faults = {}
-        """By step: the labels that may not become a class. Such a step changes nothing."""
         self._histories: list[list[Taught]] = []
 
     def plan(self, settings: LabelsSection, examples: Iterable[tuple[int, str]]) -> Faults:
@@ -130,7 +128,7 @@ class Teaching:
         if held and is_same_class and (held.weight, held.confirmed) == (weight, confirmed):
             return
         if fault := admission.admit(label, instead_of=before):
-            self.refused[step] = fault
+            self.steps.refuse(step, fault)
             return
         label = label and admission.resolve(label).spelled
         taught = Taught(self.steps.commit, label, weight, self._model.history.generation, confirmed)

@@ -10,7 +10,7 @@ from streamnb.compiled.arrays import Ints, State
 from streamnb.config.settings import Settings
 from streamnb.errors import ERROR_HEADER, BadEvent
 from streamnb.fields.field import pick
-from streamnb.join.originals import Original, Refusal
+from streamnb.join.originals import Original
 from streamnb.kafka.client import Headers
 from streamnb.pipeline.router import Pass
 from streamnb.service.status import Tally
@@ -53,9 +53,6 @@ class Outbox:
         left_out = (outcome.receipts.portions == 0) & (outcome.batch.weights > 0)
         for feature in np.flatnonzero(left_out.any(axis=1)):
             self.tally.strays[list(model.definitions)[feature]] += int(left_out[feature].sum())
-
-    def refusals(self, refusals: Sequence[Refusal]) -> None:
-        self.dead_letters(refusals)
 
     def dead_letters(self, records: Sequence[tuple[Original, BadEvent]]) -> None:
         if records:

@@ -305,6 +305,33 @@ def test_a_label_goes_with_its_event_and_is_not_left_for_the_next_use_of_its_id(
     assert (group.model().class_weights(), group.dead_letters()) == ({"a": 1}, [])
 
 
+@pytest.mark.parametrize("again", [{}, {"label": "a"}], ids=["plain", "with its label"])
+def test_an_event_that_comes_again_is_kept_from_then_on(group_of, again):
+    group, event = started(group_of, "2h"), {"id": 1, "body": "hello"}
+    group.send([event, {"id": 1, "label": "a"}])
+    group.settle(110 * MINUTE)
+    group.send([event | again])
+    group.settle(80 * MINUTE)
+    group.send([PROBE])
+    group.settle(MINUTE)
+    group.send([{"id": 1, "label": "b"}])
+    group.settle(MINUTE)
+    assert (group.model().class_weights(), group.dead_letters()) == ({"b": 1}, [])
+
+
+def test_a_replaced_event_can_be_labelled_after_its_own_time(group_of):
+    group = started(group_of, "2h")
+    group.send([{"id": 1, "body": "first"}], at=NOW)
+    group.settle(110 * MINUTE)
+    group.send([{"id": 1, "body": "second"}])
+    group.settle(80 * MINUTE)
+    group.send([PROBE])
+    group.settle(MINUTE)
+    group.send([{"id": 1, "label": "a"}], at=NOW + MINUTE)
+    group.settle(MINUTE)
+    assert (group.model().class_weights(), group.dead_letters()) == ({"a": 1}, [])
+
+
 def test_an_event_whose_columns_would_not_fit_into_a_record_is_held_without(group_of):
     group = started(group_of, "1h")
     event = PROBE | {"id": 1, "body": "a b c d " * 100_000, "label": "a"}

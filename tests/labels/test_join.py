@@ -177,6 +177,22 @@ def test_the_default_counts_against_max_classes(fed):
     assert (held(stream), faults(stream)) == ({"a": 1, "ok": 1}, [(2, "too_many_classes")])
 
 
+@pytest.mark.parametrize("room", [[], [retraction(0, 15)]], ids=["still full", "room by then"])
+def test_a_refused_label_is_a_dead_letter_once_and_never_learned(fed, room):
+    records = [event(0, 0, label="a"), event(1, 0), label(1, "b", 20), *room, event(1, 10, "other")]
+    stream = fed(records, model={"max_classes": 1})
+    assert (held(stream), faults(stream)) == ({} if room else {"a": 1}, [(3, "too_many_classes")])
+
+
+@pytest.mark.parametrize("default", [None, "a"])
+def test_a_refused_label_costs_no_other_label(fed, default):
+    first = [event(0, 0, label="a"), event(1, 0, label="b"), event(2, 0), event(3, 0)]
+    labels = [label(2, "b", 10), label(2, "c", 20), label(3, "c", 5)]
+    for order in permutations(labels):
+        stream = fed([*first, *order, event(4, 2 * HOUR)], default, model={"max_classes": 2})
+        assert (held(stream), len(faults(stream))) == ({"a": 1, "b": 2}, 2), order
+
+
 def test_the_default_must_be_an_allowed_class(fed):
     with pytest.raises(ValueError, match=r"labels\.default is 'ok', which model\.classes lacks"):
         fed([], default="ok", model={"classes": ["fraud"]})

@@ -93,7 +93,7 @@ class Joiner:
             tasks = {target: task for target, task in part.tasks.items() if task.steps}
             if tasks:
                 is_void = partial(self._awaits_erasure, partition)
-                outbox.refusals(router.process(router.read([]), tasks, observe, is_void).refusals)
+                router.process(router.read([]), tasks, observe, is_void)
 
     def _awaits_erasure(self, partition: JoinPartition, tenant: str) -> bool:
         """Whether its models are erased, and this partition has yet to reach that point."""

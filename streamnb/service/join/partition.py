@@ -140,7 +140,7 @@ class JoinPartition:
 
     def finish(self, outbox: Outbox) -> None:
         """Add what has changed to the transaction."""
-        outbox.refusals(self._join.refusals())
+        outbox.dead_letters(self._join.refusals())
         outbox.tally.reused_ids += self._join.reuses
         self._join.reuses = 0
         if changes := self._store.take_changes():
