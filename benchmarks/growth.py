@@ -65,14 +65,16 @@ def _flood(tokens: int, classes: int) -> tuple[float, float, float]:
 
 
 def _hold(events: int) -> tuple[float, float, float]:
-    offline, before = streams.offline_for({"text": "text"}, labels={"window": "30d"}), _resident()
+    """The index is a mapped file, whose cached pages count only towards the peak."""
+    offline = streams.offline_for({"text": "text"}, labels={"window": "30d"})
+    before, own = _resident(), _resident("RssAnon")
     _feed(offline, streams.synthetic(1000, 1000))
     event = b'{"id":"%x","text":"please call me about my card, which was declined today"}'
     ids = (range(start, min(start + BATCH_ROWS, events)) for start in range(0, events, BATCH_ROWS))
     micros = _feed(
         offline, ([event % (n * 0x9E3779B97F4A7C15 % 2**64) for n in some] for some in ids)
     )
-    return micros, _resident() - before, _resident("VmHWM") - before
+    return micros, _resident("RssAnon") - own, _resident("VmHWM") - before
 
 
 def memory(folder: Path) -> None:

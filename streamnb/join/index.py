@@ -13,9 +13,7 @@ from streamnb.join.records import RECORD, Records
 
 _HIGH, _LOW, _ADDRESS, _SIZE = range(4)
 _FIRST_SLOTS = 1 << 10
-_MOST_IN_MEMORY = (
-    1 << 17
-)  # slots, of 32 bytes. A larger table lies in a file, to be paged out.
+_MOST_IN_MEMORY = 1 << 17  # slots, of 32 bytes. A larger table lies in a file, to be paged out.
 
 
 class Index:
