@@ -43,6 +43,7 @@ def run(
     from streamnb.pipeline.router import Router
     from streamnb.state.session import learning, restored
     from streamnb.state.store import Store
+    from streamnb.warm_up import warm_up
 
     config = read_config(config_path)
     store, tally = Store(config.state_dir), Tally()
@@ -60,6 +61,7 @@ def run(
         if streaming:
             interrupts.repeat(partial(_save, session, tally), config.state.snapshot_every)
         try:
+            warm_up(config)
             for name, rows in interrupts.between(batches):
                 predictions, dead_letters, usable = offline.process(rows.events, rows.lines, name)
                 sys.stdout.buffer.write(b"\n".join([*predictions, b""]))

@@ -30,6 +30,7 @@ def train(
     from streamnb.pipeline.ordering import Ordering
     from streamnb.state.session import learning
     from streamnb.state.store import Store
+    from streamnb.warm_up import warm_up
 
     config, tally, learned = read_config(config_path), Tally(), 0
 
@@ -48,6 +49,7 @@ def train(
             for name, rows in read_all(files, config, columns, encoding):
                 ordering.add(rows.events, rows.lines, name)
                 tally.add(len(rows.lines), len(rows.lines), [])
+            warm_up(config)
             tally.add_unordered(dead_letters(offline, ordering))
         tally.check(offline)
         if not learned:

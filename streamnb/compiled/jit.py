@@ -1,6 +1,5 @@
 """The decorator that compiles a loop with numba, and caches the machine code on disk."""
 
-import contextlib
 import inspect
 import sys
 import zlib
@@ -11,10 +10,17 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event, types
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 
+from streamnb.compiled.linking import HelperCompiler
+from streamnb.compiled.notice import Notice
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+_notice = Notice()
+event.register("numba:compile", _notice)
 
 
 def kernel(function: F) -> F:
@@ -30,35 +36,48 @@ def in_place(function: F) -> F:
     return _cached(function, _nrt=False)
 
 
-def helper(function: F, **options: object) -> F:
+def helper(function: F) -> F:
     """As `in_place`, for a function that only kernels call. Called from Python, it is not compiled.
 
     The code that unpacks Python's arguments would take longer to compile than the function itself.
     """
-    compiled = _compiled(function, _nrt=False, no_cpython_wrapper=True, **options)
-    compiled.__class__ = _Helper
-    return cast(F, compiled)
+    return _helper(function, pipeline_class=HelperCompiler)
 
 
 def inlined(function: F) -> F:
     """A short helper, which is copied into its callers."""
-    return helper(function, forceinline=True)
+    return _helper(function, pipeline_class=HelperCompiler, forceinline=True)
 
 
 def reduction(function: F) -> F:
-    """As `inlined`, but free to add in any order. The order depends on the length alone."""
-    return helper(function, forceinline=True, fastmath={"reassoc", "nsz", "nnan"})
+    """As `inlined`, but free to add in any order. The order depends on the length alone.
+
+    For that it is optimised by itself, before it is copied.
+    """
+    return _helper(function, forceinline=True, fastmath={"reassoc", "nsz", "nnan"})
 
 
 class _Helper(CPUDispatcher):  # type: ignore[misc]
     def __call__(self, *arguments: Any) -> Any:
         return self.py_func(*arguments)
 
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """numba would compile one copy for a counter's first value, and one for the others."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+
+def _helper(function: F, **options: object) -> F:
+    compiled = _compiled(function, _nrt=False, no_cpython_wrapper=True, **options)
+    compiled.__class__ = _Helper
+    return cast(F, compiled)
+
 
 def _cached(function: F, **options: object) -> F:
     compiled = _compiled(function, **options)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile at each start
+    try:
         compiled.enable_caching()
+    except RuntimeError:  # no folder is writable
+        _notice.can_cache = False
     return cast(F, compiled)
 
 

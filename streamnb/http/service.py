@@ -30,8 +30,7 @@ def run(config: Config, snapshot: Path | None, stop: threading.Event) -> None:
     models = None if snapshot is None else _models_in(snapshot, config)
     status = Status()
     with answering(config.api.listen, token, predictor, status if models is None else None):
-        log.info("Loading the kernel, which the very first start has to compile")
-        warm_up()
+        warm_up(config)
         gc.freeze()  # or a full collection would scan all of numba in the middle of a request
         sys.setswitchinterval(_SWITCH_INTERVAL)
         if models is None:

@@ -50,8 +50,7 @@ class Service:
         require_extra(self._config)
         self._config.prepare()
         with self._store.locked(), suppress(Stopped):
-            log.info("Loading the kernel, which the very first start has to compile")
-            warm_up(self._pulse)
+            warm_up(self._config, self._pulse)
             with watchdog.watched(self._status, watchdog.patience(self._config)):
                 self._persist()
         log.info("Stopped")

@@ -115,8 +115,10 @@ def test_the_entrypoint_gives_numba_a_cache_that_it_uses(tmp_path):
     probe = tmp_path / "streamnb"
     probe.write_text(
         f"#!{sys.executable}\n"
-        "from streamnb.model.bayes.tables.sums import two_product as kernel\n"
-        "print(kernel(1 + 2**-30, 1 - 2**-30)[1] == -2**-60, len(kernel.stats.cache_hits))"
+        "from streamnb.compiled.jit import kernel\n"
+        "from streamnb.model.bayes.tables.sums import two_product\n"
+        "error = kernel(lambda a, b: two_product(a, b)[1])\n"
+        "print(error(1 + 2**-30, 1 - 2**-30) == -2**-60, len(error.stats.cache_hits))"
     )
     probe.chmod(0o755)
     cpu = IMAGE_ENV["NUMBA_CPU_NAME"]
