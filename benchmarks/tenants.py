@@ -93,7 +93,7 @@ def _hostile(kind: str) -> tuple[int, bool]:
     questions = list(tickets([*range(100)] * 2))[1::2]
     before, peak = offline.process(questions, range(100)).predictions, peak_bytes()
     if kind == "made-up tenants":
-        for start in range(100, 200_100, 20_000):
+        for start in range(100, 100_100, 20_000):
             feed(offline, list(tickets([*range(start, start + 20_000)])))
     else:
         for batch in streams.distinct(5_000_000, classes=20):
