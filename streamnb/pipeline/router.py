@@ -4,9 +4,10 @@ A batch is read once. Each model then sees its own rows, in their order, as if t
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -157,7 +158,7 @@ class Router:
         return Places(self.config, self.models.tenants, self.learn)
 
     def _split(
-        self, events: Events, more: Iterable[str] = ()
+        self, events: Events, more: Collection[str] = ()
     ) -> Iterator[tuple[Key, Ints, Events]]:
         """For each model, the rows that it sees, and those as events. `more` tenants may have none.
 
@@ -165,12 +166,19 @@ class Router:
         """
         groups = {NO_TENANT: np.arange(len(events))}
         if self._has_tenants:
-            groups = by_tenant(events.tenants, events.usable.nonzero()[0].tolist())
+            groups = by_tenant(self._models_for(events, more), events.usable.nonzero()[0].tolist())
             groups |= {tenant: NO_ROWS for tenant in more if tenant not in groups}
         for tenant, rows in groups.items():
             own = events if len(rows) == len(events) else events.take(rows)
             for target in self._configs:
                 yield Key(tenant, target), rows, own.of_target(target)
+
+    def _models_for(self, events: Events, stepping: Collection[str]) -> list[str]:
+        """Each row's tenant. Those that know nothing and learn nothing share one empty model."""
+        known = self.models.tenants
+        blank = {tenant for tenant in set(events.tenants) if tenant not in known}
+        blank.difference_update(stepping, compress(events.tenants, events.labelled.tolist()))
+        return [NO_TENANT if each in blank else each for each in events.tenants]
 
     def _pass(self, key: Key, rows: Ints, events: Events, share: Share, routed: Routed) -> Pass:
         changes = self.reads_labels and bool(share.steps or _has_examples(events, share.held))
