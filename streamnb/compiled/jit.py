@@ -10,9 +10,10 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event, types
+from numba.core import event
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from streamnb.compiled.linking import HelperCompiler
 from streamnb.compiled.notice import Notice
@@ -63,7 +64,7 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """numba would compile one copy for a counter's first value, and one for the others."""
-        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+        return super().get_call_template(tuple(map(unliteral, arguments)), keywords)
 
 
 def _helper(function: F, **options: object) -> F:
