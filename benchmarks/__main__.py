@@ -18,6 +18,7 @@ from benchmarks import (
     tenants,
     throughput,
     vectors,
+    workers,
 )
 
 PARTS = {
@@ -27,9 +28,12 @@ PARTS = {
     "vectors": vectors.vectors,
     "peers": engine.peers,
     "paths": paths.paths,
+    "python": paths.python_api,
     "start-up": engine.start_up,
     "lessons": engine.lessons,
     "throughput": throughput.throughput,
+    "late-labels": paths.late_labels,
+    "workers": workers.workers,
     "latency": latency.latency,
     "api": http.api,
     "idle": latency.idle,

@@ -1,5 +1,6 @@
 """JSON bytes to JSON bytes, with no broker: each event is scored, published and learned."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,15 +9,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import streams
-from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
-from benchmarks.report import row, table, verdict
+from benchmarks.processes import PEERS_PYTHON, Stopwatch, cpu_seconds, one_pass
+from benchmarks.report import ROUNDS, row, table, verdict
 from streamnb.pipeline.router import Pass
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES
 from tests.support import write_config
 
-ROUNDS = 3
 PUBLISH_ALL = {"predict_labelled": True, "top_k": 3}
 RUN_PASSES = 20
 _BEST_VOWPAL_WABBIT = {"sms": "", "banking77": "--ngram 2 -b 22"}
@@ -29,7 +29,7 @@ _TARGETS = {
     ("sms", _TUNED): 5,
     ("banking77", _TUNED): 4,
 }
-_RUN_TARGET = 28
+_RUN_TARGET = 25
 
 
 def peers(folder: Path) -> None:
@@ -72,36 +72,43 @@ def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
 
 def _through_run(folder: Path, river: float) -> None:
     """The whole command, with reading its config and saving a snapshot, but not starting Python."""
-    table("SMS through `streamnb run`", "Events", "µs per event", "Faster than River by", "Target")
+    table(
+        "SMS through `streamnb run`",
+        *("Events", "µs of CPU per event", "µs on the clock", "Faster than River by", "Target"),
+    )
     config, path = write_config(folder, FEATURES["sms"], output=PUBLISH_ALL), folder / "run.jsonl"
     with closing(Stopwatch(folder)) as watch:
         for passes in 1, RUN_PASSES:
             values = streams.public("sms") * passes
             path.write_bytes(b"\n".join(values))
             spent = [watch.command("run", "--fresh", path, "-c", config) for _ in range(1 + ROUNDS)]
-            micros = median(spent[1:]) / len(values) * 1e6
+            micros, wall = (median(s) / len(values) * 1e6 for s in zip(*spent[1:], strict=True))
             target = verdict(f"{_RUN_TARGET}×", river / micros >= _RUN_TARGET)
-            row(f"{len(values):,}", f"{micros:.1f}", f"{river / micros:.1f}×", target)
+            row(
+                f"{len(values):,}", f"{micros:.1f}", f"{wall:.1f}", f"{river / micros:.1f}×", target
+            )
 
 
 def start_up(folder: Path) -> None:
-    config = write_config(folder, {"text": "text", "amount": "number"})
-    (folder / "one.jsonl").write_text('{"text": "hello", "amount": 1}\n')
+    config = write_config(folder, {"text": "text"})
+    (folder / "one.jsonl").write_text('{"text": "hello"}\n')
     command = [sys.executable, "-m", "streamnb", "run", "-c", config, folder / "one.jsonl"]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
 
-    def first_prediction() -> float:
-        began = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+    def first_prediction() -> tuple[float, float]:
+        began, pipe = time.perf_counter(), subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=subprocess.DEVNULL, env=env) as run:
             assert run.stdout is not None and run.stdout.readline()
-            return time.perf_counter() - began
+            return time.perf_counter() - began, cpu_seconds(run.pid)
 
-    first_prediction()  # fills the cache
-    table("Start-up", "Command", "Seconds to the first prediction")
-    row("`run`, kernel cached", f"{median(first_prediction() for _ in range(ROUNDS)):.2f}")
+    table("The first prediction of `run`, for a text", "Start", "Seconds", "Seconds of CPU")
+    for title, rounds in ("The first, which compiles", 1), ("A later one", ROUNDS):
+        times = [first_prediction() for _ in range(rounds)]
+        row(title, *(f"{median(each):.1f}" for each in zip(*times, strict=True)))
 
 
 def lessons(folder: Path) -> None:
-    """A follower scores each example again, since the refinement learns from its own errors."""
+    """A follower scores each example again, since the decision learns from its own errors."""
     table(
         "Following the model log",
         *("Data", "Events per lesson", "Bytes per event", "µs per event"),

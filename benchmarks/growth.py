@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any, TypeVar
 
 from benchmarks import streams
-from benchmarks.report import row, table
+from benchmarks.report import ROUNDS, row, table
 from streamnb.pipeline.engine import BATCH_ROWS
 from streamnb.pipeline.offline import Offline
 from streamnb.warm_up import warm_up
@@ -50,7 +50,7 @@ def scaling(folder: Path) -> None:
     usual = None
     for case in (100_000, 50_000), (1_000_000, 50_000), (1_000_000, 500_000):
         micros, tokens, memory = map(
-            median, zip(*(_apart(_stream, *case) for _ in range(3)), strict=True)
+            median, zip(*(_apart(_stream, *case) for _ in range(ROUNDS)), strict=True)
         )
         usual = usual or micros
         row(

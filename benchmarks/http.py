@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
-from benchmarks.report import row, table
+from benchmarks.report import ROUNDS, row, table
 from streamnb import Classifier
 from tests import datasets
 from tests.broker import broker, free_port
@@ -22,8 +23,7 @@ from tests.monitoring.running import get, process, scrape, until
 from tests.support import write_config
 
 RATE = 500
-WARM_UP, SECONDS = 2, 10
-ROUNDS = 3
+WARM_UP, SECONDS = 1, 5
 EVENT_RATE = 1000
 """Of what the worker reads meanwhile, half of it labelled."""
 QUESTIONS = 1000
@@ -36,6 +36,7 @@ def api(folder: Path) -> None:
     model.save(folder / "sms")
     with _running(folder, "snapshot", "--snapshot", folder / "sms") as port:
         _report("a snapshot", port)
+        _report("a snapshot, ten events a request", port, events=10)
     with broker() as address:
         bench = Bench(address, folder)
         for client in CLIENTS:
@@ -83,15 +84,19 @@ def _teaching(bench: Bench, source: str) -> Iterator[None]:
         thread.join()
 
 
-def _report(title: str, port: int) -> None:
-    rounds = [_measure(port) for _ in range(ROUNDS)]
+def _report(title: str, port: int, events: int = 1) -> None:
+    rounds = [_measure(port, events) for _ in range(ROUNDS)]
     middle, tail, worst, cpu = map(median, zip(*rounds, strict=True))
     row(title, f"{middle:.2f}", f"{tail:.2f}", f"{worst:.1f}", f"{cpu:.2f}")
 
 
-def _measure(port: int) -> tuple[float, float, float, float]:
+def _measure(port: int, events: int) -> tuple[float, float, float, float]:
     """A wait counts from when its request was due, so a slow answer also delays those after it."""
     bodies, waits = list(streams.half_labelled(2 * QUESTIONS))[1::2], []
+    if events > 1:
+        bodies = [
+            b"[%s]" % b",".join(islice(cycle(bodies), n, n + events)) for n in range(QUESTIONS)
+        ]
     before, began = scrape(port)["process_cpu_seconds_total"], time.perf_counter()
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
         for number in range(RATE * (WARM_UP + SECONDS)):

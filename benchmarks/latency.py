@@ -16,14 +16,13 @@ from confluent_kafka import TopicPartition
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS, Bench
 from benchmarks.processes import cpu_seconds, peak_bytes
-from benchmarks.report import row, table
+from benchmarks.report import ROUNDS, row, table
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
 from tests.broker import broker
 
 RATE = 1000
 WARM_UP, SECONDS = 2, 5
-ROUNDS = 3
 IDLE_SECONDS = 10
 
 

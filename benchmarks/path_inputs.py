@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from benchmarks.streams import distinct, half_labelled_events
+from benchmarks.streams import half_labelled_events
 from tests import datasets
 
 Events = list[dict[str, Any]]
@@ -46,10 +46,10 @@ def sms(count: int) -> Events:
     return list(half_labelled_events(count))
 
 
-def labelled(count: int, every: int) -> Events:
+def labelled(count: int, every: int, first: int = 0) -> Events:
     """One event in so many has its label."""
     events = datasets.sms()
-    whole = ({"id": id, **events[id % len(events)]} for id in range(count))
+    whole = ({"id": id, **events[id % len(events)]} for id in range(first, first + count))
     return [each if each["id"] % every == 0 else _without_label(each) for each in whole]
 
 
@@ -156,6 +156,21 @@ def many_classes(count: int, classes: int) -> Events:
     ]
 
 
-def flood(count: int) -> Events:
-    """Synthetic: 1,000 classes, and 20 words each, none of which comes twice."""
-    return [msgspec.json.decode(value) for batch in distinct(20 * count, 1000) for value in batch]
+def with_tenants(count: int, tenants: int) -> Events:
+    """The tenant of rank n sends 1/n as much as the largest."""
+    shares = 1 / np.arange(1, tenants + 1)
+    accounts = np.random.default_rng(0).choice(tenants, count, p=shares / shares.sum()).tolist()
+    return [event | {"account": n} for event, n in zip(sms(count), accounts, strict=True)]
+
+
+def with_vectors(count: int, dimensions: int) -> Events:
+    """Synthetic: normal numbers, a little higher in one class. Half of the rows have a label."""
+    random = np.random.default_rng(0)
+    classes = random.integers(2, size=count)
+    rows = (random.normal(size=(count, dimensions)) + 0.05 * classes[:, None]).round(6).tolist()
+    return _labelled([{"vector": row} for row in rows], classes, 2)
+
+
+def ten_times(events: Events) -> Events:
+    """Each with its text ten times over."""
+    return _rewritten(events, lambda text: " ".join([text] * 10))

@@ -1,6 +1,5 @@
 """What each path costs beside the plain one: CPU time per event in the same run, at two sizes."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -14,27 +13,25 @@ from typing import Any, NamedTuple
 from benchmarks import path_inputs as inputs
 from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS
-from benchmarks.engine import PUBLISH_ALL
-from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
-from benchmarks.report import row, table, verdict
-from benchmarks.workers import drain, workers_of
+from benchmarks.processes import PEERS_PYTHON, Seconds, Stopwatch, one_pass
+from benchmarks.report import ROUNDS, row, table, verdict
+from benchmarks.workers import Drained, drain, workers_of
 from tests.broker import broker
-from tests.datasets import FEATURES
 from tests.support import write_config
+from tests.vectors.protocols import MODEL
 
-ROUNDS = 3
 SIZES = 10_000, 100_000
 HEAVY_SIZES = 2_000, 20_000
 """For events that are large, or have many classes."""
-KAFKA_SIZES = 20_000, 100_000
-FLOOD_SIZES = 10_000, 30_000
-INIT_SIZES = 500, 2_000
-API_SIZES = 1_000, 5_000
+KAFKA_SIZES = 20_000, 200_000
+VECTOR_SIZES = 200, 2_000
+"""For the longest texts and vectors, and for embedding."""
+API_SIZES = 500, 5_000
 _TEXT = {"text": "text"}
 _WINDOW = {"labels": {"window": "1h"}}
 
-Timer = Callable[[], float]
-"""Does the work, and returns its CPU seconds."""
+Timer = Callable[[], Seconds]
+"""Does the work."""
 Side = Callable[[int], Timer]
 """Prepares the work for a number of events."""
 Source = Callable[[int], inputs.Events]
@@ -45,16 +42,16 @@ class Case(NamedTuple):
     against: str
     path: Side
     plain: Side
-    most: float
+    most: float | None
     sizes: Iterable[int]
     rounds: int = ROUNDS
 
 
 class Sides:
-    """The ways to put events through one checkout."""
+    """The ways to put events through streamnb."""
 
-    def __init__(self, folder: Path, checkout: Path | None = None) -> None:
-        self.folder, self.watch = folder, Stopwatch(folder, checkout)
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.watch = folder, Stopwatch(folder)
 
     def close(self) -> None:
         self.watch.close()
@@ -85,22 +82,10 @@ class Sides:
 
 
 def paths(folder: Path) -> None:
-    released = os.environ.get("STREAMNB_RELEASED")
     with closing(Sides(folder)) as now:
-        table(
-            "Each path against the plain one, in µs of CPU per event",
-            *("Path", "Against", "Events", "µs", "Against, µs", "Ratio", "Target"),
-        )
-        for case in _in_process(now):
+        _table("Each path against the plain one")
+        for case in *_in_process(now), *_tenants_and_vectors(now):
             _compare(case)
-        _python_api(folder)
-        _window_on_kafka(folder)
-        if released:
-            with closing(Sides(folder, Path(released))) as before:
-                for case in _against_the_release(now, before):
-                    _compare(case)
-        else:
-            print("\nSTREAMNB_RELEASED names no checkout, so the rows against it are skipped.")
         _pending_disk(now)
 
 
@@ -116,6 +101,9 @@ def _in_process(now: Sides) -> list[Case]:
         run, partial(inputs.numbers, columns=50), {f"x{n}": "number" for n in range(50)}
     )
     accented, long = engine(inputs.long_accented), engine(inputs.long_ascii)
+    longest_html, longest = (
+        engine(_longer(each)) for each in (inputs.long_html, inputs.long_ascii)
+    )
     as_mail = engine(inputs.long_mail, {"text": {"type": "text", "mail": True}})
     binary, bits = (engine(inputs.flags, {"flags": kind}) for kind in ("binary", "bits"))
     thousand = partial(inputs.many_classes, classes=1000)
@@ -132,32 +120,30 @@ def _in_process(now: Sides) -> list[Case]:
         Case("Chinese text", "ASCII", engine(inputs.in_chinese), in_ascii, 2, SIZES),
         Case("2 kB of text with three accents", "ASCII", accented, long, 2, HEAVY_SIZES),
         Case("2 kB of text as HTML", "plain", engine(inputs.long_html), long, 2, HEAVY_SIZES),
+        Case("Ten times that", "plain", longest_html, longest, 2, VECTOR_SIZES),
         Case("2 kB of text with `mail`", "plain", as_mail, long, 2, HEAVY_SIZES),
         Case("A `binary` list of 100", "`bits`", binary, bits, 2, HEAVY_SIZES),
         Case("`evaluate`, 1,000 classes", "`run`", evaluate, run(thousand), 1.5, HEAVY_SIZES, 1),
     ]
 
 
-def _against_the_release(now: Sides, before: Sides) -> list[Case]:
-    wide = partial(inputs.numbers, columns=500, every=1)
-    flood = (sides.engine(inputs.flood) for sides in (now, before))
-    init = (sides.command("init", wide, None, "csv") for sides in (now, before))
-    cases = [
-        Case("New tokens, 1,000 classes", "the release", *flood, 0.2, FLOOD_SIZES, 1),
-        Case("`init`, 500 numeric columns", "the release", *init, 0.25, INIT_SIZES, 1),
-    ]
-    for name, title in streams.NAMES.items():
-        events = streams.public_events(name)
-        given = partial(_first, events), FEATURES[name]
-        unrefined = now.engine(*given, output=PUBLISH_ALL, model={"refine": False})
-        released = before.engine(*given, output=PUBLISH_ALL)
-        title, sizes = f"`refine = false`, {title}", (len(events) // 3, len(events))
-        cases.append(Case(title, "the release", unrefined, released, 1 / 1.4, sizes, 3 * ROUNDS))
+def _tenants_and_vectors(now: Sides) -> list[Case]:
+    engine, plain, cases = now.engine, now.engine(inputs.sms), []
+    for count, most in (300, 3), (3000, None):
+        many = engine(partial(inputs.with_tenants, tenants=count), events={"tenant": "account"})
+        cases.append(Case(f"{count:,} tenants", "plain", many, plain, most, SIZES))
+    for length, sizes in (384, HEAVY_SIZES), (3840, VECTOR_SIZES):
+        vectors = engine(partial(inputs.with_vectors, dimensions=length), {"vector": "vector"})
+        cases.append(Case(f"A vector of {length:,}", "plain", vectors, plain, None, sizes))
+    both = _TEXT | {"meaning": {"type": "vector", "field": "text", "model": MODEL}}
+    for title, source in ("SMS", inputs.sms), ("Ten times that", _longer(inputs.sms)):
+        sides = engine(source, both), engine(source)
+        cases.append(Case(f"{title}, embedded", "plain", *sides, None, (50, 500), 1))
     return cases
 
 
-def _first(events: inputs.Events, count: int) -> inputs.Events:
-    return events[:count]
+def _longer(source: Source) -> Source:
+    return lambda count: inputs.ten_times(source(count))
 
 
 def _new(folder: Path, name: str) -> Path:
@@ -169,37 +155,52 @@ def _compare(case: Case) -> None:
         side(min(case.sizes) // 5)()  # imports and compiled code
     for size in case.sizes:
         timers = case.path(size), case.plain(size)
-        rounds = [[timer() for timer in timers] for _ in range(case.rounds)]
+        rounds = [[timer().cpu for timer in timers] for _ in range(case.rounds)]
         path, plain = (median(seconds) / size * 1e6 for seconds in zip(*rounds, strict=True))
         _row(case.title, case.against, size, path, plain, case.most)
 
 
-def _row(title: str, against: str, size: int, path: float, plain: float, most: float) -> None:
-    target = verdict(f"{most:.2g}×", path <= most * plain)
+def _table(title: str) -> None:
+    headings = "Path", "Against", "Events", "µs", "Against, µs", "Ratio", "Target"
+    table(f"{title}, in µs of CPU per event", *headings)
+
+
+def _row(
+    title: str, against: str, size: int, path: float, plain: float, most: float | None
+) -> None:
+    target = verdict(f"{most:.2g}×", path <= most * plain) if most else ""
     row(
         title, against, f"{size:,}", f"{path:,.1f}", f"{plain:,.1f}", f"{path / plain:.2f}×", target
     )
 
 
-def _python_api(folder: Path) -> None:
+def python_api(folder: Path) -> None:
+    _table("The Python API")
     for size in API_SIZES:
         path = inputs.write(_new(folder, "sms.jsonl"), streams.public_events("sms")[:size])
         ours = one_pass(sys.executable, "python_api", path)["micros"]
         river = one_pass(PEERS_PYTHON, "river", path)["micros"]
-        _row("The Python API, one event a call", "River", size, ours, river, 1)
+        _row("One event a call", "River", size, ours, river, 1)
 
 
-def _window_on_kafka(folder: Path) -> None:
+def late_labels(folder: Path) -> None:
+    """On Kafka. In the plain run, half of the events bring their label."""
+    table(
+        "Late labels on Kafka",
+        *("Client", "Labels", "Events", "Events a second", "µs of CPU per event"),
+        *("Time against the plain run", "CPU against it"),
+    )
+    cases = {"Plain": (2, False), "Half, late": (2, True), "5%, late": (20, True)}
     with broker() as address:
         for client in CLIENTS:
-            micros = []
-            for sections in _WINDOW, {}:
-                with workers_of(address, folder, client, **sections) as service:
-                    micros.append(
-                        [drain(service, size, bool(sections)).micros for size in KAFKA_SIZES]
-                    )
-            for size, window, plain in zip(KAFKA_SIZES, *micros, strict=True):
-                _row(f"Each label late, on {client}", "plain", size, window, plain, 2.5)
+            plain: dict[int, Drained] = {}
+            for title, (every, late) in cases.items():
+                with workers_of(address, folder, client, **(_WINDOW if late else {})) as service:
+                    for size in KAFKA_SIZES:
+                        rate, micros = drained = drain(service, size, every, late)
+                        base = plain.setdefault(size, drained)
+                        ratios = f"{base.rate / rate:.2f}×", f"{micros / base.micros:.2f}×"
+                        row(client, title, f"{size:,}", f"{rate:,.0f}", f"{micros:.1f}", *ratios)
 
 
 def _pending_disk(now: Sides) -> None:

@@ -1,44 +1,45 @@
-"""The processes in which work is timed: a peer's, or that of a checkout of streamnb."""
+"""The processes in which work is timed: a peer's, or streamnb's."""
 
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 PEERS_PYTHON = Path(".venv-peers/bin/python").absolute()
-_HERE = Path(__file__).parent
+
+
+class Seconds(NamedTuple):
+    cpu: float
+    wall: float
 
 
 class Stopwatch:
     """A process of `benchmarks/stopwatch.py`, which stays warm from job to job."""
 
-    def __init__(self, folder: Path, checkout: Path | None = None) -> None:
-        env = os.environ | {"PYTHONPATH": str((checkout or _HERE.parent).absolute())}
-        if checkout:  # which is left as it was
-            env |= {"NUMBA_CACHE_DIR": str(folder / "kernels"), "PYTHONDONTWRITEBYTECODE": "1"}
-        self._log = folder / ("released.log" if checkout else "stopwatch.log")
-        command = [sys.executable, "-P", _HERE / "stopwatch.py"]
+    def __init__(self, folder: Path) -> None:
+        self._log = folder / "stopwatch.log"
+        command = [sys.executable, "-m", "benchmarks.stopwatch"]
         with self._log.open("w") as log:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self._process = subprocess.Popen(command, env=env, text=True, stderr=log, **pipes)
+            self._process = subprocess.Popen(command, text=True, stderr=log, **pipes)
 
-    def engine(self, path: Path, features: dict[str, Any], **sections: Any) -> float:
+    def engine(self, path: Path, features: dict[str, Any], **sections: Any) -> Seconds:
         return self._seconds("engine", path, features, sections)
 
-    def command(self, *arguments: str | Path) -> float:
+    def command(self, *arguments: str | Path) -> Seconds:
         return self._seconds("command", *arguments)
 
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
 
-    def _seconds(self, *job: Any) -> float:
+    def _seconds(self, *job: Any) -> Seconds:
         print(json.dumps(job, default=str), file=self._process.stdin, flush=True)
         answer = self._process.stdout.readline()
         assert answer, self._log.read_text()[-4000:]
-        return float(answer)
+        return Seconds(*map(float, answer.split()))
 
 
 def one_pass(python: str | Path, entrant: str, path: Path, *options: str) -> dict[str, float]:

@@ -1,6 +1,10 @@
 """Tables in Markdown, as docs/performance.md shows them."""
 
+import os
 from statistics import mean
+
+ROUNDS = int(os.environ.get("ROUNDS", 3))
+"""A time is the median of so many."""
 
 
 def table(title: str, *headings: str) -> None:

@@ -9,11 +9,7 @@ import numpy as np
 from streamnb.config import Config
 from streamnb.pipeline.engine import BATCH_ROWS
 from streamnb.pipeline.offline import Offline
-
-try:
-    from streamnb.pipeline.router import Router
-except ImportError:  # the last release, against which `stopwatch.py` also runs
-    from streamnb.pipeline.engine import Engine as Router
+from streamnb.pipeline.router import Router
 from tests import datasets
 
 _ACRONYMS = "sms", "clinc150", "magic", "krk"

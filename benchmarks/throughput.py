@@ -8,15 +8,15 @@ from statistics import median
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 
-from benchmarks import streams, workers
+from benchmarks import streams
 from benchmarks.bench_broker import Bench
-from benchmarks.report import row, table, verdict
+from benchmarks.processes import cpu_seconds
+from benchmarks.report import ROUNDS, row, table, verdict
 from tests import datasets
 from tests.broker import broker
 
-BACKLOG = 2_000_000
+BACKLOG = 1_000_000
 SECONDS = 5.0
-ROUNDS = 3
 _QUIX = "River on Quix Streams", "librdkafka"
 _TARGETS = {("streamnb", "librdkafka"): 22, ("streamnb", "kafka-python"): 11}
 _ENTRANTS = [*_TARGETS, _QUIX, ("copy loop", "librdkafka"), ("copy loop", "kafka-python")]
@@ -25,7 +25,6 @@ _ENTRANTS = [*_TARGETS, _QUIX, ("copy loop", "librdkafka"), ("copy loop", "kafka
 def throughput(folder: Path) -> None:
     with broker() as address:
         _beside_the_peers(Bench(address, folder))
-        workers.one_and_two(address, folder)
 
 
 def _beside_the_peers(bench: Bench) -> None:
@@ -39,31 +38,33 @@ def _beside_the_peers(bench: Bench) -> None:
     table(
         "Throughput on Kafka",
         *("Service", "Client", "Events a second", "Against River on Quix Streams", "Target"),
-        *("Against the copy loop", "Accuracy"),
+        *("Against the copy loop", "µs of CPU per event", "Accuracy"),
     )
     for entrant, rate in rates.items():
         ratios = ["", "", ""]
         if least := _TARGETS.get(entrant):
             ratio, of_copy = rate / rates[_QUIX], rate / rates["copy loop", entrant[1]]
             ratios = [f"{ratio:.1f}×", verdict(f"{least}×", ratio >= least), f"{of_copy:.2f}×"]
-        row(*entrant, f"{round(rate, -2):,.0f}", *ratios, rounds[0][entrant][1])
+        micros = median(each[entrant][1] for each in rounds)
+        row(*entrant, f"{round(rate, -2):,.0f}", *ratios, f"{micros:.1f}", rounds[0][entrant][2])
 
 
-def _measure(bench: Bench, kind: str, client: str, source: str) -> tuple[float, str]:
-    """The rate from the first commit that is seen to the last, and the accuracy."""
-    commits: dict[int, float] = {}
+def _measure(bench: Bench, kind: str, client: str, source: str) -> tuple[float, float, str]:
+    """The rate from the first commit that is seen to the last, the CPU's µs, and the accuracy."""
+    commits: dict[int, tuple[float, float]] = {}
     with bench.running(kind, client, source) as (name, process):
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline and BACKLOG not in commits and process.poll() is None:
             offset = _committed(bench, name, source)
             if offset > 0:
-                commits.setdefault(offset, time.monotonic())
-                deadline = min(commits.values()) + SECONDS
+                commits.setdefault(offset, (time.monotonic(), cpu_seconds(process.pid)))
+                deadline = min(commits.values())[0] + SECONDS
             time.sleep(0.05)
         first, last = min(commits), max(commits)
     accuracy = "" if kind == "copy loop" else f"{_accuracy(bench, name):.1%}"
     bench.admin.delete_topics([f"{name}-predictions"])[f"{name}-predictions"].result()
-    return (last - first) / (commits[last] - commits[first]), accuracy
+    wall, cpu = (to - since for since, to in zip(commits[first], commits[last], strict=True))
+    return (last - first) / wall, cpu / (last - first) * 1e6, accuracy
 
 
 def _committed(bench: Bench, group: str, source: str) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from benchmarks.report import row, table, verdict
+from benchmarks.report import ROUNDS, row, table, verdict
 from benchmarks.streams import BATCH_ROWS, offline_for
 from streamnb.embedding.embedder import Embedder
 from streamnb.embedding.model_files import find_model
@@ -24,7 +24,6 @@ from tests.vectors.protocols import (
 )
 
 SEEDS = 3
-ROUNDS = 3
 _CONFIGS = TEXT, BOTH
 _HEADINGS = "Text", "Text and vector"
 _MOST_MICROS = 40

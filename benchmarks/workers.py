@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from benchmarks import streams
 from benchmarks.bench_broker import CLIENTS
-from benchmarks.path_inputs import with_late_labels
+from benchmarks.path_inputs import labelled, with_late_labels
 from benchmarks.processes import cpu_seconds
-from benchmarks.report import row, table
+from benchmarks.report import ROUNDS, row, table
+from tests.broker import broker
 from tests.harness.deployment import QUICK, Deployment
 from tests.harness.process import Process
 
 BACKLOG = 400_000
-ROUNDS = 3
 PARTITIONS = 2
 _WARM_UP = 5_000
 _PATIENCE = 300
@@ -50,13 +49,13 @@ def _has_input(worker: Process) -> bool:
     return not worker.log.rpartition("info: Reading ")[2].startswith("nothing")
 
 
-def drain(service: Deployment, size: int, late: bool = False) -> Drained:
-    """With `late`, each label comes in a record of its own."""
+def drain(service: Deployment, size: int, every: int = 2, late: bool = False) -> Drained:
+    """One event in `every` has a label. With `late`, that comes in a record of its own."""
     workers = service.processes
     sent = sum(end for _, end in service.outside.spans(service.input))
     for worker in workers:
         worker.freeze()
-    events = streams.half_labelled_events(size, first=sent)
+    events = labelled(size, every, first=sent)
     records = list(map(msgspec.json.encode, with_late_labels(events) if late else events))
     partitions = [number * PARTITIONS // len(records) for number in range(len(records))]
     service.send(records, partition=partitions)
@@ -69,7 +68,12 @@ def drain(service: Deployment, size: int, late: bool = False) -> Drained:
     return Drained(size / seconds, cpu / size * 1e6)
 
 
-def one_and_two(address: str, folder: Path) -> None:
+def workers(folder: Path) -> None:
+    with broker() as address:
+        _one_and_two(address, folder)
+
+
+def _one_and_two(address: str, folder: Path) -> None:
     table(
         f"One and two workers, on {PARTITIONS} partitions",
         *("Client", "Workers", "Events a second", "Ratio", "µs of all workers' CPU per event"),
