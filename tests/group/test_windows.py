@@ -7,8 +7,10 @@ import pytest
 import zstandard
 
 from streamnb.http.worker_metrics import registry_of
+from streamnb.join import store
 from streamnb.model.quality import Quality
 from streamnb.service import backlog, worker
+from streamnb.service.join import partition
 from tests.group.harness import NOW
 from tests.service.common import FEATURES, PROBE, assert_taught, examples, split
 from tests.support import Stream
@@ -330,6 +332,24 @@ def test_a_replaced_event_can_be_labelled_after_its_own_time(group_of):
     group.send([{"id": 1, "label": "a"}], at=NOW + MINUTE)
     group.settle(MINUTE)
     assert (group.model().class_weights(), group.dead_letters()) == ({"a": 1}, [])
+
+
+def test_labels_wait_for_a_long_index_and_predictions_do_not(group_of, monkeypatch):
+    group, truth = started(group_of, "1h"), examples(10)
+    events, labels = split(truth)
+    for event in events:
+        group.drain([event])
+    monkeypatch.setattr(store, "_MOST_BLOCKS", 1)
+    monkeypatch.setattr(partition, "_LOADING_SECONDS", 0)
+    group.take_over()
+    group.send([*labels, PROBE])
+    for _ in range(3):
+        group.step()
+    assert (group.model().examples, len(group.predictions())) == (0, len(events) + 1)
+    for _ in events:
+        group.step()
+    group.settle()
+    assert (group.model().class_weights(), group.dead_letters()) == (weights_of(truth), [])
 
 
 def test_an_event_whose_columns_would_not_fit_into_a_record_is_held_without(group_of):
