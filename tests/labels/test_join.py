@@ -287,3 +287,13 @@ def test_only_configured_features_are_held(fed):
     stream = fed([event(1, password="hunter2")])
     stored = "".join(stream.offline.join.store.database.iterdump()).lower()
     assert b"hello".hex() in stored and b"hunter2".hex() not in stored
+
+
+@pytest.mark.parametrize("size", [1, 4096])
+def test_a_record_that_two_label_fields_refuse_is_one_dead_letter(size):
+    sections = {"events": FIELDS | {"label": ["team", "priority"]}, "labels": {"window": "1h"}}
+    stream = Stream({"body": "text"}, model={"max_classes": 1}, **sections)
+    late = [{"id": 2, "team": "b", "priority": "high"}, {"id": 3, "team": "a", "priority": "high"}]
+    stream.feed([event(1, team="a", priority="low"), event(2), event(3), *late], size)
+    assert faults(stream) == [(4, "too_many_classes"), (5, "too_many_classes")]
+    assert stream.models.examples == 3
