@@ -15,11 +15,17 @@ from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
-from streamnb.compiled.linking import HelperCompiler
+from streamnb.compiled.compilers import HelperCompiler, KernelCompiler
 from streamnb.compiled.notice import Notice
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+}
 _notice = Notice()
 event.register("numba:compile", _notice)
 
@@ -86,8 +92,7 @@ def _compiled(function: F, **options: object) -> Any:
     # numba notices edits to a kernel's own file only. The name, which keys the cache, also
     # covers the kernels and tuples that it imports, so that an upgrade never runs their old code.
     function.__qualname__ += f"_{_imports_checksum(function.__module__):x}"
-    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    return compiler(function)
+    return numba.njit(**(_OPTIONS | options))(function)
 
 
 @cache

@@ -1,18 +1,34 @@
-"""Compiling a helper only as far as its callers need it.
-
-numba optimises each function together with all that it calls, and makes machine code of the whole.
-A helper at the end of a chain of five calls would go through that six times, though only the
-kernel's copy ever runs.
-"""
+"""numba's compiler, with two changes that shorten the first start and leave the same code."""
 
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, Flags
+
+_DEFAULT_FLAGS = Flags().values()
 
 
-class HelperCompiler(Compiler):  # type: ignore[misc]
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags = _QuickFlags(self.state.flags)
+        return super().compile_extra(function)
+
+
+class _QuickFlags(Flags):  # type: ignore[misc]
+    """numba compares flags for each operation that it types, and reads them one by one for that."""
+
+    def values(self) -> Any:
+        return _DEFAULT_FLAGS | self._values
+
+
+class HelperCompiler(KernelCompiler):
+    """numba optimises each function together with all that it calls, and makes machine code of it.
+
+    A helper at the end of a chain of five calls would go through that six times, though only the
+    kernel's copy ever runs.
+    """
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
