@@ -31,6 +31,20 @@ class Judged(NamedTuple):
         return self._replace(verdicts=self.verdicts._replace(answered=given))
 
 
+_NO_INTS, _NO_BOOLS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
+_NO_SINGLES = np.zeros(0, np.float32)
+_NO_VERDICTS = Verdicts(
+    actual=_NO_INTS,
+    signs=_NO_INTS,
+    choices=_NO_INTS,
+    answered=_NO_BOOLS,
+    confidences=_NO_SINGLES,
+    losses=_NO_SINGLES,
+    confirmed=_NO_BOOLS,
+    times=np.zeros(0),
+)
+
+
 def judge(
     scores: Scores,
     choices: Choices,
@@ -42,6 +56,8 @@ def judge(
 ) -> Judged:
     """A row is judged by its own scores, unless it is late and its event has a forecast."""
     rows = signs.nonzero()[0]
+    if len(rows) == 0:
+        return Judged(rows, _NO_VERDICTS, rows, scores.distributions[:0])
     verdicts = Verdicts(
         actual=slots[rows],
         signs=signs[rows],
