@@ -11,9 +11,10 @@ from streamnb.infer.fields import Field, floats_in
 from streamnb.infer.times import seconds_of
 from streamnb.infer.trial import Trial
 
-# In examples. A shorter one does little but repeat the last labels, which fails if they come late.
-_HALF_LIVES = (100_000, 30_000, 10_000, 3000, 1000, 300, 100)
-_LEAST_KEPT = 20  # sampled examples in a half-life
+_HALF_LIVES = (100_000, 30_000, 10_000, 3000, 1000, 300, 100, 30, 10)  # in examples
+# A shorter one leans on the last few labels, which fails if they come late. So it must gain much.
+_SHORT, _SHORT_GAIN = 100, 0.02
+_LEAST_KEPT = 4  # sampled examples in a half-life
 _LEAST_HALVINGS = 5  # half-lives in the sample
 _MOST_CELLS = 1 << 22  # rows times classes
 
@@ -34,6 +35,8 @@ def find_half_life(
         examples = examples.take(times.argsort(kind="stable"))
     examples = examples.take(np.arange(len(examples.rows))[: _MOST_CELLS // len(examples.names)])
     longest = len(examples.rows) / _LEAST_HALVINGS
+    if longest < _SHORT * share:
+        return None
     lengths = [length for length in _HALF_LIVES if _LEAST_KEPT <= length * share <= longest]
     if not lengths or _is_sorted_by_class(examples):
         return None
@@ -42,7 +45,9 @@ def find_half_life(
     trial, best = Trial(fields, examples), None
     marks = trial.marks(features)
     for length in lengths:
-        if (rival := trial.marks(features, length * share)).beats(marks):
+        rival = trial.marks(features, length * share)
+        gain = rival.hits.mean() - marks.hits.mean()
+        if rival.beats(marks) and (length >= _SHORT or gain > _SHORT_GAIN):
             best, marks = length, rival
     return best
 

@@ -173,15 +173,6 @@ def amount_of(linear: Linear, row: np.uint32, value: np.float32, position: float
 
 @inlined
 def _term(
-    linear: Linear, row: int, value: np.float32, position: float
-) -> tuple[np.float32, Singles]:
-    """A feature's amount and its sums. One without a row has the amount 0."""
-    own = np.uint32(max(row, 0))
-    return amount_of(linear, own, value * np.float32(row != NONE), position), linear.sums[own]
-
-
-@inlined
-def _term(
     linear: Linear, rows: Rows, values: Singles, j: int, position: float
 ) -> tuple[np.uint32, np.float32]:
     """With no branch, since the CPU cannot guess which features are known: others add 0 · row 0."""

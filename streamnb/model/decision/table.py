@@ -12,7 +12,7 @@ import numpy as np
 from streamnb.columns import Flags, Tokens
 from streamnb.compiled.arrays import Floats, Hashes, Ints, Singles
 from streamnb.compiled.intrinsics import reinterpret
-from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.model.bayes.tables.vocabulary import hash_of, mix
 from streamnb.model.decision.hashed import Hashed, append, key_for
 from streamnb.model.shape import Shape
@@ -26,7 +26,7 @@ _MANTISSA_BITS = (-1, 2, 6)
 _GRID, _SCORE, _PER_COLUMN = range(len(_MANTISSA_BITS), len(_MANTISSA_BITS) + 3)
 _BIN_VALUE, _GRID_VALUE, _SCORE_VALUE = 0.35, 0.5, 0.7  # together about as long as a category
 _FARTHEST = 3.0  # spreads from the centre; a value beyond counts as that far
-_OUTGROWN = 5.0  # a spread that is off by less still tells the values apart
+_SAMPLING_ERROR = 8.0  # in spreads, times the root of the sample: about five standard errors
 _SCALE_SAMPLE = 512  # rows, which give a spread to within a few percent
 
 _PARTNERS = 3  # so that the cost stays linear in the columns
@@ -79,37 +79,39 @@ def write_flags(column: Flags, start: int, cells: Hashes) -> None:
 
 
 def fit_scales(layout: Layout, rows: Singles) -> None:
-    """From the middle half of each number's distinct values, which no outlier or repeat moves."""
+    """From the middle half of each number's values, which no outlier moves."""
     _fit_scales(layout, np.sort(rows[:, :: rows.shape[1] // _SCALE_SAMPLE + 1].copy()))
 
 
-@inlined
-def _still_serves(scale: Floats, centre: float, spread: float) -> bool:
-    """The weights were learned by the scale that stands, so it changes only once it is far off."""
-    larger, smaller = max(spread, scale[1]), min(spread, scale[1])
-    return bool(larger < _OUTGROWN * smaller and abs(centre - scale[0]) < 2 * larger)
+@helper
+def _middle_half(values: Singles, distinct: bool) -> tuple[float, float, int]:
+    """Its centre and spread, and how many finite values there are. They come sorted."""
+    n = 0
+    for value in values:
+        if math.isfinite(value) and not (distinct and n and value == values[n - 1]):
+            values[n] = value
+            n += 1
+    if n == 0:
+        return 0.0, 0.0, 0
+    low, high = np.float64(values[n // 4]), np.float64(values[n - 1 - n // 4])
+    return (low + high) / 2, 0.6 * (high - low), n  # that is about their mean deviation
 
 
 @in_place
 def _fit_scales(layout: Layout, sorted_rows: Singles) -> None:
+    """The weights were learned by the scale that stands, so it stays unless it is clearly off."""
     for column in range(len(layout.shapes)):
         if layout.shapes[column] != Shape.NUMBER:
             continue
-        values = sorted_rows[column]
-        n = 0
-        for value in values:
-            if math.isfinite(value) and (n == 0 or value != values[n - 1]):
-                values[n] = value
-                n += 1
-        if n > 1:
-            low, high = np.float64(values[n // 4]), np.float64(values[n - 1 - n // 4])
-            spread = 0.6 * (high - low)  # about their mean deviation
-            if _still_serves(layout.scales[column], (low + high) / 2, spread):
-                continue
-            # Rounded, so that they give no example's value away.
-            unit = 2.0 ** math.floor(math.log2(spread) - 2)
-            layout.scales[column, 0] = np.rint((low + high) / 2 / unit) * unit
-            layout.scales[column, 1] = np.rint(spread / unit) * unit
+        centre, spread, n = _middle_half(sorted_rows[column], False)
+        if spread == 0:  # most are one value, such as 0
+            centre, spread, _ = _middle_half(sorted_rows[column, :n], True)
+        scale, doubt = layout.scales[column], _SAMPLING_ERROR / math.sqrt(max(n, 1))
+        larger, smaller = max(spread, scale[1]), min(spread, scale[1])
+        serves = larger < (1 + 3 * doubt) * smaller and abs(centre - scale[0]) < doubt * larger
+        if spread and not serves:
+            unit = 2.0 ** math.floor(math.log2(spread) - 2)  # rounded, they give no value away
+            scale[0], scale[1] = np.rint(centre / unit) * unit, np.rint(spread / unit) * unit
 
 
 @inlined
