@@ -15,7 +15,7 @@ from streamnb.compiled.vector_math import dot
 
 FOREST, LINEAR = "forest", "linear"
 
-_RATE = 0.2  # a weight is near 1, and so can be found within a hundred examples
+_RATE = 0.1  # a weight is near 1, and so can be found within a hundred examples
 _BIAS_RATE = 0.025  # the prior does most of a bias's job
 _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _STEEPEST = 16.0  # a record that every view gets utterly wrong moves the blend no more than this

@@ -23,7 +23,7 @@ _BY_CLASS = "counts", "weights", "latest"
 _LN2 = float(np.log(2))
 
 # The last two count the examples: those that the clock has ticked over, and those in the shares.
-TICK, _LAST_CLASS, _LEARNED, _COUNTED = range(4)
+TICK, _LAST_CLASS, _LEARNED, COUNTED = range(4)
 _FADED_TICK, _FADED_POSITION = range(2)
 
 
@@ -92,7 +92,7 @@ def count(
 ) -> None:
     """Add an example of that tick and position, or with a negative weight take it out."""
     faded = horizon.faded
-    horizon.clock[_COUNTED] += weight > 0
+    horizon.clock[COUNTED] += weight > 0
     ticks, half_lives = tick - faded[_FADED_TICK], position - faded[_FADED_POSITION]
     if ticks > 0 or half_lives > 0:
         left = _left(classes, ticks, half_lives)
@@ -120,7 +120,7 @@ def is_in_run(horizon: Horizon, shares: Floats, label: int) -> bool:
 @helper
 def haste(horizon: Horizon, classes: int, position: float) -> float:
     """From 0 without a half-life, to 1 with one that leaves no more labels than the prior needs."""
-    return float(min(_LN2 * position * prior_span(classes) / max(horizon.clock[_COUNTED], 1), 1.0))
+    return float(min(_LN2 * position * prior_span(classes) / max(horizon.clock[COUNTED], 1), 1.0))
 
 
 @helper

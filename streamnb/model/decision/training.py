@@ -16,9 +16,9 @@ from streamnb.compiled.vector_math import dot, log, softmax, total
 from streamnb.model.decision import blend, horizon, linear, memory
 from streamnb.model.decision.blend import Blend
 from streamnb.model.decision.hashed import NORM
-from streamnb.model.decision.horizon import Horizon
+from streamnb.model.decision.horizon import COUNTED, Horizon
 from streamnb.model.decision.linear import Linear, Rows
-from streamnb.model.decision.memory import VISITS, Memory
+from streamnb.model.decision.memory import USED, VISITS, Memory
 from streamnb.model.decision.sample import uniform
 
 _TEXT_SQUARE = NORM**2 + 1  # the squared length of one text's features, with the intercept
@@ -27,7 +27,7 @@ _LEAST_STEP = 0.01  # a class that would move less is not written, which keeps a
 _FIRST_STEP = 0.3  # of a whole one: a new example comes in the stream's order, which may be sorted
 _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual for people's
 _LEAST_TRUST = 0.1  # so that a real change is still learned
-_STOCKED = 300  # examples: a larger class needs no steps from a run, as it has had its replays
+_STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
 
 class Learner(NamedTuple):
@@ -108,15 +108,16 @@ def _train_linear(
 
 
 @helper
-def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
+def _weigh(learner: Learner, k: int, length: float, scratch: Scratch) -> float:
     """How much example k is to teach. Leaves the blend's weighted residuals in the scratch.
 
     A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
-    That of a new class is news, but says nothing of how the views do on grown ones.
     """
     example, views = learner.memory.examples[k], learner.memory.views[k]
     label, weight, residuals = example["label"], example["weight"], scratch.residuals
-    emphasis = min(weight / horizon.usual_weight(learner.horizon, label, weight), horizon.HEAVIEST)
+    emphasis = length * min(
+        weight / horizon.usual_weight(learner.horizon, label, weight), horizon.HEAVIEST
+    )
     if views[len(views) - 1, label] == -np.inf:  # it was the first of its class
         residuals[:] = 0.0
         return float(emphasis)
@@ -124,9 +125,9 @@ def _weigh(learner: Learner, k: int, scratch: Scratch) -> float:
     softmax(residuals, residuals)
     # How many times likelier the blend finds the label than chance does, at the stream's own mix.
     lift = residuals[label] / math.exp(scratch.priors[label]) / dot(residuals, scratch.dilutions)
-    trust = max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
-    _to_residuals(residuals, label, emphasis * trust * (1 - scratch.novelties[label]))
-    return float(emphasis * max(trust, scratch.novelties[label]))
+    scale = emphasis * max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
+    _to_residuals(residuals, label, scale)
+    return float(scale)
 
 
 @helper
@@ -167,7 +168,7 @@ def take_turn(
             length *= min(_STOCKED / held.sizes[label], 1.0)
         write_logs(shares, scratch.priors)
         scratch.dilutions[:] = 1.0
-        scale = length * _weigh(learner, first, scratch)
+        scale = _weigh(learner, first, length, scratch)
         _visit(learner, k, int(np.int64(0)), first, scale, position, scratch)
 
     for c in range(len(shares)):  # by the root, a rare class is seen often enough
@@ -177,9 +178,12 @@ def take_turn(
         scratch.dilutions[c] = shares[c] * whole
         shares[c] /= whole
     write_logs(shares, scratch.priors)
+    # A grown model must not be bent to the few examples that a small memory has.
+    length = min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0)
     for visit in range(1, VISITS if whole else 0):
         drawn = memory.draw(held, shares)
-        scale, steps = _weigh(learner, drawn, scratch), (held.blend_steps[k], held.bias_steps[k])
+        scale = _weigh(learner, drawn, length, scratch)
+        steps = held.blend_steps[k], held.bias_steps[k]
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
         _visit(learner, k, visit, drawn, scale, position, scratch)
 
