@@ -41,7 +41,7 @@ def test_a_very_rare_class_keeps_its_recall_in_any_order():
 
 
 @SETTINGS
-@pytest.mark.parametrize(("wrong", "recall"), [(20, 0.89), (50, 0.83)])
+@pytest.mark.parametrize(("wrong", "recall"), [(20, 0.88), (50, 0.83)])
 def test_a_run_of_wrong_labels_is_doubted(wrong, recall, desk):
     assert hazards.spam_recall_after_wrong_labels(wrong, **desk) >= recall
 

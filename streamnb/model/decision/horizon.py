@@ -4,6 +4,7 @@ Its clock ticks at each *change* of label. So a shuffled stream's horizon is sho
 spans many batches, and nothing has to detect which it is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ HEAVIEST = 16.0
 """An example counts as at most this many of the usual weight, so that none can be all there is."""
 _LATEST = 32  # labels: the linear model takes longer than that to lean towards a run
 _BY_CLASS = "counts", "weights", "latest"
-_LN2 = float(np.log(2))
 
 # The last two count the examples: those that the clock has ticked over, and those in the shares.
 TICK, _LAST_CLASS, _LEARNED, COUNTED = range(4)
@@ -83,7 +83,7 @@ def write_ticks(clock: Ints, plan: Plan, start: int, stop: int, ticks: Ints) -> 
 
 @inlined
 def _left(classes: int, ticks: float, half_lives: float) -> float:
-    return exp(-max(ticks, 0.0) / prior_span(classes) - _LN2 * max(half_lives, 0.0))
+    return exp(-max(ticks, 0.0) / prior_span(classes) - math.log(2) * max(half_lives, 0.0))
 
 
 @helper
@@ -120,7 +120,9 @@ def is_in_run(horizon: Horizon, shares: Floats, label: int) -> bool:
 @helper
 def haste(horizon: Horizon, classes: int, position: float) -> float:
     """From 0 without a half-life, to 1 with one that leaves no more labels than the prior needs."""
-    return float(min(_LN2 * position * prior_span(classes) / max(horizon.clock[COUNTED], 1), 1.0))
+    return float(
+        min(math.log(2) * position * prior_span(classes) / max(horizon.clock[COUNTED], 1), 1.0)
+    )
 
 
 @helper

@@ -100,16 +100,19 @@ def _knows_unseen_word(learner: Learner, hashed: Hashed, row: int, spare: Rows) 
 @helper
 def _lift_newcomers(
     learner: Learner, block: Block, inputs: Inputs, row: int, logits: Floats, scratch: Scratch
-) -> None:
+) -> bool:
+    """Returns whether there were any, and words or vectors to tell them by."""
     by_vectors = len(block.likeness) > 0 and block.likeness[row].any()
     likeness = block.likeness[row] if by_vectors else scratch.step
     if not newcomers.write_novelties(block.support, scratch.novelties):
         likeness[:] = 0
     elif not by_vectors:
         newcomers.write_likeness_of_words(block.views[row], inputs.pooled_views, likeness)
-    if likeness.any():
-        shares, labels = block.scratch[_WEIGHTED], total(learner.horizon.counts[: len(logits)])
-        newcomers.lift(logits, likeness, scratch.novelties, shares, labels, block)
+    if not likeness.any():
+        return False
+    shares, labels = block.scratch[_WEIGHTED], total(learner.horizon.counts[: len(logits)])
+    newcomers.lift(logits, likeness, scratch.novelties, shares, labels, block)
+    return True
 
 
 @inlined
@@ -201,13 +204,14 @@ def process(
             out.refined[row] = leads or _knows_unseen_word(learner, hashed, row, scratch.rows)
         linear.find(table, hashed.keys[first:last], rows)
 
+        lifted = False
         if views and plan.scored[i]:
             view = block.views[row, views - 1]
             _write_linear_view(learner, rows, hashed.values[first:last], position, priors, view)
             horizon.write_shares(learner.horizon, priors, weighted, shares)
             training.write_logs(weighted, scratch.priors)
             blend.write_logits(learner.blend, block.views[row], scratch.priors, logits)
-            _lift_newcomers(learner, block, inputs, row, logits, scratch)
+            lifted = _lift_newcomers(learner, block, inputs, row, logits, scratch)
             if plan.explained[i] and len(block.watched):
                 _note_terms(learner, hashed, row, rows, position, block.watched, out)
 
@@ -223,6 +227,7 @@ def process(
 
         if sign > 0:
             held.bins[held.tally[USED]] = bin
+            held.claimed[held.tally[USED]] = scratch.novelties[plan.slots[i]] if lifted else 0.0
             k = _remember(learner, plan, block, inputs, i, logits, rows)
             if views:
                 after = plan.positions[i + 1]

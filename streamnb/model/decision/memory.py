@@ -30,6 +30,7 @@ _BY_EXAMPLE = (
     "visited",
     "blend_steps",
     "losses",
+    "claimed",
     "bins",
 )
 
@@ -54,6 +55,8 @@ class Memory(NamedTuple):
     """(capacity, 2, width) The same for the biases."""
     losses: Singles
     """(capacity, LOSSES) Its part in the calibration."""
+    claimed: Singles
+    """How far its class, as a newcomer, claimed its probability before the blend."""
     bins: Rows
     """Its place in the histogram of familiarity."""
     bounds: Ints
@@ -79,6 +82,7 @@ class Memory(NamedTuple):
             "blend_steps": np.zeros((0, 2, views), np.float32),
             "bias_steps": np.zeros((0, 2, 0), np.float32),
             "losses": np.zeros((0, LOSSES), np.float32),
+            "claimed": np.zeros(0, np.float32),
             "bins": np.zeros(0, np.int32),
             "values": np.zeros(0, np.float32),
             "bounds": np.zeros(1, np.int64),

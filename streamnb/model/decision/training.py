@@ -27,6 +27,7 @@ _LEAST_STEP = 0.01  # a class that would move less is not written, which keeps a
 _FIRST_STEP = 0.3  # of a whole one: a new example comes in the stream's order, which may be sorted
 _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual for people's
 _LEAST_TRUST = 0.1  # so that a real change is still learned
+_CLAIMED = 0.7  # of the decision on a newcomer; the rest keeps the blend fair to small classes
 _STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
 
@@ -112,6 +113,7 @@ def _weigh(learner: Learner, k: int, length: float, scratch: Scratch) -> float:
     """How much example k is to teach. Leaves the blend's weighted residuals in the scratch.
 
     A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
+    That of a new class is news, though less so for the blend, which shares that decision.
     """
     example, views = learner.memory.examples[k], learner.memory.views[k]
     label, weight, residuals = example["label"], example["weight"], scratch.residuals
@@ -125,9 +127,10 @@ def _weigh(learner: Learner, k: int, length: float, scratch: Scratch) -> float:
     softmax(residuals, residuals)
     # How many times likelier the blend finds the label than chance does, at the stream's own mix.
     lift = residuals[label] / math.exp(scratch.priors[label]) / dot(residuals, scratch.dilutions)
-    scale = emphasis * max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
-    _to_residuals(residuals, label, scale)
-    return float(scale)
+    trust = max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
+    say = 1 - _CLAIMED * learner.memory.claimed[k]
+    _to_residuals(residuals, label, emphasis * trust * say)
+    return float(emphasis * max(trust, scratch.novelties[label]))
 
 
 @helper
