@@ -73,6 +73,7 @@ def test_the_readme(follow):
 
 
 @pytest.mark.kafka
+@pytest.mark.usefixtures("files")  # the embedding model
 def test_routing_tickets(follow):
     printed = follow("docs/guides/tickets.md")
     assert answers(printed["run"][0]) == {"n-3": "privacy"}
