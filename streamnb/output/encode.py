@@ -1,13 +1,16 @@
 """Decisions to messages, a field at a time, and those to JSON."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import cycle
+from operator import setitem
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import NONE, Floats, Ints
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.fields.field import pick
@@ -56,9 +59,7 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
     names = np.array([*classes.labels, None], object)  # the slot NONE is the last
     listed = scored, slice(config.output.top_k or None)
     top = scores.top[listed]
-    keys = names[top].tolist()
-    for row in (top[:, -1] == NONE).nonzero()[0].tolist():
-        del keys[row][keys[row].index(None) :]
+    keys = names[top.T].ravel().tolist()
     examples, refined = scores.examples[scored].tolist(), scores.refined[scored].tolist()
     fields: Fields = {
         "prediction": names[made.answers[scored]].tolist(),
@@ -77,8 +78,16 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
     return fields
 
 
-def _by_class(keys: list[list[str]], values: Floats) -> Iterable[dict[str, float]]:
-    return map(dict, map(zip, keys, values.tolist()))
+def _by_class(keys: list[str | None], values: Floats) -> list[dict[Any, float]]:
+    """An object for each row. `keys` go column by column, with None for a lack of classes.
+
+    Filling them all in one pass takes half as long as making each from its row.
+    """
+    objects: list[dict[Any, float]] = [{} for _ in range(len(values))]
+    deque(map(setitem, cycle(objects), keys, values.T.ravel().tolist()), maxlen=0)
+    for each in objects if None in keys[-len(objects) :] else ():
+        each.pop(None, None)
+    return objects
 
 
 def _or_none(values: Floats) -> list[float | None]:

@@ -55,5 +55,7 @@ class Sketch:
 
     def _trim(self) -> None:
         if len(self.counts) >= _SIZE:
-            self.counts = Counter(dict(sorted(self.counts.items())[:_SIZE]))
-            self._highest = max(self.counts)
+            ascending = sorted(self.counts)
+            self._highest = ascending[_SIZE - 1]
+            for checksum in ascending[_SIZE:]:
+                self.counts.pop(checksum)
