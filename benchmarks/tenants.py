@@ -4,6 +4,8 @@ import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -15,16 +17,20 @@ import numpy as np
 from benchmarks import latency, streams
 from benchmarks.bench_broker import Bench
 from benchmarks.processes import peak_bytes
-from benchmarks.report import row, table, verdict
+from benchmarks.report import ROUNDS, row, table, verdict
 from streamnb.pipeline.engine import batch_rows
 from streamnb.pipeline.offline import Offline
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
+from streamnb.tenants.models import Key
 from tests.broker import broker
 
-ROUNDS = 3
 EVENTS = 100_000
 MANY, TEXTS = 10_000, 100
+TRAINED = 250
+"""The other tenants are copies, which lie too far apart for a snapshot to compress them away."""
+SECONDS = 17
+"""After the warm-up, three snapshots fall in this time."""
 RATE = 200
 """Events a second. Half of them find their tenant packed, so a worker takes only some hundreds."""
 FEATURES = {"text": "text"}
@@ -96,14 +102,14 @@ def _hostile(kind: str) -> tuple[int, bool]:
         for start in range(100, 100_100, 20_000):
             feed(offline, list(tickets([*range(start, start + 20_000)])))
     else:
-        for batch in streams.distinct(5_000_000, classes=20):
+        for batch in streams.distinct(2_000_000, classes=20):
             feed(offline, [b'{"account":"huge",' + value[1:] for value in batch])
     return peak_bytes() - peak, offline.process(questions, range(100)).predictions == before
 
 
 def many_tenants(folder: Path) -> None:
     seeds = {"One model": ({}, 1), f"{MANY:,} tenants": (TENANTS, MANY)}
-    values = list(tickets(zipf(RATE * 32, MANY)))
+    values = list(tickets(zipf(RATE * SECONDS, MANY)))
     table(
         f"A snapshot every 5 s, at {RATE} events a second",
         *("Case", "Snapshot, MB", "Start, s", "Peak memory, MB", "Median, ms", "p99, ms", "Ratio"),
@@ -112,8 +118,7 @@ def many_tenants(folder: Path) -> None:
         bench, base = Bench(address, folder), None
         for title, (sections, count) in seeds.items():
             seed = _apart(_train, folder / f"seed-{count}", sections, count)
-            runs = [_serve(bench, seed, sections, values) for _ in range(ROUNDS)]
-            middle, tail, start, peak = map(median, zip(*runs, strict=True))
+            middle, tail, start, peak = _serve(bench, seed, sections, values)
             row(
                 title,
                 f"{seed.stat().st_size / 1e6:.0f}",
@@ -127,11 +132,14 @@ def many_tenants(folder: Path) -> None:
 
 def _train(folder: Path, sections: dict[str, Any], count: int) -> Path:
     offline = streams.offline_for(FEATURES, **sections)
-    for start in range(0, count, 500):
-        accounts = np.arange(start, min(start + 500, count)).repeat(TEXTS)
-        feed(offline, list(tickets(accounts.tolist(), labelled=True)))
+    accounts = np.arange(min(count, TRAINED)).repeat(TEXTS)
+    feed(offline, list(tickets(accounts.tolist(), labelled=True)))
+    snapshot = Snapshot.of_all(offline.router.models)
+    if count > TRAINED:
+        keys = (Key(f"t{account}", "label") for account in range(count))
+        snapshot = replace(snapshot, parts=dict(zip(keys, cycle(snapshot.parts.values()))))
     folder.mkdir()
-    return Store(folder).save(Snapshot.of_all(offline.router.models))
+    return Store(folder).save(snapshot)
 
 
 def _serve(bench: Bench, seed: Path, sections: Any, values: list[bytes]) -> latency.Measured:
