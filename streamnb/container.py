@@ -11,8 +11,9 @@ import io
 import json
 import struct
 import zlib
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import zstandard
@@ -29,6 +30,20 @@ _LONG = 4096  # bytes, from which an array gains by being compressed on its own 
 
 class Damaged(Exception):
     """The bytes are not what was written."""
+
+
+class Pieces:
+    """A container whose bytes have been checked already. Each piece is freed once it is read."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._left = deque(map(io.BytesIO, pieces))
+
+    def read(self, size: int) -> bytes:
+        while self._left:
+            if data := self._left[0].read(size):
+                return data
+            self._left.popleft()
+        return b""
 
 
 def pack(magic: bytes, state: State, tight: bool = False) -> Iterator[bytes]:
@@ -61,12 +76,14 @@ def _pieces(magic: bytes, state: State, tight: bool) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def unpack(magic: bytes, data: bytes | BinaryIO) -> tuple[int, State]:
+def unpack(magic: bytes, data: bytes | BinaryIO | Pieces) -> tuple[int, State]:
     """The version, and the contents as that version has them. A file is never held whole."""
     source = io.BytesIO(data) if isinstance(data, bytes) else data
-    version = _checked_version(magic, source)
-    source.seek(_HEAD.size)
-    frame = zstandard.ZstdDecompressor().stream_reader(source)
+    if not isinstance(source, Pieces):
+        _require_whole(magic, source)
+    version: int = _HEAD.unpack(source.read(_HEAD.size))[1]
+    require_version(version)
+    frame = zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, source))
 
     def revive(item: State) -> Any:
         layout = len(item) == 1 and (item.get("$array") or item.get("$planes"))
@@ -87,7 +104,7 @@ def unpack(magic: bytes, data: bytes | BinaryIO) -> tuple[int, State]:
     return version, state
 
 
-def _checked_version(magic: bytes, source: BinaryIO) -> int:
+def _require_whole(magic: bytes, source: BinaryIO) -> None:
     length = source.seek(0, io.SEEK_END) - _U32.size
     source.seek(0)
     head = source.read(_HEAD.size)
@@ -98,9 +115,7 @@ def _checked_version(magic: bytes, source: BinaryIO) -> int:
         checksum = zlib.crc32(source.read(min(_PIECE, length - start)), checksum)
     if _U32.pack(checksum) != source.read():
         raise Damaged("its checksum does not match")
-    version: int = _HEAD.unpack(head)[1]
-    require_version(version)
-    return version
+    source.seek(0)
 
 
 def require_version(version: int) -> None:

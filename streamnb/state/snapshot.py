@@ -11,7 +11,7 @@ from typing import BinaryIO
 import msgspec
 
 from streamnb.config.settings import Settings
-from streamnb.container import Damaged, pack, unpack
+from streamnb.container import Damaged, Pieces, pack, unpack
 from streamnb.errors import Fatal
 from streamnb.model.model import Model
 from streamnb.state.format_1 import snapshots as format_1
@@ -77,7 +77,7 @@ class Snapshot:
         return pack(_MAGIC, contents)
 
     @staticmethod
-    def decode(data: bytes | BinaryIO) -> "Snapshot":
+    def decode(data: bytes | BinaryIO | Pieces) -> "Snapshot":
         version, contents = unpack(_MAGIC, data)
         if version == 1:
             contents = format_1.migrate_snapshot(contents)

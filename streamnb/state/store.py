@@ -61,6 +61,11 @@ def _rid_of(path: Path, erased: Mapping[str, float]) -> Snapshot | None:
     return Snapshot.load(path).without(erased)
 
 
+def _rewrite(path: Path, erased: Mapping[str, float]) -> None:
+    if (snapshot := _rid_of(path, erased)) is not None:
+        publish(write_beside(path, snapshot))
+
+
 class Store:
     """Snapshots are named `<sequence number>-<UTC time>.snapshot`. Reading needs no lock."""
 
@@ -137,8 +142,7 @@ class Store:
                 return
         for path in self.paths():
             try:
-                if (snapshot := _rid_of(path, erased)) is not None:
-                    publish(write_beside(path, snapshot))
+                _rewrite(path, erased)
             except Damaged:
                 log.warning("Deleting the damaged snapshot %s, which may hold that tenant", path)
                 path.unlink()

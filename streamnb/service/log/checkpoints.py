@@ -1,13 +1,12 @@
 """Snapshots kept in Kafka, which bound the model log and serve a worker with an empty disk."""
 
-import io
 import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from streamnb.container import Damaged
+from streamnb.container import Damaged, Pieces
 from streamnb.errors import Fatal, Transient
 from streamnb.service.connection import Connection
 from streamnb.service.log.records import CHECKPOINT, RESET, decode_pointer, encode_pointer
@@ -80,11 +79,17 @@ def load(connection: Connection, pointer: Pointer) -> Snapshot:
     if not connection.start(partition) <= pointer.first <= pointer.last < connection.end(partition):
         raise Damaged(f"its chunks are no longer in {partition.topic!r}")
     records = connection.read(partition, pointer.first, pointer.last + 1)
-    data = io.BytesIO()
-    data.writelines(value for _, of, value in records if of == key)
-    if (data.tell(), zlib.adler32(data.getbuffer(), 0)) != (pointer.size, pointer.checksum):
+    chunks = (value for _, of, value in records if of == key)
+    return placed(Snapshot.decode(Pieces(_checked(chunks, pointer))), pointer)
+
+
+def _checked(chunks: Iterator[bytes], pointer: Pointer) -> Iterator[bytes]:
+    size = checksum = 0
+    for chunk in chunks:
+        size, checksum = size + len(chunk), zlib.adler32(chunk, checksum)
+        yield chunk
+    if (size, checksum) != (pointer.size, pointer.checksum):
         raise Damaged("its chunks do not match their checksum")
-    return placed(Snapshot.decode(data), pointer)
 
 
 def placed(snapshot: Snapshot, pointer: Pointer) -> Snapshot:
