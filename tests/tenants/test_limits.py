@@ -4,7 +4,7 @@ import pytest
 
 from streamnb.errors import Reason
 from streamnb.state.snapshot import Snapshot
-from streamnb.tenants.models import Key
+from streamnb.tenants.models import Key, Models
 from tests.support import Stream
 
 TENANT = {"tenant": "account"}
@@ -71,6 +71,34 @@ def test_a_huge_tenant_shrinks_and_the_small_ones_do_not():
     assert [p["probabilities"] for p in stream.feed(questions)] == before
     huge = stream.models.to_read(Key("huge", "label"))
     assert huge.examples == 10_000 and 1000 < huge.sizes()["body"].values < 200_000
+
+
+@pytest.mark.parametrize("fill", [0.8, 1.3])
+def test_small_models_shrink_only_once_packed_ones_fill_the_memory(fill):
+    budget, words = 4 << 20, 800
+    stream = Stream({"body": "text"}, events=TENANT, model={"max_memory": budget})
+    texts = [" ".join(f"u{start + k}" for k in range(20)) for start in range(0, words, 20)]
+    stream.feed([example("usual", text, label=f"c{n % 2}") for n, text in enumerate(texts)])
+    stream.feed([example("tiny")])
+    usual, tiny = stream.snapshot().parts.values()
+    assert usual.summary.nbytes < budget / 16
+    keys = [Key(f"t{n}", "label") for n in range(int(fill * budget / len(usual.packed())))]
+    models = Models(stream.models.settings, dict.fromkeys(keys, usual) | {Key("z", "label"): tiny})
+    for key in keys[:20]:
+        models.to_read(key)
+    parts = models.frozen()
+    assert models.nbytes <= budget
+    assert parts[Key("z", "label")] is tiny
+    assert {parts[key].summary.examples for key in keys} == {len(texts)}
+    assert any(parts[key].summary.nbytes < usual.summary.nbytes for key in keys) == (fill > 1)
+
+
+def test_a_packed_model_that_only_answers_is_not_packed_again():
+    stream = Stream({"body": "text"}, events=TENANT, model={"max_memory": 1 << 20})
+    stream.feed([example(f"t{n}") for n in range(100)])
+    before = stream.snapshot().parts
+    stream.feed([{"account": f"t{n}", "body": "hello"} for n in range(100)])
+    assert stream.snapshot().parts == before
 
 
 def test_a_snapshot_keeps_its_moment_and_reuses_what_is_unchanged():
