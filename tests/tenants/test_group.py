@@ -5,6 +5,7 @@ import zstandard
 
 from streamnb.errors import Fatal
 from streamnb.operations.forgetting import drop_label_field, erase_tenant
+from streamnb.service.log.rollback import restore
 from streamnb.service.log.tenants import restore_tenant
 from streamnb.state.snapshot import Snapshot
 from streamnb.state.store import Store
@@ -163,6 +164,31 @@ def test_an_erased_tenant_leaves_the_log_the_snapshots_and_the_join(start):
     for topic in "test-model", "test-checkpoints":
         assert not any(b"acme" in unpacked(each.value) for each in group.broker.records(topic))
     send(group, {"account": "acme", "id": 1, "label": "y"})
+    group.settle(120)
+    assert agreed(group) == {("b", "label"): {"x": 1}}
+
+
+def test_a_rollback_of_the_group_undoes_no_erasure(start):
+    group = start(events={"tenant": "account"})
+    send(group, event("acme", 1, "x"), event("b", 1, "x"))
+    snapshot = group.worker().replica.snapshot()
+    erase_tenant(group.connect(), "acme")
+    assert restore(group.connect(), snapshot).examples == 1
+    group.settle()
+    assert agreed(group) == {("b", "label"): {"x": 1}}
+    restore_tenant(group.connect(), snapshot, "acme")
+    group.settle()
+    assert agreed(group) == {("acme", "label"): {"x": 1}, ("b", "label"): {"x": 1}}
+
+
+def test_an_erased_tenants_pending_events_stay_void_after_a_rollback(start):
+    group = start(events={"tenant": "account"}, labels=WINDOW)
+    send(group, event("b", 1, "x"), event("acme", 1, None))
+    snapshot = group.worker().replica.snapshot()
+    group.send([{"account": "acme", "id": 1, "label": "x"}])
+    group.step()  # the label is now in the join topic, but not yet joined
+    erase_tenant(group.connect(), "acme")
+    restore(group.connect(), snapshot)
     group.settle(120)
     assert agreed(group) == {("b", "label"): {"x": 1}}
 

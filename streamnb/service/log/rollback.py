@@ -1,6 +1,7 @@
 """Making a snapshot the model of the whole group: a seed, a rollback, or a rescue."""
 
 import logging
+import math
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -87,9 +88,10 @@ def reset(
     connection: Connection, snapshot: Snapshot, replica: Replica | None, kind: bytes = RESET
 ) -> Restored:
     """The model goes back, under this config's settings. The group's place in the input stays."""
+    now = replica.ledger if replica else Ledger()
+    snapshot = _without_erased(snapshot, now.lineage)
     topics, old = connection.topics, snapshot.ledger
     connection.migrate(old)
-    now = replica.ledger if replica else Ledger()
     settings, replaced = Settings.of(topics.config), []
     if replica and now.agreement.number:
         settings = settings.after(replica.logged)
@@ -112,9 +114,15 @@ def reset(
         superseded=now.agreement.superseded + replaced,
         join_partitions=old.agreement.join_partitions | now.agreement.join_partitions,
     )
+    lineage = Lineage(
+        origin=snapshot.id,
+        replaces=sorted(lost),
+        erased=old.lineage.erased | now.lineage.erased,
+        erasures=now.lineage.erasures,
+    )
     ledger = Ledger(
         log=LogPosition(topics.cluster, topics.log_id),
-        lineage=Lineage(origin=snapshot.id, replaces=sorted(lost), erased=now.lineage.erased),
+        lineage=lineage,
         agreement=agreement,
         progress=Progress(positions | read, old.progress.joined, old.progress.restored),
         rows=old.rows,
@@ -130,6 +138,20 @@ def reset(
     missing = {name: (starts.get(name, 0), position.offset) for name, position in read.items()}
     missing = {name: span for name, span in sorted(missing.items()) if span[0] < span[1]}
     return Restored(models.examples, missing, sorted(positions.keys() - read.keys()))
+
+
+def _without_erased(snapshot: Snapshot, lineage: Lineage) -> Snapshot:
+    """A rollback undoes no erasure. A snapshot from files can tell its age only by the clock."""
+    since = -math.inf if snapshot.ledger.log.topic_id else snapshot.created
+    erased = {digest: at for digest, at in lineage.erased.items() if at > since}
+    rest = snapshot.without(erased) or snapshot
+    if gone := {key.tenant for key in snapshot.parts.keys() - rest.parts.keys()}:
+        log.warning(
+            "Leaving out %d of the snapshot's tenants, which have been erased since. "
+            "`streamnb restore --tenant` brings one back",
+            len(gone),
+        )
+    return rest
 
 
 def _positions(connection: Connection, ledger: Ledger) -> dict[str, Position]:
