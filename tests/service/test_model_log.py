@@ -19,6 +19,8 @@ from tests.support import Stream
 pytestmark = pytest.mark.kafka
 
 WROTE = "Wrote a checkpoint"
+STEADY = {"refine": False}
+"""The refinement grows with the examples, and the next checkpoint waits for as large a log."""
 
 
 def held(service, suffix):
@@ -55,7 +57,7 @@ def expire_input(service):
 
 
 def test_log_stays_small_and_serves_an_empty_disk_after_the_input_has_expired(deploy):
-    service = deploy(FEATURES, PYTHON)
+    service = deploy(FEATURES, PYTHON, model=STEADY)
     events = teach_through_checkpoints(service, 8)
     model = sum(map(len, service.snapshot().encode()))
     assert size(held(service, "model")) < 5 * model
@@ -67,7 +69,7 @@ def test_log_stays_small_and_serves_an_empty_disk_after_the_input_has_expired(de
 
 
 def test_damaged_newest_checkpoint_gives_way_to_the_one_before(deploy):
-    service = deploy(FEATURES, RDKAFKA)
+    service = deploy(FEATURES, RDKAFKA, model=STEADY)
     events = teach_through_checkpoints(service, 3)
     # Kafka cannot change a record, so the newest is written again, with one bit flipped.
     newest = [record for record in held(service, "model") if record.key == CHECKPOINT][-1]
