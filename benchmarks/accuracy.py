@@ -47,7 +47,7 @@ def _test_then_train() -> None:
         figures = [each.log_loss for each in both] + [each.calibration_error for each in both]
         row(title, *(f"{figure:.3f}" for figure in figures))
     table("Elec2 with a half-life", "`half_life`", "Accuracy")
-    for half_life in 1000, 50, 10:
+    for half_life in 100, 10:
         row(half_life, f"{prequential('elec2', half_life=half_life).accuracy:.1%}")
 
 

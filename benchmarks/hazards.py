@@ -27,7 +27,7 @@ def _errors(seeded: bool, **desk: Any) -> str:
 
 
 def _recalls(chargebacks_first: bool, **desk: Any) -> str:
-    recalls = cases.daily_recalls(chargebacks_first, **desk)
+    recalls = cases.daily_recalls(chargebacks_first, days=5, day=30_000, **desk)
     return f"{100 * min(recalls):.0f} to {100 * max(recalls):.0f}"
 
 
