@@ -132,7 +132,7 @@ def _routing() -> None:
     others: dict[str, dict[str, Any]] = {
         "Corrections only": corrected,
         "Corrections only, with `labels.confirm`": confirmed,
-        "The same, with a fifth of the mistakes missed": confirmed | {"missed": 0.2},
+        "The same, with a fifth of the mistakes overlooked": confirmed | {"missed": 0.2},
     }
     title = f"Routing Banking77's second half at `target_precision = {_PRECISION}`"
     table(title, "Labels", "Precision", "Coverage", "Target")
