@@ -1,8 +1,8 @@
 """A broker, and the processes that are measured against it."""
 
-import itertools
 import subprocess
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +15,6 @@ from benchmarks.processes import PEERS_PYTHON
 from tests.support import write_config
 
 CLIENTS = "kafka-python", "librdkafka"
-_numbers = itertools.count()
 
 
 class Bench:
@@ -26,7 +25,7 @@ class Bench:
         self.admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
 
     def topic(self, suffix: str) -> str:
-        name = f"bench{next(_numbers)}-{suffix}"
+        name = f"bench-{uuid.uuid4().hex[:8]}-{suffix}"
         self.admin.create_topics([NewTopic(name, 1, 1)])[name].result()
         return name
 
