@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from benchmarks.streams import half_labelled_events
+from benchmarks.streams import half_labelled_events, zipf
 from tests import datasets
 
 Events = list[dict[str, Any]]
@@ -157,9 +157,7 @@ def many_classes(count: int, classes: int) -> Events:
 
 
 def with_tenants(count: int, tenants: int) -> Events:
-    """The tenant of rank n sends 1/n as much as the largest."""
-    shares = 1 / np.arange(1, tenants + 1)
-    accounts = np.random.default_rng(0).choice(tenants, count, p=shares / shares.sum()).tolist()
+    accounts = zipf(count, tenants)
     return [event | {"account": n} for event, n in zip(sms(count), accounts, strict=True)]
 
 

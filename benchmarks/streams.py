@@ -67,3 +67,9 @@ def texts(words: list[list[int]], labels: list[int]) -> list[bytes]:
         msgspec.json.encode({"text": " ".join(f"w{word:07}" for word in row), "label": label})
         for row, label in zip(words, labels, strict=True)
     ]
+
+
+def zipf(count: int, tenants: int) -> list[int]:
+    """The tenant of rank n sends 1/n as much as the largest."""
+    shares = 1 / np.arange(1, tenants + 1)
+    return np.random.default_rng(0).choice(tenants, count, p=shares / shares.sum()).tolist()

@@ -43,12 +43,6 @@ def tenants(folder: Path) -> None:
     many_tenants(folder)
 
 
-def zipf(count: int, tenants: int) -> list[int]:
-    """The tenant of rank n sends 1/n as much as the largest."""
-    shares = 1 / np.arange(1, tenants + 1)
-    return np.random.default_rng(0).choice(tenants, count, p=shares / shares.sum()).tolist()
-
-
 def tickets(accounts: list[int], labelled: bool = False) -> Iterator[bytes]:
     """SMS, every second one with its labels unless all are `labelled`."""
     step = 2 if labelled else 1
@@ -68,7 +62,7 @@ def feed(offline: Offline, values: list[bytes]) -> float:
 
 
 def cost_of_an_event() -> None:
-    values = list(tickets(zipf(EVENTS, 300)))
+    values = list(tickets(streams.zipf(EVENTS, 300)))
     cases: dict[str, tuple[dict[str, Any], int | None]] = {
         "One model": ({}, None),
         "300 tenants": (TENANTS, 3),
@@ -109,7 +103,7 @@ def _hostile(kind: str) -> tuple[int, bool]:
 
 def many_tenants(folder: Path) -> None:
     seeds = {"One model": ({}, 1), f"{MANY:,} tenants": (TENANTS, MANY)}
-    values = list(tickets(zipf(RATE * SECONDS, MANY)))
+    values = list(tickets(streams.zipf(RATE * SECONDS, MANY)))
     table(
         f"A snapshot every 5 s, at {RATE} events a second",
         *("Case", "Snapshot, MB", "Start, s", "Peak memory, MB", "Median, ms", "p99, ms", "Ratio"),
