@@ -13,7 +13,7 @@ from streamnb.model.decision.calibration import BLEND, RECORDS, TEMPERATURES
 from streamnb.model.decision.encoder import Encoded, Encoder
 from streamnb.model.decision.familiarity import BINS
 from streamnb.model.decision.forest import Forest
-from streamnb.model.decision.horizon import TICK, Horizon, write_ticks
+from streamnb.model.decision.horizon import COUNTED, TICK, Horizon, write_ticks
 from streamnb.model.decision.linear import Linear, merge_columns
 from streamnb.model.decision.loop import Decided, Inputs
 from streamnb.model.decision.memory import Memory, is_full
@@ -173,7 +173,8 @@ class Decision:
             self._run(plan, block, inputs, out, start, stop)
             if self._forest.is_due:
                 self._forest.renew(slots, plan.ticks[stop - 1], plan.positions[stop], self._share)
-                table.fit_scales(self.encoder.layout, self._forest.rows)
+                learned = int(self._learner.horizon.clock[COUNTED])
+                table.fit_scales(self.encoder.layout, self._forest.rows, learned)
             start = stop
         if explained:
             _share_forest(plan, block, encoded, tests, out)

@@ -26,6 +26,9 @@ _MANTISSA_BITS = (-1, 2, 6)
 _GRID, _SCORE, _PER_COLUMN = range(len(_MANTISSA_BITS), len(_MANTISSA_BITS) + 3)
 _BIN_VALUE, _GRID_VALUE, _SCORE_VALUE = 0.35, 0.5, 0.7  # together about as long as a category
 _FARTHEST = 3.0  # spreads from the centre; a value beyond counts as that far
+# A new spread makes a new grid, in which old examples and new ones share no cell. So a young model
+# mends it if it is off by this factor, and a grown one only if it is off by more than two.
+_NOTICEABLE = 1.5
 _SAMPLING_ERROR = 8.0  # in spreads, times the root of the sample: about five standard errors
 _SCALE_SAMPLE = 512  # rows, which give a spread to within a few percent
 
@@ -78,9 +81,10 @@ def write_flags(column: Flags, start: int, cells: Hashes) -> None:
             cells[row] = flag if j == first else mix(mix(cells[row], MISSING), flag)
 
 
-def fit_scales(layout: Layout, rows: Singles) -> None:
+def fit_scales(layout: Layout, rows: Singles, learned: int) -> None:
     """From the middle half of each number's values, which no outlier moves."""
-    _fit_scales(layout, np.sort(rows[:, :: rows.shape[1] // _SCALE_SAMPLE + 1].copy()))
+    sorted_rows = np.sort(rows[:, :: rows.shape[1] // _SCALE_SAMPLE + 1].copy())
+    _fit_scales(layout, sorted_rows, learned <= _SCALE_SAMPLE)
 
 
 @helper
@@ -98,7 +102,7 @@ def _middle_half(values: Singles, distinct: bool) -> tuple[float, float, int]:
 
 
 @in_place
-def _fit_scales(layout: Layout, sorted_rows: Singles) -> None:
+def _fit_scales(layout: Layout, sorted_rows: Singles, young: bool) -> None:
     """The weights were learned by the scale that stands, so it stays unless it is clearly off."""
     for column in range(len(layout.shapes)):
         if layout.shapes[column] != Shape.NUMBER:
@@ -106,12 +110,16 @@ def _fit_scales(layout: Layout, sorted_rows: Singles) -> None:
         centre, spread, n = _middle_half(sorted_rows[column], False)
         if spread == 0:  # most are one value, such as 0
             centre, spread, _ = _middle_half(sorted_rows[column, :n], True)
+        if spread == 0:
+            continue
         scale, doubt = layout.scales[column], _SAMPLING_ERROR / math.sqrt(max(n, 1))
-        larger, smaller = max(spread, scale[1]), min(spread, scale[1])
-        serves = larger < (1 + 3 * doubt) * smaller and abs(centre - scale[0]) < doubt * larger
-        if spread and not serves:
-            unit = 2.0 ** math.floor(math.log2(spread) - 2)  # rounded, they give no value away
-            scale[0], scale[1] = np.rint(centre / unit) * unit, np.rint(spread / unit) * unit
+        unit = 2.0 ** math.floor(math.log2(spread) - 2)  # rounded, they give no value away
+        tolerance = _NOTICEABLE if young else 1 + 3 * doubt
+        refitted = not scale[1] / tolerance <= spread <= scale[1] * tolerance
+        if refitted:
+            scale[1] = np.rint(spread / unit) * unit
+        if refitted or abs(centre - scale[0]) > doubt * spread:
+            scale[0] = np.rint(centre / unit) * unit
 
 
 @inlined
