@@ -112,11 +112,11 @@ class Story:
         self._heading("4. Its refinement follows a drift", "refunds move from billing to shipping")
         self._tickets.teams["refunds"] = "shipping"
         self._row("", f"[dim]{'by default':<{_BAR + 8}}refine = false[/]")
-        for first, last in (1, 200), (201, 400), (401, 1000):
+        for first, last in (1, 500), (501, 1000), (1001, 1500):
             tickets = self._tickets.take(last - first + 1)
             share = accuracy(feed(offline, tickets), tickets)
             without = accuracy(feed(self._unrefined, tickets), tickets)
-            self._row(f"{first} to {last:,} tickets later", f"{self._bar(share)}   {without:.0%}")
+            self._row(f"{first:,} to {last:,} tickets later", f"{self._bar(share)}   {without:.0%}")
 
     def _label_late(self, offline: Offline) -> None:
         self._heading("5. It takes labels that come late", "for a team that it has never seen")

@@ -23,6 +23,8 @@ def test_the_terms_and_the_prior_add_up_to_the_lead(half_life, events):
         prior, scores = explained.pop("prior_weight", None), [*plain["log_scores"].values()]
         assert explained == plain
         assert weights == sorted(weights, key=abs, reverse=True)
+        if plain["model"]["refined"]:
+            scores = [*map(math.log, plain["probabilities"].values())]
         if len(scores) > 1:
             assert prior + sum(weights) == pytest.approx(scores[0] - scores[1], 1e-9, 1e-9)
         else:

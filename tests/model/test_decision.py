@@ -195,7 +195,10 @@ def test_nothing_of_a_retracted_example_is_stored(later):
     assert np.float32(own["x"]) in stream.model.state()["decision"]["forest"]["values"]
     stream.feed([{"id": 1, "undo": True}])
     state = stream.model.state()["decision"]
-    assert len(added) > 8 and np.isin(added, state["linear"]["keys"]).sum() <= 1  # a coarse bin
+    control = Stream(features, **LATE)
+    control.feed([*mixed(300), *mixed(later, seed=1)])
+    only_its = np.setdiff1d(added, control.model.state()["decision"]["linear"]["keys"])
+    assert len(only_its) > 8 and not np.isin(only_its, state["linear"]["keys"]).any()
     assert np.float32(own["x"]) not in state["forest"]["values"]
     assert np.float32(own["x"]) not in state["forest"]["nodes"].view(np.float32)
 

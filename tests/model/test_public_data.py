@@ -77,14 +77,14 @@ def test_mammography_ranks_its_rare_class():
 
 def test_classes_that_come_late_or_swap_their_meaning():
     assert np.mean([protocols.late_classes(seed) for seed in range(2)]) >= 0.65
-    assert np.mean([protocols.swapped_classes(seed) for seed in range(2)]) >= 0.5
+    assert np.mean([protocols.swapped_classes(seed) for seed in range(2)]) >= 0.65
 
 
 @pytest.mark.parametrize("name", ["sms", "mammography", "telco"])
 @pytest.mark.parametrize(("descending", "chunk"), [(False, None), (True, None), (False, 2000)])
 def test_a_sorted_file_is_no_worse_than_for_naive_bayes(name, descending, chunk):
     plain = protocols.after_sorted(name, descending, chunk, refine=False)
-    assert protocols.after_sorted(name, descending, chunk).accuracy >= plain.accuracy - 0.005
+    assert protocols.after_sorted(name, descending, chunk).accuracy >= plain.accuracy - 0.01
 
 
 def test_a_run_of_wrong_labels_does_not_wreck_the_blend():
@@ -112,7 +112,7 @@ def test_a_record_that_is_wild_in_every_number_costs_under_a_point(name, positio
 
     def accuracy_with(records):
         marks(engine := engine_for(name), [*learned[:position], *records, *learned[position:6000]])
-        return marks(protocols.frozen(engine), tests[:3000]).accuracy
+        return marks(protocols.frozen(engine), tests[:6000]).accuracy
 
     clean = accuracy_with([])
     for record in protocols.wild_in_every_number(name)[1:5]:

@@ -34,7 +34,6 @@ def service(group_of):
 def test_state_carries_on(service, way):
     if way == "a wiped disk":
         shutil.rmtree(service.store().folder)
-        service.store().folder.mkdir()
     if way == "restore after a start":
         service.drain()
     if "restore" in way:

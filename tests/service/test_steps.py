@@ -89,10 +89,10 @@ def test_a_follower_out_of_time_knows_where_it_stands(group_of, no_time, monkeyp
     follower = replica.Replica(service.worker()._connection, None)
     for _ in range(4):  # the settings, and three lessons
         follower.follow()
-    assert (follower.behind, follower.model.examples) == (True, 30)
+    assert (follower.behind, follower.models.only.examples) == (True, 30)
     for each in follower, replica.Replica(service.worker()._connection, follower.snapshot()):
         each.catch_up()
-        assert (each.behind, each.model.examples) == (False, len(TRUTH))
+        assert (each.behind, each.models.only.examples) == (False, len(TRUTH))
 
 
 def test_a_long_rebalance_is_logged(group_of, monkeypatch, caplog):

@@ -20,7 +20,7 @@ _BORROWED = 2.0  # examples for each class, shared as in naive Bayes, so that no
 HEAVIEST = 16.0
 """An example counts as at most this many of the usual weight, so that none can be all there is."""
 _LATEST = 32  # labels: the linear model takes longer than that to lean towards a run
-_BY_CLASS = "counts", "weights", "latest"
+_BY_CLASS = "counts", "weights", "latest", "contradicted"
 
 # The last two count the examples: those that the clock has ticked over, and those in the shares.
 TICK, _LAST_CLASS, _LEARNED, COUNTED = range(4)
@@ -35,14 +35,18 @@ class Horizon(NamedTuple):
     """(width,) Their weights, faded alike."""
     latest: Floats
     """(width,) The shares of the last few dozen labels, which show a run."""
+    contradicted: Floats
+    """(width,) How often each class's label has lately flatly contradicted the blend."""
     faded: Floats
     """The readings of this clock and of the forgetting clock at which they stand."""
 
     @staticmethod
     def of(state: State | None, width: int) -> "Horizon":
         if state is None:
-            counts, weights, latest = np.zeros((3, width))
-            return Horizon(np.array([0, NONE, 0, 0]), counts, weights, latest, np.zeros(2))
+            counts, weights, latest, contradicted = np.zeros((4, width))
+            return Horizon(
+                np.array([0, NONE, 0, 0]), counts, weights, latest, contradicted, np.zeros(2)
+            )
         return Horizon(**state).widened(width)
 
     def widened(self, width: int) -> "Horizon":

@@ -28,6 +28,7 @@ _FIRST_STEP = 0.3  # of a whole one: a new example comes in the stream's order, 
 _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual for people's
 _LEAST_TRUST = 0.1  # so that a real change is still learned
 _CLAIMED = 0.7  # of the decision on a newcomer; the rest keeps the blend fair to small classes
+_DRIFTING, _DRIFT_SPAN = 0.3, 16  # people seldom get this share of a class's last so many wrong
 _STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
 
@@ -109,11 +110,14 @@ def _train_linear(
 
 
 @helper
-def _weigh(learner: Learner, k: int, length: float, scratch: Scratch) -> float:
+def _weigh(
+    learner: Learner, k: int, length: float, changed: bool | np.bool_, scratch: Scratch
+) -> float:
     """How much example k is to teach. Leaves the blend's weighted residuals in the scratch.
 
     A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
-    That of a new class is news, though less so for the blend, which shares that decision.
+    But it is news if its class keeps doing so, between other labels: `changed` says that k is new
+    and follows another class. That of a new class is news too, though less so for the blend.
     """
     example, views = learner.memory.examples[k], learner.memory.views[k]
     label, weight, residuals = example["label"], example["weight"], scratch.residuals
@@ -127,7 +131,11 @@ def _weigh(learner: Learner, k: int, length: float, scratch: Scratch) -> float:
     softmax(residuals, residuals)
     # How many times likelier the blend finds the label than chance does, at the stream's own mix.
     lift = residuals[label] / math.exp(scratch.priors[label]) / dot(residuals, scratch.dilutions)
-    trust = max(lift / (lift + _MISTAKEN), _LEAST_TRUST)
+    trust, contradicted = lift / (lift + _MISTAKEN), learner.horizon.contradicted
+    floor = min(max(contradicted[label] / _DRIFTING, _LEAST_TRUST), 1.0)
+    if changed:
+        contradicted[label] += ((trust < 0.5) - contradicted[label]) / _DRIFT_SPAN
+    trust = max(trust, floor)
     say = 1 - _CLAIMED * learner.memory.claimed[k]
     _to_residuals(residuals, label, emphasis * trust * say)
     return float(emphasis * max(trust, scratch.novelties[label]))
@@ -171,7 +179,8 @@ def take_turn(
             length *= min(_STOCKED / held.sizes[label], 1.0)
         write_logs(shares, scratch.priors)
         scratch.dilutions[:] = 1.0
-        scale = _weigh(learner, first, length, scratch)
+        changed = first == k and k > 0 and held.examples[k - 1]["label"] != label
+        scale = _weigh(learner, first, length, changed, scratch)
         _visit(learner, k, int(np.int64(0)), first, scale, position, scratch)
 
     for c in range(len(shares)):  # by the root, a rare class is seen often enough
@@ -185,7 +194,7 @@ def take_turn(
     length = min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0)
     for visit in range(1, VISITS if whole else 0):
         drawn = memory.draw(held, shares)
-        scale = _weigh(learner, drawn, length, scratch)
+        scale = _weigh(learner, drawn, length, np.bool_(False), scratch)
         steps = held.blend_steps[k], held.bias_steps[k]
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
         _visit(learner, k, visit, drawn, scale, position, scratch)

@@ -28,6 +28,7 @@ def migrate_decision(model: State) -> State:
             "counts": counts,
             "weights": counts * usual,
             "latest": shares,
+            "contradicted": np.zeros(width),
             "faded": np.array([0.0, model["clock"]["readings"][0]]),
         },
         "records": _records(model["calibration"], min(examples, _LOSSES_SPAN), usual),
