@@ -29,10 +29,12 @@ class Marks(NamedTuple):
     hits: Floats
 
     def beats(self, other: "Marks") -> bool:
-        """By a clear gain in log loss, with no loss of accuracy beyond its standard error."""
+        """By a clear gain in log loss or in accuracy, with some gain in the first."""
         gains, hits = other.losses - self.losses, self.hits - other.hits
-        least = max(_STANDARD_ERRORS * _standard_error(gains), _LEAST_GAIN * other.losses.mean())
-        return bool(gains.mean() > least and hits.mean() >= -_standard_error(hits))
+        if gains.mean() <= _LEAST_GAIN * other.losses.mean():
+            return False
+        is_clear = _is_clear(gains) or _is_clear(hits)
+        return is_clear and bool(hits.mean() >= -_standard_error(hits))
 
 
 class Trial:
@@ -73,6 +75,10 @@ def _values(field: Field, options: Options) -> dict[int, Any]:
     if options["type"] == "number":
         return field.numbers[0]
     return seconds_of(field) if options["type"] == "time" else field.cells
+
+
+def _is_clear(gains: Floats) -> bool:
+    return bool(gains.mean() > _STANDARD_ERRORS * _standard_error(gains))
 
 
 def _standard_error(differences: Floats) -> float:

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from streamnb.features.category import CategoryFeature
 from streamnb.infer.trial import Trial
 from tests.infer.support import Inferred, rows_of, save
 
@@ -28,12 +27,9 @@ def drifting(n=1500, **makers):
     return rows
 
 
-def test_codes_that_look_like_amounts_do_about_as_well_as_categories(tmp_path):
-    """The forest tells the codes apart, whichever way they are read."""
+def test_codes_that_look_like_amounts_become_categories(tmp_path):
     inferred = Inferred(save(tmp_path, rows_of(desk=desk)))
-    proposed = inferred.evaluate()["accuracy"]
-    inferred.config.features["desk"] = CategoryFeature(type="category")
-    assert proposed >= inferred.evaluate()["accuracy"] - 0.02
+    assert inferred.features["desk"]["type"] == "category"
 
 
 def test_a_column_of_mostly_zeros_is_a_number_if_its_size_tells(tmp_path):
