@@ -10,6 +10,7 @@ from streamnb.state.store import Store
 from tests.faults.traffic import FEATURES, Traffic
 from tests.faults.worker_faults import damage
 from tests.harness import CLIENTS, Deployment
+from tests.model.streams import undated
 from tests.support import Stream
 
 pytestmark = pytest.mark.kafka
@@ -18,7 +19,7 @@ MODEL = {"half_life": 300}  # so that the order of every sum matters
 
 
 def bits(model):
-    return b"".join(pack(b"TEST", model.state()))
+    return b"".join(pack(b"TEST", undated(model)))
 
 
 def test_kills_and_damaged_snapshots_change_no_bit(kafka, tmp_path):
@@ -50,4 +51,4 @@ def test_kills_and_damaged_snapshots_change_no_bit(kafka, tmp_path):
     ]
     assert predictions == expected
     assert len(letters) == len(calm.dead_letters)
-    assert [bits(model) for model in models] == [bits(calm.model)] * 2
+    assert [bits(model) == bits(calm.model) for model in models] == [True, True]

@@ -79,6 +79,13 @@ def plain(state):
     return (state.shape, state.tobytes()) if isinstance(state, np.ndarray) else state
 
 
+def undated(model):
+    """Its state but for the times of the events that it judged, which a broker may have set."""
+    state = model.state()
+    del state["quality"]["times"]
+    return state
+
+
 def published(stream, events, size, first_line=0):
     """The predictions as bytes, and the dead letters."""
     predictions, faults, values = [], [], list(map(encoded, events))

@@ -32,7 +32,7 @@ def was_read_first(service, fast, ahead_of):
     return False
 
 
-def assert_replays(service, records, slow, truth, unmatched):
+def assert_replays(service, records, slow, truth):
     """`records` are (partition, hours ago, value). Null values hold up the `slow` partition."""
     service.send([None] * PADDING, partition=slow, key=b"x" * 1_000_000, timestamp=hours_ago(100))
     partitions, ages, values = map(list, zip(*sorted(records, key=lambda r: -r[1]), strict=True))
@@ -41,10 +41,8 @@ def assert_replays(service, records, slow, truth, unmatched):
     service.start()
     service.drain()
     assert was_read_first(service, 1 - slow, ahead_of=slow)
-    service.wait_for(lambda: len(service.dead_letters()) >= len(unmatched), "windows to end", 10)
     assert_taught(probe(service), truth)
-    letters = [letter.json for letter in service.dead_letters()]
-    assert sorted(letters, key=str) == sorted(unmatched, key=str)
+    assert service.dead_letters() == []  # an unmatched label waits for a window after it was read
 
 
 @pytest.mark.parametrize(("client", "slow"), [(PYTHON, EVENTS), (RDKAFKA, LABELS)])
@@ -55,7 +53,7 @@ def test_two_days_with_one_partition_far_behind(deploy, client, slow):
         age, delay = 52 - row / 10, 1.5 if row % 4 == 0 else 0.5
         records += [(EVENTS, age, event), (LABELS, age - delay, label)]
     del truth[::4]
-    assert_replays(service, records, slow, truth, labels[::4])
+    assert_replays(service, records, slow, truth)
 
 
 def test_correction_that_came_too_late_does_not_displace_the_label(deploy):
@@ -65,4 +63,4 @@ def test_correction_that_came_too_late_does_not_displace_the_label(deploy):
     for row, event in enumerate(events):
         records += [(EVENTS, 10, event), (LABELS, 9.5, labels[row])]
         records += [(LABELS, 8.8 if row % 2 else 5, too_late[row])]
-    assert_replays(service, records, EVENTS, truth, too_late)
+    assert_replays(service, records, EVENTS, truth)

@@ -8,7 +8,7 @@ import pytest
 
 from streamnb.kafka.connect import connect
 from tests import datasets
-from tests.model.streams import plain
+from tests.model.streams import plain, undated
 from tests.service.common import (
     FEATURES,
     OFTEN,
@@ -60,9 +60,9 @@ def assert_serves_as_it_runs(service, events):
     assert [each["source"]["offset"] + 1 for each in served] == [e["source"]["line"] for e in ran]
     for ours, theirs in zip(served, ran, strict=True):
         assert without("source", ours) == without("source", theirs)
-    expected = plain(service.snapshot("files").model().state())
-    assert plain(service.snapshot().model().state()) == expected
-    assert plain(service.model().state()) == expected
+    expected = plain(undated(service.snapshot("files").model()))
+    models = service.snapshot().model(), service.model()
+    assert [plain(undated(model)) == expected for model in models] == [True, True]
     return served
 
 
