@@ -54,3 +54,19 @@ def test_corrections_and_retractions_leave_the_model_of_the_final_labels(deploy)
     event = PROBE | {"body": "w1 w20 unheard"}
     assert_taught(probe(service, event), truth[:280], event=event)
     assert service.dead_letters() == []
+
+
+def test_label_without_an_event_is_a_dead_letter_after_one_window(deploy):
+    service = deploy(FEATURES, RDKAFKA, labels=WINDOW | {"window": "1s"})
+    _, labels = split(examples(5))
+    service.send(labels)
+    service.start()
+
+    def have_ended():
+        service.send([PROBE])
+        return len(service.dead_letters()) >= len(labels)
+
+    service.wait_for(have_ended, "the windows to end")
+    letters = [letter.json for letter in service.dead_letters()]
+    assert sorted(letters, key=str) == sorted(labels, key=str)
+    assert service.model().examples == 0
