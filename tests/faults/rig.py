@@ -130,7 +130,9 @@ class Rig(ExitStack):
             deadline = time.monotonic() + 30
             while faults := self._faults():
                 assert time.monotonic() < deadline, "\n".join(faults)
+                self.load.send(self.traffic.heartbeat())
                 time.sleep(0.5)
+                self.wait_for(self.service.drained, "the input to be consumed")
 
     def finish(self):
         """Check, and again once nothing can change any more."""

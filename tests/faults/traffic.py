@@ -57,6 +57,11 @@ class Traffic:
         self._clock = max(self._clock, int(time.time() * 1000)) + 2000 * WINDOW
         return records + self.unlabelled(1)
 
+    def heartbeat(self):
+        """An event of the present. A label that was read late waits on while the input is quiet."""
+        self._clock = max(self._clock, int(time.time() * 1000))
+        return self.unlabelled(1)
+
     def unlabelled(self, number):
         return [record for _ in range(number) for record in self._stamped(*self._question())]
 
