@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Bytes, Floats, Ints, Singles, T, bounds_of
 from streamnb.compiled.jit import kernel
+from streamnb.compiled.references import by_reference
 
 
 class Numbers(NamedTuple):
@@ -60,6 +61,7 @@ class Vectors(NamedTuple):
         return Vectors(values)
 
 
+@by_reference
 class Flags(NamedTuple):
     bounds: Ints
     """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""
@@ -78,6 +80,7 @@ class Flags(NamedTuple):
         return Flags(_chained(bounds), np.concatenate(cells), np.concatenate(counts))
 
 
+@by_reference
 class Tokens(NamedTuple):
     bounds: Ints
     """(n + 1,) Row i holds the entries from bounds[i] up to bounds[i + 1]."""

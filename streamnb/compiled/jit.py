@@ -13,9 +13,14 @@ import numba
 from numba.core import event
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
-from numba.core.types.misc import unliteral
+from numba.core.types import int32, int64, unliteral
 
-from streamnb.compiled.compilers import HelperCompiler, KernelCompiler
+from streamnb.compiled import compilers, references
+from streamnb.compiled.compilers import (
+    HelperCompiler,
+    KernelCompiler,
+    ReductionCompiler,
+)
 from streamnb.compiled.notice import Notice
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,7 +66,8 @@ def reduction(function: F) -> F:
 
     For that it is optimised by itself, before it is copied.
     """
-    return _helper(function, forceinline=True, fastmath={"reassoc", "nsz", "nnan"})
+    freedoms = {"reassoc", "nsz", "nnan"}
+    return _helper(function, pipeline_class=ReductionCompiler, forceinline=True, fastmath=freedoms)
 
 
 class _Helper(CPUDispatcher):  # type: ignore[misc]
@@ -69,8 +75,9 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
         return self.py_func(*arguments)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """numba would compile one copy for a counter's first value, and one for the others."""
-        return super().get_call_template(tuple(map(unliteral, arguments)), keywords)
+        """numba would compile a copy for each constant, and for each size of integer."""
+        general = (int64 if kind == int32 else unliteral(kind) for kind in arguments)
+        return super().get_call_template(tuple(general), keywords)
 
 
 def _helper(function: F, **options: object) -> F:
@@ -90,8 +97,9 @@ def _cached(function: F, **options: object) -> F:
 
 def _compiled(function: F, **options: object) -> Any:
     # numba notices edits to a kernel's own file only. The name, which keys the cache, also
-    # covers the kernels and tuples that it imports, so that an upgrade never runs their old code.
-    function.__qualname__ += f"_{_imports_checksum(function.__module__):x}"
+    # covers the compiler and what the file imports, so that an upgrade never runs old code.
+    compiler = _checksum(compilers.__name__) ^ _checksum(references.__name__)
+    function.__qualname__ += f"_{compiler ^ _imports_checksum(function.__module__):x}"
     return numba.njit(**(_OPTIONS | options))(function)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import Floats, Singles
 from streamnb.compiled.intrinsics import larger, multiply_add, reinterpret
-from streamnb.compiled.jit import inlined, reduction
+from streamnb.compiled.jit import helper, inlined, reduction
 
 FEW_CLASSES = 6
 """With fewer, a loop over the classes is too short for vectors, and is best the outer one."""
@@ -76,7 +76,7 @@ def largest(values: Floats) -> float:
     return result
 
 
-@inlined
+@helper
 def softmax(logits: Floats, shares: Floats) -> float:
     """Fills `shares`, which may be `logits` itself. Returns the log of the denominator."""
     highest = largest(logits)

@@ -10,12 +10,14 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Ints
 from streamnb.compiled.jit import in_place, inlined, kernel
+from streamnb.compiled.references import by_reference
 from streamnb.join.records import CLEARING, LABEL, NOTHING, REFUSED, SILENCE, Records
 
 MOST_MEMBERS = 64
 """So that an id which comes on every row costs little more than any other."""
 
 
+@by_reference
 class Findings(NamedTuple):
     """For each record. The rules fill them in."""
 
@@ -25,6 +27,7 @@ class Findings(NamedTuple):
     """Whether it came with the id of an event that has other features."""
 
 
+@by_reference
 class Groups(NamedTuple):
     """The members of group g are members[starts[g] :][: sizes[g]], with room for those to come."""
 

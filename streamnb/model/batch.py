@@ -7,6 +7,7 @@ import numpy as np
 
 from streamnb.columns import Column
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles
+from streamnb.compiled.references import by_reference
 
 UNSTAMPED = np.inf
 
@@ -66,6 +67,7 @@ class Request(NamedTuple):
     distributions: bool = False
 
 
+@by_reference
 class Explanations(NamedTuple):
     """The heaviest terms of each row, heaviest first. Each array but `priors` is (n, terms)."""
 
@@ -78,6 +80,7 @@ class Explanations(NamedTuple):
     """NaN for a row that has no explanation."""
 
 
+@by_reference
 class Scores(NamedTuple):
     """For each row, from the model as it stood just before that row."""
 

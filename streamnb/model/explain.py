@@ -13,6 +13,7 @@ import numpy as np
 from streamnb.columns import Column
 from streamnb.compiled.arrays import NONE, Bools, Floats, Hashes, Ints
 from streamnb.compiled.jit import inlined, kernel
+from streamnb.compiled.references import by_reference
 from streamnb.model.batch import Explanations, Scores
 from streamnb.model.bayes.families.family import Family
 from streamnb.model.bayes.tables.vocabulary import SEED, mix
@@ -21,6 +22,7 @@ from streamnb.model.plan import Block, Plan, Trace
 from streamnb.model.shape import Shape
 
 
+@by_reference
 class _Rivals(NamedTuple):
     """For each explained row."""
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import Floats, Ints, State
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.batch import UNSTAMPED
 from streamnb.model.stray_times import is_doubting, new_doubts, stamp_for
 
@@ -35,6 +36,7 @@ class HalfLife(NamedTuple):
     in_seconds: bool
 
 
+@by_reference
 class Ageing(NamedTuple):
     """For each row of a batch."""
 
@@ -161,7 +163,8 @@ def _advance(
     stamps: Floats,
     ageing: Ageing,
 ) -> None:
-    gains, scales, positions, freshness = ageing
+    gains, scales = ageing.gains, ageing.scales
+    positions, freshness = ageing.positions, ageing.freshness
     for i in range(len(weights)):
         positions[i] = readings[_POSITION]
         moved = i == 0 or positions[i] != positions[i - 1]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from streamnb.compiled.arrays import Bools, Floats, Ints, Singles
 from streamnb.compiled.jit import inlined
+from streamnb.compiled.references import by_reference
 
 
+@by_reference
 class Plan(NamedTuple):
     """What to do with each row of the batch."""
 
@@ -41,6 +43,7 @@ def position_of(plan: Plan, i: int) -> float:
     return float(plan.positions[i + 1] + late)
 
 
+@by_reference
 class Block(NamedTuple):
     """A run of rows that is short enough for the CPU's cache. Its arrays start at row `start`."""
 
@@ -68,6 +71,7 @@ class Block(NamedTuple):
 SCRATCH = 7
 
 
+@by_reference
 class Trace(NamedTuple):
     """What one feature's pass leaves behind, beside its part of the scores."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.figures import ClassCount, Sum, VerdictCounts, report_of
 
 RECENT = 1000
@@ -21,6 +22,7 @@ _ACTUAL, _SIGN, _CHOICE, _ANSWERED, _CONFIDENCE, _LOSS, _CONFIRMED, _REPEATS = r
 _COLUMNS = 8
 
 
+@by_reference
 class Verdicts(NamedTuple):
     """How the prediction fared, for each example that is learned or taken back."""
 

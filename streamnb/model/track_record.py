@@ -7,6 +7,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import Bools, Floats, Ints, Singles, State
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 
 _BINS = 128  # even in √(1 - confidence), and so finest near certainty
 # In changes of label, it remembers as many as hold this many mistakes at the target, and no fewer
@@ -18,6 +19,7 @@ _NEGLIGIBLE = 1e-3  # of the usual weight: a bin with less is empty
 _ANSWERS, _RIGHT, _SQUARES = range(3)  # the weights of all, of the right ones, and their squares
 
 
+@by_reference
 class Outcomes(NamedTuple):
     confidences: Singles
     right: Bools
@@ -82,7 +84,7 @@ def _count(bins: Floats, k: int, right: bool, weight: float, left: float) -> Non
 def _update(
     bins: Floats, newest: int, outcomes: Outcomes, precision: float, thresholds: Floats
 ) -> int:
-    confidences, right, weights, ticks = outcomes
+    confidences, weights, ticks = outcomes.confidences, outcomes.weights, outcomes.ticks
     span = max(_MISTAKES / (1 - precision), _LEAST_MEMORY)
     if precision:
         thresholds[0] = _threshold(bins, precision)
@@ -92,7 +94,7 @@ def _update(
                 _fade(bins, math.exp((newest - ticks[i]) / span))
                 newest = ticks[i]
             k = min(int(_BINS * math.sqrt(max(1 - confidences[i], 0))), _BINS - 1)
-            _count(bins, k, right[i], weights[i], math.exp((ticks[i] - newest) / span))
+            _count(bins, k, outcomes.right[i], weights[i], math.exp((ticks[i] - newest) / span))
         if precision:
             thresholds[i + 1] = _threshold(bins, precision)
     return newest

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import Floats, Singles, State, grown
 from streamnb.compiled.jit import helper, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import dot
 
 FOREST, LINEAR = "forest", "linear"
@@ -21,6 +22,7 @@ _DECAY = 0.9999  # of AdaGrad's sums, so that learning never quite stops
 _STEEPEST = 16.0  # a record that every view gets utterly wrong moves the blend no more than this
 
 
+@by_reference
 class Blend(NamedTuple):
     weights: Floats
     """(2, views) Each view's weight, and its sum of squares."""

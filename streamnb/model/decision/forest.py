@@ -11,6 +11,7 @@ import numpy as np
 from streamnb.compiled.arrays import NONE, Bools, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.compiled.intrinsics import reinterpret
 from streamnb.compiled.jit import helper, in_place
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import log
 from streamnb.model.decision import sample
 from streamnb.model.decision.horizon import HEAVIEST, span_for
@@ -34,6 +35,7 @@ _MOST_NEW_NODES = 32  # for one example in one tree
 _USED, _LEFT, _TURN, _ROUNDS = range(4)
 
 
+@by_reference
 class _Kept(NamedTuple):
     examples: Examples
     weights: Floats
@@ -41,6 +43,7 @@ class _Kept(NamedTuple):
     tally: Ints
 
 
+@by_reference
 class _Scratch(NamedTuple):
     values: Singles
     paths: Rows

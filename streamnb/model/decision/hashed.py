@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from streamnb.columns import Flags
 from streamnb.compiled.arrays import Bools, Hashes, Ints, Singles, bounds_of
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import total
 from streamnb.model.bayes.tables.vocabulary import mix
 
@@ -22,6 +23,7 @@ _ODD = np.uint64(0xD6E8_FEB8_6659_FD93)
 _SPARE_BITS = np.uint64(64 - KEY_BITS)
 
 
+@by_reference
 class Hashed(NamedTuple):
     """Those of a block. Row r has them from starts[r] up to ends[r], and room for more."""
 

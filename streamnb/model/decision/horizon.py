@@ -11,6 +11,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Floats, Ints, State, grown
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import exp, total
 from streamnb.model.plan import Plan
 
@@ -27,6 +28,7 @@ TICK, _LAST_CLASS, _LEARNED, COUNTED = range(4)
 _FADED_TICK, _FADED_POSITION = range(2)
 
 
+@by_reference
 class Horizon(NamedTuple):
     clock: Ints
     counts: Floats

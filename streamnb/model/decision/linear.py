@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.compiled.intrinsics import prefetch
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import FEW_CLASSES, exp
 from streamnb.model.bayes.tables.eviction import compact, compaction, heaviest
 from streamnb.model.bayes.tables.vocabulary import SEED
@@ -29,6 +30,7 @@ _LN2 = float(np.log(2))
 _STORED = "keys", "sums", "squares", "support", "written"
 
 
+@by_reference
 class Linear(NamedTuple):
     """A row for each hashed feature that an example has had."""
 

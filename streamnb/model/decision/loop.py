@@ -6,6 +6,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Floats, Hashes, Ints, Singles
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import softmax, total
 from streamnb.model.decision import (
     blend,
@@ -28,6 +29,7 @@ from streamnb.model.plan import Block, Plan, position_of
 _WEIGHTED, _SHARES = range(2)  # rows of the block's scratch, for the horizon's shares
 
 
+@by_reference
 class Inputs(NamedTuple):
     """For a block."""
 
@@ -39,6 +41,7 @@ class Inputs(NamedTuple):
     """Which of the views are the second of a text or of counts."""
 
 
+@by_reference
 class Decided(NamedTuple):
     """For each row of a block."""
 

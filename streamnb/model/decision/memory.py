@@ -6,6 +6,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, bounds_of, grown
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.decision import sample
 from streamnb.model.decision.calibration import LOSSES
 from streamnb.model.decision.horizon import span_for
@@ -35,6 +36,7 @@ _BY_EXAMPLE = (
 )
 
 
+@by_reference
 class Memory(NamedTuple):
     examples: Examples
     views: Singles

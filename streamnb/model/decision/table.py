@@ -13,6 +13,7 @@ from streamnb.columns import Flags, Tokens
 from streamnb.compiled.arrays import Floats, Hashes, Ints, Singles
 from streamnb.compiled.intrinsics import reinterpret
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.bayes.tables.vocabulary import hash_of, mix
 from streamnb.model.decision.hashed import Hashed, append, key_for
 from streamnb.model.shape import Shape
@@ -38,6 +39,7 @@ _CELLS, _PRODUCT = range(2)
 _PRESENT = np.uint64(1 << 63)
 
 
+@by_reference
 class Layout(NamedTuple):
     """For each column."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Bools, Bytes, Ints, Singles
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.bayes.tables.vocabulary import SEED, hash_of, mix, word_at
 from streamnb.model.decision.hashed import NORM, Hashed, append, key_for
 from streamnb.model.shape import Shape
@@ -20,6 +21,7 @@ _SPACE = 0x20
 _WORD, _PAIR, _LETTERS = range(3)
 
 
+@by_reference
 class Spellings(NamedTuple):
     """The same tokens twice. `folded` has no accents or look-alike letters, and may be empty."""
 
@@ -134,7 +136,7 @@ def _drop_repeats(
 
 @inlined
 def _add_row(column: Tokens, hashed: Hashed, row: int, shape: int, salt: int, offset: int) -> None:
-    bounds, spans, text, counts = column
+    bounds, spans, text, counts = column.bounds, column.spans, column.text, column.counts
     i = hashed.first_row + row
     previous, previous_word = -1, np.uint64(0)
     for j in range(bounds[i], min(bounds[i + 1], bounds[i] + _MOST_TOKENS)):

@@ -12,6 +12,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Floats, Singles
 from streamnb.compiled.jit import helper, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import dot, log, softmax, total
 from streamnb.model.decision import blend, horizon, linear, memory
 from streamnb.model.decision.blend import Blend
@@ -32,6 +33,7 @@ _DRIFTING, _DRIFT_SPAN = 0.3, 16  # people seldom get this share of a class's la
 _STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
 
+@by_reference
 class Learner(NamedTuple):
     horizon: Horizon
     memory: Memory
@@ -43,6 +45,7 @@ class Learner(NamedTuple):
     """A histogram."""
 
 
+@by_reference
 class Scratch(NamedTuple):
     """Room to work in. All but `rows` have a place for each class."""
 
@@ -110,9 +113,7 @@ def _train_linear(
 
 
 @helper
-def _weigh(
-    learner: Learner, k: int, length: float, changed: bool | np.bool_, scratch: Scratch
-) -> float:
+def _weigh(learner: Learner, k: int, length: float, changed: bool, scratch: Scratch) -> float:
     """How much example k is to teach. Leaves the blend's weighted residuals in the scratch.
 
     A label that flatly contradicts the blend is more likely a mistake than news, and teaches less.
@@ -181,7 +182,7 @@ def take_turn(
         scratch.dilutions[:] = 1.0
         changed = first == k and k > 0 and held.examples[k - 1]["label"] != label
         scale = _weigh(learner, first, length, changed, scratch)
-        _visit(learner, k, int(np.int64(0)), first, scale, position, scratch)
+        _visit(learner, k, 0, first, scale, position, scratch)
 
     for c in range(len(shares)):  # by the root, a rare class is seen often enough
         shares[c] = math.sqrt(shares[c]) if held.sizes[c] else 0.0
@@ -194,7 +195,7 @@ def take_turn(
     length = min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0)
     for visit in range(1, VISITS if whole else 0):
         drawn = memory.draw(held, shares)
-        scale = _weigh(learner, drawn, length, np.bool_(False), scratch)
+        scale = _weigh(learner, drawn, length, False, scratch)
         steps = held.blend_steps[k], held.bias_steps[k]
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
         _visit(learner, k, visit, drawn, scale, position, scratch)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import NONE, Bools, Hashes, Ints, Singles
 from streamnb.compiled.jit import helper, in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.model.decision.linear import Rows
 from streamnb.model.decision.sample import below, uniform
 
@@ -27,6 +28,7 @@ _JUDGED_ON = 128  # rows, which rank a dozen cuts well enough, and bound the cos
 _LOOKS = 16  # rows, for one whose value differs; else the column is as good as constant
 
 
+@by_reference
 class Trees(NamedTuple):
     nodes: NDArray[Any]
     """(trees, room) Node 0 is the root."""

@@ -8,6 +8,7 @@ import numpy as np
 from streamnb.columns import Numbers
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, State, grown
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import log
 from streamnb.model.bayes.families.family import Moments, add_to, write_view
 from streamnb.model.bayes.tables.power_sums import (
@@ -38,6 +39,7 @@ _TRUSTED = 100  # values after a stray, so that a heavy tail or a new level is l
 _VALUES, _NONZERO, _ON_TRUST = range(3)
 
 
+@by_reference
 class _Tables(NamedTuple):
     sums: Floats
     """(3 · classes, LEVELS)"""
@@ -204,7 +206,7 @@ def _publish(exact: Part, steady: Floats, c: int, scratch: Floats) -> None:
 
 @inlined
 def _count(tables: _Tables, c: int, x: float, gain: float, sign: int) -> None:
-    sums, tally, _ = tables
+    sums, tally = tables.sums, tables.tally
     count(sums, c, x, gain)
     tally[c, _VALUES] = max(tally[c, _VALUES] + sign, 0)
     tally[c, _NONZERO] = max(tally[c, _NONZERO] + sign * (x != 0), 0)

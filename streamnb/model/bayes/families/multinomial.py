@@ -204,7 +204,7 @@ def _process(
 
     That row is the block's end, unless the table must grow or has passed its limit.
     """
-    bounds, spans, text, _ = column
+    bounds, spans, text = column.bounds, column.spans, column.text
     for i in range(start, block.stop):
         first, last, sign, row = bounds[i], bounds[i + 1], plan.signs[i], i - block.start
         if first == last or not (sign or plan.scored[i]):

@@ -13,6 +13,7 @@ import numpy as np
 from streamnb.columns import Vectors
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, grown
 from streamnb.compiled.jit import in_place, inlined, reduction
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import largest, total
 from streamnb.model.bayes.families.family import Moments, add_to, write_view
 from streamnb.model.bayes.tables.neighbours import Neighbours, erase, keep, vote
@@ -32,6 +33,7 @@ _CANDIDATES = 4  # the right class is nearly always among this many nearest dire
 _SHORTEST_MEAN = 1e-6  # what is left of vectors that cancel out is their rounding
 
 
+@by_reference
 class _Tables(NamedTuple):
     sums: Floats
     """(classes, dimensions + 1, LEVELS) The last is the sum of the weights."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Ints, Singles
 from streamnb.compiled.jit import inlined, reduction
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import exp, log
 
 KEPT = 32
@@ -17,6 +18,7 @@ KEPT = 32
 _LARGEST_CODE = 127
 
 
+@by_reference
 class Neighbours(NamedTuple):
     codes: NDArray[np.int8]
     """(classes, KEPT, dimensions)"""

@@ -7,6 +7,7 @@ import numpy as np
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Floats, Ints, State, grown
 from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import total
 from streamnb.model.bayes.tables.eviction import compact, compaction, heaviest
 from streamnb.model.bayes.tables.sums import add, new_sums, two_sum
@@ -30,6 +31,7 @@ EPOCH = 2
 ROUNDED = 3  # whether `residues` has ever been written
 
 
+@by_reference
 class TokenTable(NamedTuple):
     keys: Keys
     """(capacity, 4)"""
