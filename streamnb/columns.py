@@ -120,8 +120,8 @@ def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> tuple[Ints, NDA
         ends[k + 1] = ends[k] + bounds[pieces[k] + 1] - bounds[pieces[k]]
     gathered = np.empty(ends[-1], elements.dtype)
     for k in range(len(pieces)):
-        source, target = np.uint64(bounds[pieces[k]]), np.uint64(ends[k])
-        for step in range(np.uint64(ends[k + 1] - ends[k])):
+        source, target = bounds[pieces[k]], ends[k]
+        for step in range(ends[k + 1] - ends[k]):
             gathered[target + step] = elements[source + step]
     return ends, gathered
 
@@ -140,7 +140,7 @@ def _take_tokens(
             taken_spans[target + step] = spans[first + step] + shift
     taken_text = np.empty(taken_spans[-1], np.uint8)
     for k in range(len(rows)):
-        source, start = np.uint64(spans[bounds[rows[k]]]), taken_spans[taken_bounds[k]]
-        for byte in range(np.uint64(taken_spans[taken_bounds[k + 1]] - start)):
-            taken_text[np.uint64(start) + byte] = text[source + byte]
+        source, start = spans[bounds[rows[k]]], taken_spans[taken_bounds[k]]
+        for byte in range(taken_spans[taken_bounds[k + 1]] - start):
+            taken_text[start + byte] = text[source + byte]
     return taken_bounds, taken_spans, taken_text, taken_counts

@@ -157,7 +157,7 @@ class Classifier(Generic[P]):
         kind: Any = prediction_model(self._config)
         for routed in self._scored(events):
             with gc_paused():
-                messages = msgspec.to_builtins(self._learner.messages(routed))
+                messages = msgspec.to_builtins(list(self._learner.messages(routed)))
                 predictions += map(kind.model_validate, messages)
         return predictions[0] if isinstance(events, Mapping) else predictions
 

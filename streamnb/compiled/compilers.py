@@ -4,12 +4,43 @@ from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import typed_passes, untyped_passes
+from numba.core import typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.ir import SetItem
 
 _DEFAULT_FLAGS = Flags().values()
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
+    """Spares each access the check for a negative index, which also keeps loops from vectors.
+
+    So in compiled code only a lone constant counts from the end, as in `bounds[-1]`.
+    """
+
+    _name = "streamnb_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for call, signature in list(state.calltypes.items()):
+            is_indexing = isinstance(call, SetItem) or getattr(call, "op", None) == "getitem"
+            if is_indexing and isinstance(signature.args[0], types.Array):
+                array, index, *value = signature.args
+                del state.calltypes[call]  # it lets nothing be overwritten
+                state.calltypes[call] = signature.replace(args=(array, _unsigned(index), *value))
+        return True
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.Tuple([*map(_unsigned, index)])
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
 # numba's other passes serve what no kernel has, such as closures, `with` and array expressions.
 _PASSES = (
     untyped_passes.TranslateByteCode,
@@ -20,6 +51,7 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
+    _UnsignedIndices,
     typed_passes.IRLegalization,
     typed_passes.AnnotateTypes,
     typed_passes.NativeLowering,

@@ -50,8 +50,8 @@ class Ragged(NamedTuple):
 
 @inlined
 def copy_bytes(source: Bytes, start: int, target: Bytes, to: int, size: int) -> None:
-    for k in range(np.uint64(size)):  # an unsigned index spares the check for a negative one
-        target[np.uint64(to) + k] = source[np.uint64(start) + k]
+    for k in range(size):
+        target[to + k] = source[start + k]
 
 
 @kernel

@@ -77,8 +77,7 @@ def largest(values: Floats) -> float:
 
 
 @helper
-def softmax(logits: Floats, shares: Floats) -> float:
-    """Fills `shares`, which may be `logits` itself. Returns the log of the denominator."""
+def _normalise(logits: Floats, shares: Floats) -> tuple[float, float]:
     highest = largest(logits)
     for k in range(len(logits)):
         shares[k] = logits[k] - highest
@@ -88,4 +87,11 @@ def softmax(logits: Floats, shares: Floats) -> float:
     inverse = 1 / denominator
     for k in range(len(shares)):
         shares[k] *= inverse
+    return highest, denominator
+
+
+@inlined
+def softmax(logits: Floats, shares: Floats) -> float:
+    """Fills `shares`, which may be `logits` itself. Returns the log of the denominator."""
+    highest, denominator = _normalise(logits, shares)
     return highest + log(denominator)

@@ -173,8 +173,8 @@ def _count(bits: NDArray[np.int32], actual: Ints, signs: Ints, every: Ints, own:
     for first in range(0, slots, _TILE):
         for row in range(rows):
             sign = signs[row]
-            for slot in range(np.uint64(first), np.uint64(min(first + _TILE, slots))):
-                every[slot, np.uint64(_bin(bits[row, slot]))] += sign
+            for slot in range(first, min(first + _TILE, slots)):
+                every[slot, _bin(bits[row, slot])] += sign
     for row in range(rows):
         if actual[row] != NONE:
             own[actual[row], _bin(bits[row, actual[row]])] += signs[row]

@@ -163,7 +163,7 @@ def _key(config: Config, label: object) -> str:
 
 
 def _has_a_value(column: list[Any]) -> bool:
-    return column.count(None) + column.count("") < len(column)
+    return any(column) or column.count(None) + column.count("") < len(column)
 
 
 def _paths(value: Any, prefix: str = "", depth: int = _DEEPEST_NAME) -> Iterator[str]:

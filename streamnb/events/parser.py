@@ -6,6 +6,8 @@ without measuring their depth.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any, cast
 
 import msgspec
@@ -47,11 +49,10 @@ class Parser:
             documents, faults = self.documents(values)
             return table_of(documents, self._paths), faults
         structs, others, faults = self._parse(values)
-        rows = list(map(astuple, structs))
+        cells, width = reduce(iadd, map(astuple, structs), []), len(self._paths)
         for row, document in others.items():
-            rows[row] = tuple(map(document.get, self._paths))
-        columns = map(list, zip(*rows, strict=False))
-        return dict(zip(self._paths, columns, strict=False)), faults
+            cells[row * width : (row + 1) * width] = map(document.get, self._paths)
+        return {path: cells[k::width] for k, path in enumerate(self._paths)}, faults
 
     def _parse(self, values: Sequence[Any]) -> tuple[list[Any], dict[int, Document], Faults]:
         """A struct for each row, and the documents that stand in for some of those."""

@@ -59,14 +59,14 @@ class Reader:
 @inlined
 def _put(data: Bytes, at: int, size: int, number: int) -> None:
     for k in range(size):
-        data[np.uint64(at + k)] = number >> 8 * k
+        data[at + k] = number >> 8 * k
 
 
 @inlined
 def _get(data: Bytes, at: int, size: int) -> int:
     number = 0
     for k in range(size):
-        number |= int(np.int64(data[np.uint64(at + k)])) << 8 * k
+        number |= int(np.int64(data[at + k])) << 8 * k
     return number
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.arrays import NONE, Floats, Ints
 from streamnb.compiled.jit import in_place
 from streamnb.model.forgetting import EPOCH
 from streamnb.model.plan import Plan
 
 _CACHED_CELLS = 1 << 15  # scores at a time
-_CACHED_ROWS = 256  # for each view
+_CACHED_ROWS = 1024  # for each view
 _MOST_CELLS = 1 << 22  # of all views together
 MOST_TERMS = 1 << 18
 """Entries times watched classes, for explanations."""
@@ -51,7 +51,7 @@ def fill_plan(plan: Plan, slots: Ints, classes: Ints, serial: int) -> int:
     """Writes each row's slot, sign, marks and open serial. Returns the last serial."""
     weights = plan.weights
     for i in range(len(weights)):
-        plan.slots[i] = slots[classes[i]]
+        plan.slots[i] = NONE if classes[i] == NONE else slots[classes[i]]
         plan.signs[i] = np.sign(weights[i])
         plan.scored[i] = plan.reported[i] or weights[i] > 0
         plan.wanted[i] = plan.reported[i] or weights[i] != 0

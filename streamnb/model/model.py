@@ -131,7 +131,7 @@ class Model:
             receipts = Receipts._make(part.copy() for part in batch.receipts)
         origins = np.arange(n) if batch.origins is None else batch.origins
         ageing = self._clock.advance(batch.weights, batch.times, origins, receipts.stamps)
-        known = np.array([*map(self.classes.register, batch.labels), NONE])
+        known = np.array([*map(self.classes.register, batch.labels)], np.int64)
         slots = len(self.classes)
         k = max(min(request.top_k or slots, slots), 2)
         scores = unranked(n, k, slots, len(self.definitions), request.distributions)

@@ -1,6 +1,7 @@
 """What the models have said of one batch, gathered into one message for each event."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import chain, repeat
 
 import numpy as np
@@ -31,10 +32,10 @@ class Answers:
 
     def messages(
         self, config: Config, events: Events, sources: Sources | None
-    ) -> list[Message] | list[Targeted]:
+    ) -> Iterable[Message | Targeted]:
         """Only once, as it uses the fields up."""
         if not self._pieces:
-            return list[Message]()
+            return ()
         rows = self.rows
         fields = event_fields(events, rows, sources)
         if not config.events.lists_targets:

@@ -1,9 +1,10 @@
-"""Decisions to messages, a field at a time, and those to JSON."""
+"""Decisions to messages, and those to JSON.
 
-from collections import deque
+The fields are iterators, so a message's objects are made just before it is written, and freed just
+after. That takes half as long as making each field for a whole batch, which outgrows the cache.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import cycle
-from operator import setitem
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,7 +20,7 @@ from streamnb.model.classes import Classes
 from streamnb.output.explanation import readable
 from streamnb.output.messages import Fields, ModelState, Sources
 
-_to_json = msgspec.json.Encoder().encode
+_to_lines = msgspec.json.Encoder().encode_lines
 
 
 class Predictions(NamedTuple):
@@ -38,7 +39,7 @@ class Predictions(NamedTuple):
 
 
 def encode(messages: Iterable[msgspec.Struct]) -> list[bytes]:
-    return list(map(_to_json, messages))
+    return _to_lines(messages).split(b"\n")[:-1]
 
 
 def event_fields(events: Events, rows: Ints, sources: Sources | None) -> Fields:
@@ -58,17 +59,15 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
     rows, scored, scores = made.rows, made.scored, made.scores
     names = np.array([*classes.labels, None], object)  # the slot NONE is the last
     listed = scored, slice(config.output.top_k or None)
-    top = scores.top[listed]
-    keys = names[top.T].ravel().tolist()
-    examples, refined = scores.examples[scored].tolist(), scores.refined[scored].tolist()
+    keys = names[scores.top[listed]].ravel().tolist()
     fields: Fields = {
         "prediction": names[made.answers[scored]].tolist(),
         "probability": _or_none(made.probabilities[scored]),
         "log_scores": _by_class(keys, scores.log_scores[listed]),
         "probabilities": _by_class(keys, scores.probabilities[listed]),
         "familiarity": _or_none(scores.familiarity[scored]),
-        "evidence": scores.evidence[scored].tolist(),
-        "model": map(ModelState, examples, refined),
+        "evidence": scores.evidence[scored].data,
+        "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].data),
     }
     if any(events.labels):
         fields["label"] = _as_spelled(classes, pick(events.labels, rows))
@@ -78,21 +77,21 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
     return fields
 
 
-def _by_class(keys: list[str | None], values: Floats) -> list[dict[Any, float]]:
-    """An object for each row. `keys` go column by column, with None for a lack of classes.
-
-    Filling them all in one pass takes half as long as making each from its row.
-    """
-    objects: list[dict[Any, float]] = [{} for _ in range(len(values))]
-    deque(map(setitem, cycle(objects), keys, values.T.ravel().tolist()), maxlen=0)
-    for each in objects if None in keys[-len(objects) :] else ():
-        each.pop(None, None)
-    return objects
+def _by_class(keys: list[str | None], values: Floats) -> Iterable[dict[Any, float]]:
+    """An object for each row of the values. A key is None for a lack of classes."""
+    members = zip(keys, values.ravel().data, strict=True)
+    objects = map(dict, zip(*[members] * values.shape[1], strict=False))
+    return objects if all(keys) else map(_without_none, objects)
 
 
-def _or_none(values: Floats) -> list[float | None]:
+def _without_none(members: dict[Any, float]) -> dict[Any, float]:
+    members.pop(None, None)
+    return members
+
+
+def _or_none(values: Floats) -> Iterable[float | None]:
     """None in place of NaN."""
-    return [value if value == value else None for value in values.tolist()]
+    return (value if value == value else None for value in values.data)
 
 
 def _as_spelled(classes: Classes, labels: Sequence[str | None]) -> Iterable[str | None]:

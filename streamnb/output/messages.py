@@ -3,7 +3,7 @@
 A field with a default is left out of the JSON while it has that default.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -83,10 +83,10 @@ class Targeted(Struct, gc=False, omit_defaults=True):
     tenant: Any = None
 
 
-def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> list[S]:
+def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> Iterator[S]:
     """A struct for each row. A field that is not given is None."""
     columns = [fields.get(name, repeat(None)) for name in kind.__struct_fields__]
-    return list(map(kind, *columns))
+    return map(kind, *columns)
 
 
 def line_sources(lines: Iterable[int]) -> list[Line]:

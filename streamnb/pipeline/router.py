@@ -4,7 +4,7 @@ A batch is read once. Each model then sees its own rows, in their order, as if t
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -137,7 +137,7 @@ class Router:
 
     def messages(
         self, routed: Routed, sources: Sources | None = None
-    ) -> list[Message] | list[Targeted]:
+    ) -> Iterable[Message | Targeted]:
         """A prediction for each of `routed.answers.rows`."""
         return routed.answers.messages(self.config, routed.events, sources)
 

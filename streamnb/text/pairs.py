@@ -47,7 +47,7 @@ def _may_have_hangul(text: Bytes) -> bool:
 def _has_space(text: Bytes, start: int, stop: int) -> bool:
     found = False
     for place in range(start, stop):
-        found |= text[np.uint64(place)] == _SPACE
+        found |= text[place] == _SPACE
     return found
 
 

@@ -127,14 +127,14 @@ def _replace_row(
     joining = unsettled = False
     while place < stop:
         code, place = code_at(source, place)
-        entry = entries[np.uint64(code)]
+        entry = entries[code]
         start, length = int(entry["start"]), int(np.int64(entry["size"]))
         if not start or size + length + len(_ZERO_WIDTH_JOINER) > len(text):
             return _STUCK, False
         if not length:
             continue
 
-        kind = kinds[np.uint64(code)]
+        kind = kinds[code]
         if kind >= PICTOGRAPH:
             after_emoji = kinds[before] == PICTOGRAPH
             if kind == JOINER:  # it stays only if another emoji follows

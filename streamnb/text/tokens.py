@@ -80,12 +80,12 @@ def _split_ascii(
     """With no branch, since the CPU cannot guess where a word ends."""
     size, before = spans[tokens], GAP
     for place in range(start, stop):
-        byte = source[np.uint64(place)]
+        byte = source[place]
         kind = int(kinds[byte])
-        text[np.uint64(size)] = byte | case
+        text[size] = byte | case
         size += kind
         tokens += kind > before
-        spans[np.uint64(tokens)] = size
+        spans[tokens] = size
         before = kind
     return tokens
 
@@ -102,7 +102,7 @@ def _split_any(
     while after < stop:
         place = after
         code, after = code_at(source, place)
-        kind = int(np.int64(kinds[np.uint64(code)]))
+        kind = int(np.int64(kinds[code]))
         first = place  # where the bytes to be written start
 
         if kind <= SPACED:  # without a branch, as for ASCII
@@ -130,7 +130,7 @@ def _split_any(
                 tokens += before != JOINER
 
         size = copy_short(source, first, after, text, size)
-        spans[np.uint64(tokens)] = size
+        spans[tokens] = size
         before, last = kind, place
     return tokens
 

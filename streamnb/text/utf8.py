@@ -7,9 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from streamnb.compiled.arrays import Bytes, Ints, bounds_of
+from streamnb.compiled.intrinsics import load_word
 from streamnb.compiled.jit import inlined
 
 CODE_POINTS = 0x110000
+_HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
 
 
 def pack(pieces: Sequence[bytes]) -> tuple[Ints, Bytes]:
@@ -33,8 +35,8 @@ def unpack(bounds: Ints, source: Bytes) -> list[bytes]:
 @inlined
 def copy(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> int:
     """Returns where the copy ends."""
-    for k in range(stop - start):  # an unsigned index spares the check for a negative one
-        target[np.uint64(to + k)] = source[np.uint64(start + k)]
+    for k in range(stop - start):
+        target[to + k] = source[start + k]
     return to + stop - start
 
 
@@ -45,21 +47,21 @@ def copy_short(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> 
         return copy(source, start, stop, target, to)
     word = np.uint64(0)
     for k in range(8):  # these loops compile to one load and one store
-        word |= np.uint64(source[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+        word |= np.uint64(source[start + k]) << np.uint64(8 * k)
     for k in range(8):
-        target[np.uint64(to) + np.uint64(k)] = word >> np.uint64(8 * k)
+        target[to + k] = word >> np.uint64(8 * k)
     return to + stop - start
 
 
 @inlined
 def _payload(source: Bytes, place: int) -> int:
-    return int(source[np.uint64(place)]) & 0x3F
+    return int(source[place]) & 0x3F
 
 
 @inlined
 def code_at(source: Bytes, place: int) -> tuple[int, int]:
     """The code point at a place in valid UTF-8, and the place after it."""
-    lead = int(np.int64(source[np.uint64(place)]))
+    lead = int(np.int64(source[place]))
     if lead < 0x80:
         return lead, place + 1
     code = (lead & 0x1F) << 6 | _payload(source, place + 1)
@@ -73,7 +75,10 @@ def code_at(source: Bytes, place: int) -> tuple[int, int]:
 
 @inlined
 def is_ascii(source: Bytes, start: int, stop: int) -> bool:
-    bits = 0
+    bits = np.uint64(0)
+    while stop - start >= 8:
+        bits |= load_word(source, start)
+        start += 8
     for place in range(start, stop):
-        bits |= source[np.uint64(place)]
-    return bits < 0x80
+        bits |= source[place]
+    return not bits & _HIGH_BITS

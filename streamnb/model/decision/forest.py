@@ -236,9 +236,9 @@ def _descend(trees: Trees, values: Singles, paths: Rows) -> None:
         going = False
         for t in range(len(paths)):
             depth = np.uint32(paths[t, 0])
-            node = trees.nodes[t, np.uint32(paths[t, depth + np.uint32(1)])]
+            node = trees.nodes[t, paths[t, depth + 1]]
             if node["column"] != NONE:
-                paths[t, depth + np.uint32(2)] = child_for(trees, node, values)
+                paths[t, depth + 2] = child_for(trees, node, values)
                 paths[t, 0] += 1
                 going = True
 
@@ -272,8 +272,8 @@ def _insert(trees: Trees, row: int, scratch: _Scratch) -> None:
     for t in range(len(trees.used)):
         path = scratch.paths[t]
         for level in range(path[0] + 1):
-            trees.nodes[t, np.uint32(path[level + 1])]["size"] += 1
-            trees.counts[t, np.uint32(path[level + 1]), label] += 1
+            trees.nodes[t, path[level + 1]]["size"] += 1
+            trees.counts[t, path[level + 1], label] += 1
         at = path[path[0] + 1]
         leaf = trees.nodes[t, at]
         trees.next_rows[t, row], leaf["link"] = leaf["link"], row

@@ -59,11 +59,11 @@ def key_for(salt: int, kind: int, content: np.uint64) -> np.uint64:
 @inlined
 def append(hashed: Hashed, row: int, key: np.uint64, value: float, first: int, second: int) -> None:
     """`first` and `second` are entries of the block."""
-    end = np.uint64(hashed.ends[row])
+    end = hashed.ends[row]
     hashed.keys[end], hashed.values[end] = key, value
     if len(hashed.owners):
         hashed.owners[end, 0], hashed.owners[end, 1] = first, second
-    hashed.ends[row] += 1
+    hashed.ends[row] = end + 1
 
 
 @in_place

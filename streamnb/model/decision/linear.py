@@ -24,7 +24,7 @@ MOST_SUPPORT = 2**30
 _ROW_BITS = np.uint64(64 - KEY_BITS)
 _ROW = np.uint64((1 << (64 - KEY_BITS)) - 1)
 _ONE, _ERASED, _VACANT = np.uint64(1), np.uint64(0), np.uint64(2**64 - 1)
-_CACHE_LINE, _PREFETCHED = 16, 128  # sums
+CACHE_LINE, _PREFETCHED = 16, 128  # sums
 _CACHED = 1 << 17  # sums: a table this small stays in the CPU's cache
 _LN2 = float(np.log(2))
 _STORED = "keys", "sums", "squares", "support", "written"
@@ -123,10 +123,15 @@ def _index(linear: Linear) -> None:
 
 
 @helper
-def find(linear: Linear, keys: Hashes, rows: Rows) -> None:
-    """Leaves each key's row in `rows`, or NONE."""
+def expect(linear: Linear, keys: Hashes) -> None:
+    """Start to load what `find` will read."""
     for j in range(len(keys)):
         prefetch(linear.lookup, np.int64(_home(linear, keys[j])))
+
+
+@helper
+def find(linear: Linear, keys: Hashes, rows: Rows) -> None:
+    """Leaves each key's row in `rows`, or NONE."""
     for j in range(len(keys)):
         item = linear.lookup[_position(linear, keys[j])]
         rows[j] = np.int64(item & _ROW) | -np.int64(item == _VACANT)
@@ -143,8 +148,7 @@ def enter(linear: Linear, keys: Hashes, rows: Rows) -> None:
                 linear.keys[linear.used[0]] = keys[j]
                 linear.used[0] += 1
             rows[j] = linear.lookup[position] & _ROW
-        row = np.uint32(rows[j])
-        linear.support[row] += linear.support[row] < MOST_SUPPORT
+        linear.support[rows[j]] += linear.support[rows[j]] < MOST_SUPPORT
 
 
 @helper
@@ -162,11 +166,11 @@ def leave(linear: Linear, rows: Rows) -> None:
 
 @inlined
 def fading(since: float, position: float) -> float:
-    return exp(_LN2 * min(since - position, 0.0))
+    return exp(_LN2 * (since - position)) if since < position else 1.0
 
 
 @inlined
-def amount_of(linear: Linear, row: np.uint32, value: np.float32, position: float) -> np.float32:
+def amount_of(linear: Linear, row: int, value: np.float32, position: float) -> np.float32:
     """What a feature's sums are multiplied by."""
     left = np.float32(fading(linear.written[row], position) if position else 1.0)
     amount: np.float32 = value * left / np.sqrt(np.float32(1) + linear.squares[row] * left)
@@ -176,10 +180,10 @@ def amount_of(linear: Linear, row: np.uint32, value: np.float32, position: float
 @inlined
 def _term(
     linear: Linear, rows: Rows, values: Singles, j: int, position: float
-) -> tuple[np.uint32, np.float32]:
+) -> tuple[int, np.float32]:
     """With no branch, since the CPU cannot guess which features are known: others add 0 · row 0."""
-    at = np.uint32(min(j, len(rows) - 1))
-    row, known = np.uint32(max(rows[at], 0)), (rows[at] != NONE) & (j < len(rows))
+    at = min(j, len(rows) - 1)
+    row, known = max(rows[at], 0), (rows[at] != NONE) & (j < len(rows))
     return row, amount_of(linear, row, values[at] * np.float32(known), position)
 
 
@@ -194,12 +198,12 @@ def score(linear: Linear, rows: Rows, values: Singles, position: float, logits: 
             first, second, last = np.float32(0), np.float32(0), min(c + 1, classes - 1)
             for j in range(len(rows)):
                 row, amount = _term(linear, rows, values, j, position)
-                first += amount * sums[row, np.uint32(c)]
-                second += amount * sums[row, np.uint32(last)]
+                first += amount * sums[row, c]
+                second += amount * sums[row, last]
             logits[c], logits[last] = first, second
         return
     for j in range(len(rows) if linear.used[0] * classes > _CACHED else 0):
-        for c in range(0, min(classes, _PREFETCHED), _CACHE_LINE):
+        for c in range(0, min(classes, _PREFETCHED), CACHE_LINE):
             prefetch(sums, rows[j] * sums.shape[1] + c)
     for j in range(0, len(rows), 4):  # four features for each pass over the classes
         row0, amount0 = _term(linear, rows, values, j, position)
@@ -229,7 +233,7 @@ def add_step(
     for j in range(len(rows) if count else 0):
         if rows[j] == NONE:
             continue
-        row = np.uint32(rows[j])
+        row = rows[j]
         own, value = linear.sums[row], values[j]
         if position:
             left = np.float32(fading(linear.written[row], position))
@@ -243,4 +247,4 @@ def add_step(
                 own[c] += value * step[c]
             continue
         for k in range(count):
-            own[np.uint32(moved[k])] += value * step[np.uint32(moved[k])]
+            own[moved[k]] += value * step[moved[k]]

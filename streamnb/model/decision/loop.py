@@ -74,7 +74,7 @@ def _note_terms(
         own = rows[j - hashed.starts[row]]
         if own == NONE or hashed.owners[j, 0] == NONE:
             continue
-        amount = linear.amount_of(learner.linear, np.uint32(own), hashed.values[j], position)
+        amount = linear.amount_of(learner.linear, own, hashed.values[j], position)
         half, sums = 0.5 * weights[len(weights) - 1] * amount, learner.linear.sums[own]
         for side in range(2):
             for w in range(len(watched)):
@@ -206,6 +206,8 @@ def process(
             leads = calibration.blend_leads(learner.records, best, len(block.likeness) > 0)
             out.refined[row] = leads or _knows_unseen_word(learner, hashed, row, scratch.rows)
         linear.find(table, hashed.keys[first:last], rows)
+        if i + 1 < span[1]:
+            linear.expect(table, hashed.keys[hashed.starts[row + 1] : hashed.ends[row + 1]])
 
         lifted = False
         if views and plan.scored[i]:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, Singles, State, bounds_of, grown
+from streamnb.compiled.intrinsics import prefetch
 from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.compiled.references import by_reference
+from streamnb.model.bayes.tables.eviction import move_rows
 from streamnb.model.decision import sample
 from streamnb.model.decision.calibration import LOSSES
 from streamnb.model.decision.horizon import span_for
-from streamnb.model.decision.linear import Rows, merge_columns
+from streamnb.model.decision.linear import CACHE_LINE, Rows, merge_columns
 from streamnb.model.decision.sample import Examples, below, uniform
 
 _MOST, _PER_CLASS = 20_000, 4096  # further examples would hardly change what is visited
@@ -138,17 +140,18 @@ class Memory(NamedTuple):
         recent &= examples["position"] >= position - _HALF_LIVES
         most = min(2 * budget * used // (3 * max(self.nbytes, 1)), _MOST)
         kept = sample.survivors(examples, recent, most, _PER_CLASS, int(self.tally[SEEN]))
+        if len(kept) < used:
+            self._keep(kept)
+        self.tally[_DUE] = len(kept) + max(len(kept) // 2, _LEAST_GROWTH)
+
+    def _keep(self, kept: Ints) -> None:
+        used, targets = self.used, np.arange(len(kept))
         numbers = np.full(used + 1, NONE, np.int32)
-        numbers[kept] = np.arange(len(kept))
+        numbers[kept] = targets
         self.visited[:used] = numbers[self.visited[:used]]
         _move_features(self.bounds, self.rows, self.values, kept)
-        self.bounds[: len(kept) + 1] = bounds_of(np.diff(self.bounds[: used + 1])[kept])
-        for part in self.examples, *(getattr(self, name) for name in _BY_EXAMPLE):
-            part[: len(kept)] = part[kept]
-        self.tally[USED], self.tally[_DUE] = (
-            len(kept),
-            len(kept) + max(len(kept) // 2, _LEAST_GROWTH),
-        )
+        move_rows(kept, targets, self.examples, *(getattr(self, name) for name in _BY_EXAMPLE))
+        self.tally[USED] = len(kept)
         self._list_members()
         self._measure()
 
@@ -197,11 +200,17 @@ def _members(labels: Ints, width: int, room: int) -> tuple[Rows, Ints]:
 
 @in_place
 def _move_features(bounds: Ints, rows: Rows, values: Singles, kept: Ints) -> None:
-    end = np.uint64(0)
-    for k in kept:
-        for j in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
-            rows[end], values[end] = rows[j], values[j]
-            end += np.uint64(1)
+    """Of the examples that are kept, to the front."""
+    end = 0
+    for number, k in enumerate(kept):
+        first, last = bounds[k], bounds[k + 1]
+        for j in range(last - first):
+            rows[end + j] = rows[first + j]
+        for j in range(last - first):
+            values[end + j] = values[first + j]
+        bounds[number] = end
+        end += last - first
+    bounds[len(kept)] = end
 
 
 @inlined
@@ -242,10 +251,11 @@ def _zero(table: Singles) -> None:
 @helper
 def add(memory: Memory, label: int, rows: Rows, values: Singles, views: Singles) -> int:
     """Returns the example's row, whose record the caller fills in."""
-    k, first = memory.tally[USED], np.uint64(memory.bounds[memory.tally[USED]])
-    for j in range(np.uint64(len(rows))):
+    k = memory.tally[USED]
+    first = memory.bounds[k]
+    for j in range(len(rows)):
         memory.rows[first + j], memory.values[first + j] = rows[j], values[j]
-    memory.bounds[k + 1] = memory.bounds[k] + len(rows)
+    memory.bounds[k + 1] = first + len(rows)
     for v in range(len(views)):
         own = memory.views[k, v]
         own[:] = -np.inf if v == len(views) - 1 else 0.0
@@ -283,12 +293,25 @@ def features_of(memory: Memory, k: int) -> tuple[Rows, Singles]:
 
 
 @inlined
+def expect(memory: Memory, k: int) -> None:
+    """Start to load what a visit to the example will read."""
+    prefetch(memory.examples, k)
+    prefetch(memory.claimed, k)
+    prefetch(memory.views, k * memory.views.shape[1] * memory.views.shape[2])
+    for j in range(memory.bounds[k], memory.bounds[k + 1], CACHE_LINE):
+        prefetch(memory.rows, j)
+        prefetch(memory.values, j)
+
+
+@inlined
 def draw(memory: Memory, chances: Floats) -> int:
     """A class by its chance, then one of its examples."""
     left, label = uniform(memory.random), NONE
     for c in range(len(chances)):
-        if chances[c] and left >= 0:
+        if chances[c]:
             left, label = left - chances[c], c
+            if left < 0:
+                break
     return draw_of(memory, label)
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Bools, Bytes, Ints, Singles
-from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.compiled.references import by_reference
 from streamnb.model.bayes.tables.vocabulary import SEED, hash_of, mix, word_at
 from streamnb.model.decision.hashed import NORM, Hashed, append, key_for
 from streamnb.model.shape import Shape
 from streamnb.text.folding import folded
+from streamnb.text.utf8 import is_ascii
 
 _MOST_TOKENS = 1000  # of a row count, so that a pasted log cannot flood the table
 _GRAM = 4  # letters: long enough to be a stem, and short enough to survive a typo
@@ -134,7 +135,7 @@ def _drop_repeats(
     hashed.ends[row] = end
 
 
-@inlined
+@helper
 def _add_row(column: Tokens, hashed: Hashed, row: int, shape: int, salt: int, offset: int) -> None:
     bounds, spans, text, counts = column.bounds, column.spans, column.text, column.counts
     i = hashed.first_row + row
@@ -186,13 +187,17 @@ def _add_rows(
     seen: Ints,
     seed: np.uint64,
 ) -> None:
-    plain = column.folded if len(column.folded.bounds) else column.written
+    written, is_folded = column.written, len(column.folded.bounds) > 0
     for row in range(len(hashed.ends)):
-        if hashed.wanted[hashed.first_row + row]:
-            first = hashed.ends[row]
-            for spelled in (column.written, column.folded):
-                if len(spelled.bounds):
-                    _add_row(spelled, hashed, row, shape, salt, offset)
-            _add_unseen(plain, column.unseen, hashed, row, salt)
-            _drop_repeats(hashed, row, first, seen, seed, shape == Shape.BAG)
-            _normalise(hashed.values[first : hashed.ends[row]])
+        i, first = hashed.first_row + row, hashed.ends[row]
+        if not hashed.wanted[i]:
+            continue
+        start, stop = written.spans[written.bounds[i]], written.spans[written.bounds[i + 1]]
+        plain = written
+        _add_row(written, hashed, row, shape, salt, offset)
+        if is_folded and not is_ascii(written.text, start, stop):
+            plain = column.folded
+            _add_row(plain, hashed, row, shape, salt, offset)
+        _add_unseen(plain, column.unseen, hashed, row, salt)
+        _drop_repeats(hashed, row, first, seen, seed, shape == Shape.BAG)
+        _normalise(hashed.values[first : hashed.ends[row]])

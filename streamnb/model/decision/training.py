@@ -193,8 +193,12 @@ def take_turn(
     write_logs(shares, scratch.priors)
     # A grown model must not be bent to the few examples that a small memory has.
     length = min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0)
-    for visit in range(1, VISITS if whole else 0):
-        drawn = memory.draw(held, shares)
+    visits = range(1, VISITS if whole else 0)
+    for visit in visits:
+        held.visited[k, visit] = memory.draw(held, shares)
+        memory.expect(held, held.visited[k, visit])
+    for visit in visits:
+        drawn = held.visited[k, visit]
         scale = _weigh(learner, drawn, length, False, scratch)
         steps = held.blend_steps[k], held.bias_steps[k]
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)

@@ -87,7 +87,7 @@ def _best_cut(trees: Trees, rows: Rows, tally: Rows) -> tuple[int, np.float32]:
     whole[:] = 0
     n = squares = 0
     for k in range(0, len(rows), stride):
-        label = np.uint32(labels[np.uint32(rows[k])])
+        label = np.uint32(labels[rows[k]])
         squares += 2 * whole[label] + 1
         whole[label] += 1
         n += 1
@@ -102,7 +102,7 @@ def _best_cut(trees: Trees, rows: Rows, tally: Rows) -> tuple[int, np.float32]:
         for k in range(0, len(rows), stride):
             row = np.uint32(rows[k])
             side = goes_right(values[row], threshold, is_category)
-            right[np.uint32(labels[row])] += side
+            right[labels[row]] += side
             m += side
         on_left = on_right = np.int32(0)
         for c in range(len(whole)):
@@ -124,7 +124,7 @@ def _partition(trees: Trees, rows: Rows, column: int, threshold: np.float32) -> 
     for k in range(len(rows)):  # with no branch, since the CPU cannot guess the sides
         row = rows[k]
         rows[k], rows[middle] = rows[middle], row
-        middle += np.uint32(1 - goes_right(values[np.uint32(row)], threshold, is_category))
+        middle += np.uint32(1 - goes_right(values[row], threshold, is_category))
     return int(middle)
 
 
@@ -149,7 +149,7 @@ def grow(
         node, counts, own = trees.nodes[t, at], trees.counts[t, at], rows[start:stop]
         counts[:] = 0
         for row in own:
-            counts[np.uint32(trees.labels[np.uint32(row)])] += 1
+            counts[trees.labels[row]] += 1
         node["column"], node["threshold"], node["link"], node["size"] = NONE, 0, NONE, len(own)
         mixed = len(own) > 1 and counts[trees.labels[own[0]]] < len(own)
         if mixed and depth < DEEPEST and trees.used[t] + 2 <= limit:

@@ -38,9 +38,15 @@ def compaction(kept: Bools) -> Moves:
 
 def compact(moves: Moves, *tables: NDArray[Any]) -> None:
     """Make the moves, and zero the rows beyond those that remain."""
+    move_rows(moves.sources, moves.targets, *tables)
     for table in tables:
-        _move(table.reshape(len(table), -1).view(np.uint8), moves.sources, moves.targets)
         table[moves.remaining :] = 0
+
+
+def move_rows(sources: Ints, targets: Ints, *tables: NDArray[Any]) -> None:
+    """In this order, and with no copy between."""
+    for table in tables:
+        _move(table.reshape(len(table), -1).view(np.uint8), sources, targets)
 
 
 @in_place
