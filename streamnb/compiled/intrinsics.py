@@ -36,6 +36,13 @@ def _reinterpret(context: Any, value: Any) -> Any:
     return target(value), generate
 
 
+def _count_bits(context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     """That of an element of a contiguous array, which are the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -66,6 +73,8 @@ larger = intrinsic(_larger)
 """`max` for doubles that are not NaN, in a form that a loop can be vectorised over."""
 reinterpret = intrinsic(_reinterpret)
 """The bits of a double, or the double with these bits."""
+count_bits = intrinsic(_count_bits)
+"""How many are set."""
 load_word = intrinsic(_load_word)
 """Eight bytes from an index on, as a little-endian number. The array must have them all."""
 prefetch = intrinsic(_prefetch)

@@ -13,11 +13,12 @@ from streamnb.compiled.intrinsics import reinterpret
 from streamnb.compiled.jit import helper, in_place
 from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import log
+from streamnb.model.bayes.tables.eviction import move_rows
 from streamnb.model.decision import sample
 from streamnb.model.decision.horizon import HEAVIEST, span_for
 from streamnb.model.decision.linear import Rows
 from streamnb.model.decision.sample import EXAMPLE, Examples, uniform
-from streamnb.model.decision.trees import DEEPEST, NODE, Trees, child_for, grow, remove, renumber
+from streamnb.model.decision.trees import NODE, Scratch, Trees, descend, grow, remove, renumber
 from streamnb.model.plan import Block, Plan
 
 _TREES = 16  # twice as many gain a third of a point, at twice the cost
@@ -41,16 +42,6 @@ class _Kept(NamedTuple):
     weights: Floats
     """(width,) The usual one of each class, lately; 0 until it has had an example."""
     tally: Ints
-
-
-@by_reference
-class _Scratch(NamedTuple):
-    values: Singles
-    paths: Rows
-    """(trees, DEEPEST + 2) The depth of the row's leaf, and then the nodes down to it."""
-    rows: Rows
-    stack: Ints
-    tally: Rows
 
 
 class Forest:
@@ -111,7 +102,7 @@ class Forest:
         """
         while True:
             task = plan, block, start, cells, fingerprints, tests
-            start = _process(self._trees, self._kept, *task, self._scratch())
+            start = _process(self._trees, self._kept, *task, Scratch.of(self._trees))
             if start == block.stop or self.is_due:
                 return start
             self._make_room(int(self._trees.used.max()) + _MOST_NEW_NODES)
@@ -142,21 +133,21 @@ class Forest:
         trees, (examples, _, tally) = self._trees, self._kept
         numbers = np.full(tally[_USED], NONE, np.int32)
         numbers[kept] = np.arange(len(kept))
-        _drop(trees, numbers, np.empty(len(kept), np.int32), self._scratch().values)
-        trees.values[:, : len(kept)] = trees.values[:, kept]
+        _drop(trees, numbers, kept, Scratch.of(trees))
+        trees.values[:, : len(kept)] = trees.values.take(kept, axis=1)
         trees.labels[: len(kept)] = trees.labels[kept]
-        examples[: len(kept)] = examples[kept]
+        move_rows(kept, np.arange(len(kept)), examples)
         tally[_USED] = len(kept)
 
     def _regrow(self, count: int) -> None:
         tally = self._kept.tally
         rows = np.flatnonzero(self._trees.labels[: tally[_USED]] != NONE).astype(np.int32)
         self._make_room(2 * len(rows))
-        scratch = self._scratch()
+        scratch = Scratch.of(self._trees)
         for _ in range(count):
             t = int(tally[_TURN])
             self._trees.used[t] = 1
-            grow(self._trees, t, 0, 0, rows.copy(), 2 * len(rows), scratch.stack, scratch.tally)
+            grow(self._trees, t, 0, 0, rows.copy(), 2 * len(rows), scratch)
             tally[_TURN] = (t + 1) % len(self._trees.used)
 
     def _make_room(self, nodes: int) -> None:
@@ -179,16 +170,6 @@ class Forest:
         n, used = len(trees.used), trees.used.max()
         nodes, counts = grown(trees.nodes[:, :used], n, room), trees.counts[:, :used]
         self._trees = trees._replace(nodes=nodes, counts=grown(counts, n, room, width))
-
-    def _scratch(self) -> _Scratch:
-        trees = self._trees
-        return _Scratch(
-            np.empty(len(trees.values), np.float32),
-            np.empty((len(trees.used), DEEPEST + 2), np.int32),
-            np.empty(len(trees.labels), np.int32),
-            np.empty((DEEPEST + 2, 4), np.int64),
-            np.empty((2, trees.counts.shape[2]), np.int32),
-        )
 
     def widen(self, width: int) -> None:
         self._resize(self._trees.nodes.shape[1], width)
@@ -220,38 +201,24 @@ class Forest:
 
 
 @in_place
-def _drop(trees: Trees, numbers: Rows, links: Rows, values: Singles) -> None:
+def _drop(trees: Trees, numbers: Rows, kept: Ints, scratch: Scratch) -> None:
     for row in range(len(numbers)):
         if numbers[row] == NONE and trees.labels[row] != NONE:
-            remove(trees, row, values)
-    renumber(trees, numbers, links)
+            remove(trees, row, scratch)
+    renumber(trees, numbers, kept, scratch.rows)
 
 
 @helper
-def _descend(trees: Trees, values: Singles, paths: Rows) -> None:
-    """All the trees go down a level at a time, so that the CPU waits for their nodes together."""
-    paths[:, :2] = 0
-    going = True
-    while going:
-        going = False
-        for t in range(len(paths)):
-            depth = np.uint32(paths[t, 0])
-            node = trees.nodes[t, paths[t, depth + 1]]
-            if node["column"] != NONE:
-                paths[t, depth + 2] = child_for(trees, node, values)
-                paths[t, 0] += 1
-                going = True
-
-
-@helper
-def _write_view(trees: Trees, paths: Rows, shares: Floats, scores: Floats, view: Singles) -> None:
+def _write_view(
+    trees: Trees, scratch: Scratch, shares: Floats, scores: Floats, view: Singles
+) -> None:
     """ln(a class's share of the leaves / its share of all the rows), so that no mix matters."""
     shares[:] = 0.0
-    for t in range(len(paths)):
-        left, depth = 1.0 / len(paths), paths[t, 0]
+    for t in range(len(trees.used)):
+        left, depth = 1.0 / len(trees.used), scratch.depths[t]
         top = max(depth - _ANCESTORS, 0)
         for level in range(depth, top - 1, -1):
-            at = np.uint32(paths[t, level + 1])
+            at = scratch.paths[t, level]
             size, counts = trees.nodes[t, at]["size"], trees.counts[t, at]
             each = left / (size + _BORROWED if level > top else max(size, 1))
             for c in range(len(shares)):
@@ -267,14 +234,14 @@ def _write_view(trees: Trees, paths: Rows, shares: Floats, scores: Floats, view:
 
 
 @helper
-def _insert(trees: Trees, row: int, scratch: _Scratch) -> None:
-    label = np.uint32(trees.labels[row])
+def _insert(trees: Trees, row: int, scratch: Scratch) -> None:
+    label = trees.labels[row]
     for t in range(len(trees.used)):
-        path = scratch.paths[t]
-        for level in range(path[0] + 1):
-            trees.nodes[t, path[level + 1]]["size"] += 1
-            trees.counts[t, path[level + 1], label] += 1
-        at = path[path[0] + 1]
+        path, depth = scratch.paths[t], np.int64(scratch.depths[t])
+        for at in path[: depth + 1]:
+            trees.nodes[t, at]["size"] += 1
+            trees.counts[t, at, label] += 1
+        at = np.int64(path[depth])
         leaf = trees.nodes[t, at]
         trees.next_rows[t, row], leaf["link"] = leaf["link"], row
         mixed = trees.counts[t, at, label] < leaf["size"]
@@ -284,22 +251,12 @@ def _insert(trees: Trees, row: int, scratch: _Scratch) -> None:
                 scratch.rows[size] = member
                 size += trees.labels[member] != NONE
                 member = trees.next_rows[t, member]
-            rows, depth = scratch.rows[:size], int(np.int64(path[0]))
-            grow(
-                trees,
-                t,
-                at,
-                depth,
-                rows,
-                _MOST_NEW_NODES,
-                scratch.stack,
-                scratch.tally,
-            )
+            grow(trees, t, at, depth, scratch.rows[:size], _MOST_NEW_NODES, scratch)
 
 
 @helper
 def _learn(
-    trees: Trees, kept: _Kept, plan: Plan, i: int, fingerprint: np.uint64, scratch: _Scratch
+    trees: Trees, kept: _Kept, plan: Plan, i: int, fingerprint: np.uint64, scratch: Scratch
 ) -> None:
     """Rows count alike, so one that is far lighter than usual for its class is left out."""
     label, weight, row = plan.slots[i], plan.weights[i], kept.tally[_USED]
@@ -326,10 +283,10 @@ def _process(
     cells: Hashes,
     fingerprints: Hashes,
     tests: Singles,
-    scratch: _Scratch,
+    scratch: Scratch,
 ) -> int:
     """Returns the row to go on from: the block's end, one that needs room, or a due one."""
-    values, paths = scratch.values, scratch.paths
+    values = scratch.values
     for i in range(start, block.stop):
         row, sign = i - block.start, plan.signs[i]
         if sign > 0:
@@ -343,12 +300,12 @@ def _process(
                 cell = cells[column, row]
                 code = np.float32(np.int64((cell ^ cell >> np.uint64(32)) & np.uint64(0xFFFFFF)))
                 values[column] = code if trees.is_category[column] else reinterpret(cell)
-            _descend(trees, values, paths)
+            descend(trees, scratch)
             view = block.views[row, block.views.shape[1] - 2]
-            _write_view(trees, paths, block.scratch[0], block.scores[row], view)
-            for t in range(len(paths) if len(tests) else 0):
-                for level in range(paths[t, 0]):
-                    tests[row, trees.nodes[t, paths[t, level + 1]]["column"]] += 1
+            _write_view(trees, scratch, block.scratch[0], block.scores[row], view)
+            for t in range(len(trees.used) if len(tests) else 0):
+                for at in scratch.paths[t, : scratch.depths[t]]:
+                    tests[row, trees.nodes[t, at]["column"]] += 1
         if sign > 0:
             _learn(trees, kept, plan, i, fingerprints[row], scratch)
             if kept.tally[_LEFT] <= 0:
@@ -358,5 +315,5 @@ def _process(
             found = sample.find(examples, plan.serials[i], plan.slots[i], fingerprints[row])
             if found != NONE:
                 sample.erase(examples[found])
-                remove(trees, found, values)
+                remove(trees, found, scratch)
     return block.stop

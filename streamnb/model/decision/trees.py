@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import NONE, Bools, Hashes, Ints, Singles
+from streamnb.compiled.intrinsics import count_bits
 from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.compiled.references import by_reference
 from streamnb.model.decision.linear import Rows
@@ -46,18 +47,70 @@ class Trees(NamedTuple):
     random: Hashes
 
 
+@by_reference
+class Scratch(NamedTuple):
+    """Room to work in."""
+
+    values: Singles
+    """(columns,) One row's."""
+    paths: Rows
+    """(trees, DEEPEST + 2) The nodes down to that row's leaf."""
+    depths: Rows
+    """(trees,) The leaves'."""
+    going: Rows
+    """(trees,)"""
+    rows: Rows
+    """(capacity,)"""
+    stack: Ints
+    """(DEEPEST + 2, 4)"""
+    judged: Rows
+    """(_JUDGED_ON,) The rows by which a node's cuts are judged."""
+    members: Ints
+    """(_JUDGED_ON, 2) For each class among those, a bit for each row."""
+    places: Rows
+    """(width,) Each class's row of `members`, or NONE."""
+
+    @staticmethod
+    def of(trees: Trees) -> "Scratch":
+        n, _, width = trees.counts.shape
+        return Scratch(
+            values=np.empty(len(trees.values), np.float32),
+            paths=np.empty((n, DEEPEST + 2), np.int32),
+            depths=np.empty(n, np.int32),
+            going=np.empty(n, np.int32),
+            rows=np.empty(len(trees.labels), np.int32),
+            stack=np.empty((DEEPEST + 2, 4), np.int64),
+            judged=np.empty(_JUDGED_ON, np.int32),
+            members=np.empty((_JUDGED_ON, 2), np.int64),
+            places=np.full(width, NONE, np.int32),
+        )
+
+
 @inlined
-def goes_right(value: np.float32, threshold: np.float32, is_category: bool) -> int:
+def _goes_right(value: np.float32, threshold: np.float32, is_category: bool) -> int:
     """A missing number does. A category goes left only if it is the threshold."""
     return int((not value <= threshold) | (is_category & (value != threshold)))
 
 
-@inlined
-def child_for(trees: Trees, node: Any, values: Singles) -> int:
-    column = np.uint32(node["column"])
-    return int(
-        node["link"] + goes_right(values[column], node["threshold"], trees.is_category[column])
-    )
+@helper
+def descend(trees: Trees, scratch: Scratch) -> None:
+    """Find the paths of the scratch's values.
+
+    All the trees go down a level at a time, with no branch, so the CPU waits for them together.
+    """
+    paths, going, count, depth = scratch.paths, scratch.going, len(trees.used), 0
+    for t in range(count):
+        paths[t, 0], going[t] = 0, t
+    while count:
+        left = 0
+        for t in going[:count]:
+            node = trees.nodes[t, paths[t, depth]]
+            column = max(node["column"], 0)
+            side = _goes_right(scratch.values[column], node["threshold"], trees.is_category[column])
+            paths[t, depth + 1], scratch.depths[t] = node["link"] + side, depth
+            going[left] = t
+            left += node["column"] != NONE
+        count, depth = left, depth + 1
 
 
 @inlined
@@ -79,40 +132,62 @@ def _random_cut(trees: Trees, rows: Rows, column: int) -> np.float32:
     return np.float32(np.nan)
 
 
-@helper
-def _best_cut(trees: Trees, rows: Rows, tally: Rows) -> tuple[int, np.float32]:
-    """The best by Gini of a few random ones, on a sample of the rows. Its column may be NONE."""
-    stride = (len(rows) - 1) // _JUDGED_ON + 1
-    whole, right, labels = tally[0], tally[1], trees.labels
-    whole[:] = 0
-    n = squares = 0
+@inlined
+def _sample(trees: Trees, rows: Rows, scratch: Scratch) -> tuple[Rows, Ints]:
+    """Evenly spaced rows, and the members of each class that they have."""
+    stride, n, classes = (len(rows) - 1) // _JUDGED_ON + 1, 0, 0
+    members, places = scratch.members, scratch.places
     for k in range(0, len(rows), stride):
-        label = np.uint32(labels[rows[k]])
-        squares += 2 * whole[label] + 1
-        whole[label] += 1
+        label = trees.labels[rows[k]]
+        if places[label] == NONE:
+            places[label], members[classes, 0], members[classes, 1] = classes, 0, 0
+            classes += 1
+        members[places[label], n >> 6] |= 1 << (n & 63)
+        scratch.judged[n] = rows[k]
         n += 1
-    best, cut, tried = squares / n * (stride == 1) + 1e-6, (NONE, np.float32(0)), 0
+    places[:] = NONE
+    return scratch.judged[:n], members[:classes]
+
+
+@inlined
+def _sides(trees: Trees, rows: Rows, column: int, threshold: np.float32) -> int:
+    """For up to 64 rows, a bit that is set if it goes right."""
+    values, is_category, bits = trees.values[column], trees.is_category[column], 0
+    for k in range(len(rows)):
+        bits |= _goes_right(values[rows[k]], threshold, is_category) << k
+    return bits
+
+
+@inlined
+def _purity(members: Ints, n: int, low: int, high: int) -> float:
+    """By Gini, of a cut with these sides. It is n if each side has one class."""
+    on_left = on_right = 0
+    for c in range(len(members)):
+        right = count_bits(members[c, 0] & low) + count_bits(members[c, 1] & high)
+        left = count_bits(members[c, 0]) + count_bits(members[c, 1]) - right
+        on_left, on_right = on_left + left * left, on_right + right * right
+    m = count_bits(low) + count_bits(high)
+    return float(on_right / max(m, 1) + on_left / max(n - m, 1))
+
+
+@helper
+def _best_cut(trees: Trees, rows: Rows, scratch: Scratch) -> tuple[int, np.float32]:
+    """The best of a few random ones, on a sample of the rows. Its column may be NONE."""
+    judged, members = _sample(trees, rows, scratch)
+    n, first, rest = len(judged), judged[:64], judged[64:]
+    best = _purity(members, n, 0, 0) * (n == len(rows)) + 1e-6
+    cut, tried = (NONE, np.float32(0)), 0
     for _ in range(3 * _TRIES):
         column = below(trees.random, len(trees.values))
         threshold = _random_cut(trees, rows, column)
         if threshold != threshold:
             continue
-        values, is_category, m = trees.values[column], trees.is_category[column], 0
-        right[:] = 0
-        for k in range(0, len(rows), stride):
-            row = np.uint32(rows[k])
-            side = goes_right(values[row], threshold, is_category)
-            right[labels[row]] += side
-            m += side
-        on_left = on_right = np.int32(0)
-        for c in range(len(whole)):
-            on_right += right[c] * right[c]
-            on_left += (whole[c] - right[c]) * (whole[c] - right[c])
-        purity = on_right / max(m, 1) + on_left / max(n - m, 1)
+        low, high = _sides(trees, first, column, threshold), _sides(trees, rest, column, threshold)
+        purity = _purity(members, n, low, high)
         if purity > best:
             best, cut = purity, (column, threshold)
         tried += 1
-        if tried == _TRIES or len(rows) == 2:
+        if tried == _TRIES or best >= n:
             break
     return cut
 
@@ -120,32 +195,26 @@ def _best_cut(trees: Trees, rows: Rows, tally: Rows) -> tuple[int, np.float32]:
 @inlined
 def _partition(trees: Trees, rows: Rows, column: int, threshold: np.float32) -> int:
     """Moves the rows that go left to the front, and returns how many they are."""
-    values, is_category, middle = trees.values[column], trees.is_category[column], np.uint32(0)
+    values, is_category, middle = trees.values[column], trees.is_category[column], 0
     for k in range(len(rows)):  # with no branch, since the CPU cannot guess the sides
         row = rows[k]
         rows[k], rows[middle] = rows[middle], row
-        middle += np.uint32(1 - goes_right(values[row], threshold, is_category))
-    return int(middle)
+        middle += 1 - _goes_right(values[row], threshold, is_category)
+    return middle
 
 
 @in_place
 def grow(
-    trees: Trees, t: int, root: int, depth: int, rows: Rows, most: int, stack: Ints, tally: Rows
+    trees: Trees, t: int, root: int, depth: int, rows: Rows, most: int, scratch: Scratch
 ) -> None:
-    """Make a node the root of these rows, and split until leaves are pure or `most` nodes are new.
-
-    `stack` is (DEEPEST + 2, 4) and `tally` (2, classes), as room to work in.
-    """
+    """Make a node the root of these rows, and split to pure leaves or `most` new nodes."""
+    stack = scratch.stack
     limit, height = trees.used[t] + most, 1
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, depth, 0, len(rows)
     while height:
         height -= 1
-        at, depth, start, stop = (
-            stack[height, 0],
-            stack[height, 1],
-            stack[height, 2],
-            stack[height, 3],
-        )
+        at, depth = stack[height, 0], stack[height, 1]
+        start, stop = stack[height, 2], stack[height, 3]
         node, counts, own = trees.nodes[t, at], trees.counts[t, at], rows[start:stop]
         counts[:] = 0
         for row in own:
@@ -153,7 +222,7 @@ def grow(
         node["column"], node["threshold"], node["link"], node["size"] = NONE, 0, NONE, len(own)
         mixed = len(own) > 1 and counts[trees.labels[own[0]]] < len(own)
         if mixed and depth < DEEPEST and trees.used[t] + 2 <= limit:
-            node["column"], node["threshold"] = _best_cut(trees, own, tally)
+            node["column"], node["threshold"] = _best_cut(trees, own, scratch)
         if node["column"] == NONE:
             for row in own:
                 trees.next_rows[t, row], node["link"] = node["link"], row
@@ -168,21 +237,20 @@ def grow(
 
 
 @helper
-def remove(trees: Trees, row: int, values: Singles) -> None:
-    """A cut that then has nothing on one side goes too. `values` is room for the row's."""
+def remove(trees: Trees, row: int, scratch: Scratch) -> None:
+    """A cut that then has nothing on one side goes too."""
     label = trees.labels[row]
-    for column in range(len(values)):
-        values[column], trees.values[column, row] = trees.values[column, row], 0
+    for column in range(len(trees.values)):
+        scratch.values[column], trees.values[column, row] = trees.values[column, row], 0
     trees.labels[row] = NONE
+    descend(trees, scratch)
     for t in range(len(trees.used)):
-        nodes, counts, at = trees.nodes[t], trees.counts[t], 0
-        while True:
+        nodes, counts, path = trees.nodes[t], trees.counts[t], scratch.paths[t]
+        for level in range(scratch.depths[t] + 1):
+            at, child = path[level], path[level + 1]
             nodes[at]["size"] -= 1
             counts[at, label] -= 1
-            if nodes[at]["column"] == NONE:
-                break
-            child = child_for(trees, nodes[at], values)
-            if nodes[child]["size"] == 1:
+            if level < scratch.depths[t] and nodes[child]["size"] == 1:
                 first = nodes[at]["link"]
                 nodes[at] = nodes[2 * first + 1 - child]
                 for unused in range(first, first + 2):
@@ -190,21 +258,25 @@ def remove(trees: Trees, row: int, values: Singles) -> None:
                     node["column"], node["threshold"], node["link"], node["size"] = NONE, 0, NONE, 0
                     counts[unused, :] = 0
                 break
-            at = child
+
+
+@inlined
+def _first_kept(row: int, links: Rows, numbers: Rows) -> int:
+    """The new number of the first row of a list that has one."""
+    while row != NONE and numbers[row] == NONE:
+        row = links[row]
+    return NONE if row == NONE else numbers[row]
 
 
 @helper
-def renumber(trees: Trees, numbers: Rows, links: Rows) -> None:
-    """Give each row in the lists its new number, or drop it for NONE. `links` is room for them."""
+def renumber(trees: Trees, numbers: Rows, kept: Ints, room: Rows) -> None:
+    """Give each row in the lists its new number, or drop it for NONE. `kept` have the new ones."""
     for t in range(len(trees.used)):
-        for at in range(trees.used[t]):
-            node = trees.nodes[t, at]
-            if node["column"] != NONE:
-                continue
-            row, node["link"] = node["link"], NONE
-            while row != NONE:
-                if numbers[row] != NONE:
-                    links[numbers[row]], node["link"] = node["link"], numbers[row]
-                row = trees.next_rows[t, row]
-        for row in range(len(links)):
-            trees.next_rows[t, row] = links[row]
+        links = trees.next_rows[t]
+        for node in trees.nodes[t, : trees.used[t]]:
+            if node["column"] == NONE:
+                node["link"] = _first_kept(node["link"], links, numbers)
+        for k in range(len(kept)):
+            room[k] = _first_kept(links[kept[k]], links, numbers)
+        for k in range(len(kept)):
+            links[k] = room[k]
