@@ -47,7 +47,7 @@ def lookup(value: Any, path: str) -> Any:
 
 def pick(items: Sequence[T], rows: Ints) -> Sequence[T]:
     """The items in these rows, which ascend."""
-    return items if len(rows) == len(items) else list(map(items.__getitem__, rows.tolist()))
+    return items if len(rows) == len(items) else [items[row] for row in rows.tolist()]
 
 
 def table_of(documents: list[Document], paths: Iterable[str]) -> Table:
@@ -80,7 +80,7 @@ def _has_dotted_key(documents: list[Document], path: str) -> bool:
 
 
 def truths(values: Sequence[Any]) -> Bools:
-    return np.fromiter(map(bool, values), np.bool_, len(values))
+    return np.frombuffer(bytearray(map(bool, values)), np.bool_)
 
 
 class Field:

@@ -106,4 +106,5 @@ class Scores(NamedTuple):
     examples: Ints
     known: Ints
     """(features, 1) Over all the rows: how many of each feature's tokens had been learned."""
-    explanations: Explanations | None
+    explanations: Explanations
+    """It has no rows if none were requested."""

@@ -1,6 +1,10 @@
-"""A batch on its way through naive Bayes and the decision, a block of rows at a time."""
+"""A batch on its way through naive Bayes and the decision, a block of rows at a time.
 
-from collections.abc import Mapping
+A block is first prepared, by naive Bayes and the forest, and then decided. The two steps have
+separate tables. So one block is decided on a second core while the next is prepared.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +20,7 @@ from streamnb.model.decision.token_features import unseen_in
 from streamnb.model.explain import explain
 from streamnb.model.plan import SCRATCH, Block, Plan, Trace
 from streamnb.model.ranking import rank, unranked
+from streamnb.model.second_thread import SecondThread
 
 _NOTHING = np.zeros(0, np.int64)
 _NO_TERMS = np.zeros((0, 3, 0))
@@ -36,26 +41,34 @@ class BatchPass:
     scores: Scores
 
     def run(self) -> None:
-        plan, bayes = self.plan, self.bayes
+        plan, bayes, n = self.plan, self.bayes, len(self.plan.signs)
         entries = _NOTHING
-        if self.scores.explanations is not None:
+        if len(self.scores.explanations.priors):
             entries = np.sum([column.bounds for column in self.columns.values()], axis=0)
         start = 0
-        while start < len(plan.signs):
-            if plan.signs[start] and bayes.admit(int(plan.slots[start])):
-                self.decision.widen(bayes.width)
-            most = blocks.most_rows(bayes.slots, len(self.decision.views))
-            stop = blocks.end_of(plan, entries, bayes.slots, start, most)
-            watched = self._watched(entries, start, stop) if len(entries) else _NOTHING
-            self._run_block(start, stop, watched)
-            start = stop
+        with SecondThread() as decider:
+            while start < n:
+                if plan.signs[start] and bayes.admit(int(plan.slots[start])):
+                    decider.wait()
+                    self.decision.widen(bayes.width)
+                most = blocks.most_rows(bayes.slots, len(self.decision.views))
+                stop = blocks.end_of(plan, entries, bayes.slots, start, most)
+                watched = self._watched(entries, start, stop, decider) if len(entries) else _NOTHING
+                decide = self._prepare(start, stop, watched)
+                if start + most == stop < n:  # a shorter block is not worth the handing over
+                    decider.start(decide)
+                else:
+                    decider.wait()
+                    decide()
+                start = stop
 
-    def _watched(self, entries: Ints, start: int, stop: int) -> Ints:
+    def _watched(self, entries: Ints, start: int, stop: int, decider: SecondThread) -> Ints:
         """The classes whose terms to keep: all, unless one row has too many entries for that."""
         if not self.plan.explained[start:stop].any():
             return _NOTHING
         if (entries[stop] - entries[start]) * self.bayes.slots <= blocks.MOST_TERMS:
             return np.arange(self.bayes.slots)
+        decider.wait()
         return self._best_two(start)
 
     def _best_two(self, row: int) -> Ints:
@@ -67,10 +80,12 @@ class BatchPass:
             positions=np.full(n + 1, self.plan.positions[row]),
         )
         trial = replace(self, plan=plan, scores=unranked(n, 2, 0, len(self.portions), False))
-        trial._run_block(row, row + 1, _NOTHING)
+        decide = trial._prepare(row, row + 1, _NOTHING)
+        decide()
         return np.unique(np.maximum(trial.scores.top[row], 0))
 
-    def _run_block(self, start: int, stop: int, watched: Ints) -> None:
+    def _prepare(self, start: int, stop: int, watched: Ints) -> Callable[[], None]:
+        """Returns the block's second step."""
         bayes, columns, plan, scores = self.bayes, self.columns, self.plan, self.scores
         rows, slots = stop - start, bayes.slots
         block = Block(
@@ -88,19 +103,18 @@ class BatchPass:
         terms, traces = self._traces(block)
         epochs = blocks.epochs_in(plan.positions, start)
         priors = bayes.process(columns, plan, block, traces, scores.examples, epochs)
-        decided = self.decision.process(self.readings, plan, block, priors, terms)
-        if not self.calibrate:
-            decided.temperatures[:] = 1.0
-        rank(
-            plan,
-            block,
-            decided,
-            bayes.classes.ranks,
-            self.listed,
-            scores._replace(explanations=None),
-        )
-        if len(watched):
-            explain(bayes.families, columns, plan, block, traces, priors, decided, scores)
+        prepared = self.decision.prepare(self.readings, plan, block, priors)
+        ranks = bayes.classes.ranks
+
+        def decide() -> None:
+            decided = self.decision.decide(plan, block, prepared, terms)
+            if not self.calibrate:
+                decided.temperatures[:] = 1.0
+            rank(plan, block, decided, ranks, self.listed, scores)
+            if len(watched):
+                explain(bayes.families, columns, plan, block, traces, priors, decided, scores)
+
+        return decide
 
     def _traces(self, block: Block) -> tuple[Floats, list[Trace]]:
         """The terms of all the features, and each feature's part of them."""

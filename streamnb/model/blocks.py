@@ -8,7 +8,7 @@ from streamnb.model.forgetting import EPOCH
 from streamnb.model.plan import Plan
 
 _CACHED_CELLS = 1 << 15  # scores at a time
-_CACHED_ROWS = 1024  # for each view
+_CACHED_ROWS = 256  # for each view
 _MOST_CELLS = 1 << 22  # of all views together
 MOST_TERMS = 1 << 18
 """Entries times watched classes, for explanations."""

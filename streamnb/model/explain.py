@@ -51,7 +51,6 @@ def explain(
 ) -> None:
     """Fills in the block's rows of `scores.explanations`."""
     out = scores.explanations
-    assert out is not None
     span = slice(block.start, block.stop)
     local = np.flatnonzero(plan.explained[span] & (scores.rivals[span] > 1))
     rows = block.start + local

@@ -9,9 +9,11 @@ from streamnb.compiled.vector_math import largest, softmax
 from streamnb.model.batch import Scores
 from streamnb.model.decision.calibration import LOSS_CAP
 from streamnb.model.decision.loop import Decided
+from streamnb.model.explain import unexplained
 from streamnb.model.plan import Block, Plan
 
 _SLOTS = 1 << 24
+_UNEXPLAINED = unexplained(0, 0)
 
 
 def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> Scores:
@@ -30,7 +32,7 @@ def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> 
         evidence=counts[1],
         examples=counts[2],
         known=np.zeros((features, 1), np.int64),
-        explanations=None,
+        explanations=_UNEXPLAINED,
     )
 
 

@@ -48,7 +48,7 @@ def event_fields(events: Events, rows: Ints, sources: Sources | None) -> Fields:
     if events.tenants:
         fields["tenant"] = pick(events.written_tenants, rows)
     if sources is not None:
-        fields["source"] = pick(sources, rows)
+        fields["source"] = sources(rows)
     if events.included:
         fields["event"] = events.included_in(rows)
     return fields
@@ -69,9 +69,9 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
         "evidence": scores.evidence[scored].data,
         "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].data),
     }
-    if any(events.labels):
+    if events.labelled[rows].any():
         fields["label"] = _as_spelled(classes, pick(events.labels, rows))
-    if (explained := scores.explanations) is not None:
+    if len((explained := scores.explanations).priors):
         fields["explanation"] = readable(config, events, rows, made.columns, explained, scored)
         fields["prior_weight"] = _or_none(explained.priors[scored])
     return fields

@@ -3,13 +3,15 @@
 A field with a default is left out of the JSON while it has that default.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
+import numpy as np
 from msgspec import Struct
 
 from streamnb.compiled.arrays import Ints
+from streamnb.fields.field import pick
 
 S = TypeVar("S", bound=Struct)
 Fields = dict[str, Iterable[Any]]
@@ -26,8 +28,8 @@ class Place(Struct, gc=False):
     offset: int
 
 
-Sources = Sequence[Line] | Sequence[Place]
-"""Where each event of a batch came from."""
+Sources = Callable[[Ints], Iterable[Line | Place]]
+"""Where the events in these rows of a batch came from."""
 
 
 class ModelState(Struct, gc=False):
@@ -89,13 +91,17 @@ def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> Iterator[S]:
     return map(kind, *columns)
 
 
-def line_sources(lines: Iterable[int]) -> list[Line]:
-    return list(map(Line, lines))
+def line_sources(lines: Sequence[int]) -> Sources:
+    return lambda rows: map(Line, pick(lines, rows))
 
 
 def record_sources(
     partitions: Sequence[tuple[str, int]], which: Ints, offsets: Sequence[int]
-) -> list[Place]:
+) -> Sources:
     """`which` gives each record's index in `partitions`."""
-    own = map(partitions.__getitem__, which.tolist())
-    return [Place(topic, n, offset) for (topic, n), offset in zip(own, offsets, strict=True)]
+
+    def places(rows: Ints) -> Iterable[Place]:
+        topics, numbers = np.array(partitions, object)[which[rows]].T.tolist()
+        return map(Place, topics, numbers, pick(offsets, rows))
+
+    return places

@@ -29,10 +29,10 @@ from streamnb.pipeline.forecasts import Forecasts
 from streamnb.pipeline.judging import Judged, judge
 from streamnb.pipeline.teaching import Teaching
 
-BATCH_ROWS = 2048
+BATCH_ROWS = 8192
 """The most rows to give the engine at once. More would only spill out of the CPU's cache."""
 
-_TENANTS_ROWS = 8 * BATCH_ROWS  # each tenant's pass has a fixed cost, which its rows share
+_TENANTS_ROWS = 2 * BATCH_ROWS  # each tenant's pass has a fixed cost, which its rows share
 _BATCH_TOKENS = 8192  # a small embedding model takes about half a second over these
 _NO_ROWS = np.zeros(0, np.int64)
 

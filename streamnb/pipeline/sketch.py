@@ -29,8 +29,9 @@ class Sketch:
     def add(self, rows: Sequence[Value]) -> None:
         texts = [row.strip() if isinstance(row, bytes) else _encode(row) for row in rows]
         checksums = np.fromiter(map(zlib.crc32, texts), np.int64)
-        if low := checksums[checksums <= self._highest].tolist():
-            self.counts.update(low)
+        low, counts = np.unique(checksums[checksums <= self._highest], return_counts=True)
+        if len(low):
+            self.counts.update(dict(zip(low[:_SIZE].tolist(), counts.tolist(), strict=False)))
             self._trim()
 
     def known_to(self, earlier: "Sketch") -> float | None:
@@ -55,7 +56,7 @@ class Sketch:
 
     def _trim(self) -> None:
         if len(self.counts) >= _SIZE:
-            ascending = sorted(self.counts)
+            ascending = np.sort(np.fromiter(self.counts, np.int64)).tolist()
             self._highest = ascending[_SIZE - 1]
             for checksum in ascending[_SIZE:]:
                 self.counts.pop(checksum)

@@ -7,8 +7,8 @@ from typing import get_args
 import msgspec
 import numpy as np
 
-from streamnb.columns import Column
-from streamnb.compiled.arrays import NONE, State
+from streamnb.columns import Column, Tokens
+from streamnb.compiled.arrays import NONE, State, bounds_of
 from streamnb.config.settings import Settings
 from streamnb.container import pack, unpack
 from streamnb.events.checked import NO_TENANT
@@ -96,9 +96,7 @@ def parts_of(model: Model, outcome: Outcome) -> list[State]:
     for (name, definition), portions in zip(
         model.definitions.items(), receipts.portions, strict=True
     ):
-        column = batch.columns[name].take(rows)
-        kind = type(column).__name__
-        features[name] = {"definition": definition, "kind": kind, **column._asdict()}
+        features[name] = {"definition": definition} | _stored(batch.columns[name].take(rows))
         if (portions < 1).any():
             features[name]["portions"] = np.nan_to_num(portions, nan=1.0)
     part = {
@@ -141,7 +139,18 @@ def _read(part: State, model: Model, retractions: bool) -> tuple[Batch, Verdicts
     return batch, Verdicts(classes, np.sign(weights).astype(np.int64), *given)
 
 
+def _stored(column: Column) -> State:
+    """The tokens' spans would take longer to compress than their text, so their lengths go."""
+    stored = {"kind": type(column).__name__, **column._asdict()}
+    if isinstance(column, Tokens):
+        lengths = np.diff(stored.pop("spans"))
+        stored["lengths"] = lengths.astype(np.uint8 if lengths.max(initial=0) < 256 else np.int64)
+    return stored
+
+
 def _column(stored: State) -> Column:
+    if "lengths" in stored:
+        stored = stored | {"spans": bounds_of(stored["lengths"])}
     kind = _KINDS[stored["kind"]]
     column: Column = kind._make(stored[field] for field in kind._fields)
     return column

@@ -20,7 +20,7 @@ from streamnb.text.characters import (
     alphabet_of,
     composed,
 )
-from streamnb.text.utf8 import CODE_POINTS, code_at, copy, copy_short, is_ascii, pack, unpack
+from streamnb.text.utf8 import CODE_POINTS, ascii_end, code_at, copy, copy_short, pack, unpack
 
 Entries = NDArray[Any]
 
@@ -93,21 +93,22 @@ def _replace(
     bounds = np.zeros(len(starts), np.int64)
     text = np.empty(room, np.uint8)
     unsettled = np.zeros(len(starts) - 1, np.bool_)
-    size = 0
-    for row in range(len(starts) - 1):
-        start, stop = starts[row], starts[row + 1]
-        if not is_ascii(source, start, stop):
-            size, unsettled[row] = _replace_row(
-                source, start, stop, kinds, entries, spellings, text, size
-            )
-        elif size + stop - start <= room:
-            size = copy(source, start, stop, text, size)
+    size = row = 0
+    while row < len(unsettled) and size != _STUCK:
+        start, first = starts[row], row
+        end = ascii_end(source, start, starts[-1])
+        while row < len(unsettled) and starts[row + 1] <= end:  # these are copied together
+            row += 1
+            bounds[row] = size + starts[row] - start
+        if row > first:
+            size = copy(source, start, starts[row], text, size) if bounds[row] <= room else _STUCK
         else:
-            size = _STUCK
-        if size == _STUCK:
-            bounds[-1] = _STUCK
-            break
-        bounds[row + 1] = size
+            size, unsettled[row] = _replace_row(
+                source, start, starts[row + 1], kinds, entries, spellings, text, size
+            )
+            row += 1
+            bounds[row] = size
+    bounds[-1] = size
     return bounds, text[:size], unsettled
 
 

@@ -74,11 +74,15 @@ def code_at(source: Bytes, place: int) -> tuple[int, int]:
 
 
 @inlined
-def is_ascii(source: Bytes, start: int, stop: int) -> bool:
-    bits = np.uint64(0)
-    while stop - start >= 8:
-        bits |= load_word(source, start)
+def ascii_end(source: Bytes, start: int, stop: int) -> int:
+    """The place of the first byte that is not ASCII, or `stop`."""
+    while stop - start >= 8 and not load_word(source, start) & _HIGH_BITS:
         start += 8
-    for place in range(start, stop):
-        bits |= source[place]
-    return not bits & _HIGH_BITS
+    while start < stop and source[start] < 0x80:
+        start += 1
+    return start
+
+
+@inlined
+def is_ascii(source: Bytes, start: int, stop: int) -> bool:
+    return ascii_end(source, start, stop) == stop

@@ -1,7 +1,7 @@
 """The decision's parts, kept in step with the classes and within their budget."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from streamnb.model.decision.calibration import BLEND, RECORDS, TEMPERATURES
 from streamnb.model.decision.encoder import Encoded, Encoder
 from streamnb.model.decision.familiarity import BINS
 from streamnb.model.decision.forest import Forest
-from streamnb.model.decision.horizon import COUNTED, TICK, Horizon, write_ticks
+from streamnb.model.decision.horizon import LEARNED, TICK, Horizon, write_ticks
 from streamnb.model.decision.linear import Linear, merge_columns
 from streamnb.model.decision.loop import Decided, Inputs
 from streamnb.model.decision.memory import Memory, is_full
@@ -24,6 +24,15 @@ from streamnb.model.shape import Shape
 
 _MOST_ROWS = 1 << 21  # of the linear model; rarer features add nothing that can be measured
 _NO_TESTS = np.zeros((0, 0), np.float32)
+
+
+class Prepared(NamedTuple):
+    """For a block."""
+
+    inputs: Inputs
+    encoded: Encoded
+    tests: Singles
+    """(rows, columns) For explanations, how often the forest tested each column; else empty."""
 
 
 class Decision:
@@ -48,28 +57,13 @@ class Decision:
         self.views += [FOREST] * bool(columns) + [LINEAR] * bool(families)
         pooled = [f"{names[name]} 1" for name, shape in shapes.items() if shape >= Shape.BAG]
         self._pooled_views = np.array([*map(self.views.index, pooled)], np.int64)
-        stored = state.get("views", [])
-        same = stored == self.views
+        same = state.get("views", []) == self.views
         self._forest = None
         if columns:
             is_category = self.encoder.layout.shapes != Shape.NUMBER
             self._forest = Forest(columns, is_category, width, state.get("forest"), same)
-        if bool(stored) != bool(self.views):  # the blend has been switched on or off
-            state = {name: state[name] for name in ("horizon", "records") if name in state}
-            if "records" in state:
-                state["records"][BLEND] = state["records"][:BLEND].min()
-        elif state.get("memory") and not same:
-            views = state["memory"]["views"] = _chosen(state["memory"]["views"], stored, self.views)
-            state["memory"]["blend_steps"] = np.zeros((len(views), 2, len(self.views)), np.float32)
-        rows = state.get("linear")
-        self._learner = Learner(
-            Horizon.of(state.get("horizon"), width),
-            Memory.of(state.get("memory"), len(self.views), width, same),
-            Linear.of(rows, len(rows["keys"]) if rows else 0, width),
-            Blend.of(self.views, state.get("blend"), width),
-            state.get("records", np.zeros(RECORDS)),
-            state.get("familiarities", np.zeros(BINS, np.float32)),
-        )
+        learned = state if same else _adapted(state, self.views)
+        self._learner = _learner_of(learned, self.views, width, same)
         self._budget = budget
         # The linear model has two thirds. The memory and the forest share the rest.
         self._share = budget // (6 if self._forest else 3)
@@ -136,54 +130,54 @@ class Decision:
         if self._forest:
             self._forest.merge(source, target)
 
-    def process(
-        self,
-        columns: Mapping[str, Any],
-        plan: Plan,
-        block: Block,
-        priors: Floats,
-        terms: Floats,
-    ) -> Decided:
-        """The block has the families' views, and room for the others."""
-        (rows, slots), explained = block.scores.shape, len(block.watched) > 0
+    def prepare(
+        self, columns: Mapping[str, Any], plan: Plan, block: Block, priors: Floats
+    ) -> Prepared:
+        """The block has the families' views, and room for the others. This adds the forest's.
+
+        It may run while `decide` works on an earlier block.
+        """
         write_ticks(self._learner.horizon.clock, plan, block.start, block.stop, plan.ticks)
         encoded = self.encoder.encode(columns, plan.wanted, block)
         if not self.views:
             encoded.hashed.ends[:] = encoded.hashed.starts[:-1]
+        tests = self._run_forest(self._forest, plan, block, encoded) if self._forest else _NO_TESTS
         inputs = Inputs(priors, encoded.hashed, encoded.fingerprints, self._pooled_views)
-        blends = np.empty((rows * explained, len(self.views)))
-        out = Decided(
-            np.empty((rows, slots)),
-            np.empty(rows),
-            np.zeros(rows, np.bool_),
-            np.empty(rows),
-            blends,
-            terms,
-        )
-        if self._forest is None:
-            self._run(plan, block, inputs, out, block.start, block.stop)
-            return out
-        tests = np.zeros((rows, len(encoded.cells)), np.float32) if explained else _NO_TESTS
+        return Prepared(inputs, encoded, tests)
+
+    def _run_forest(self, forest: Forest, plan: Plan, block: Block, encoded: Encoded) -> Singles:
+        """The table's hashed features follow it, since their scales come from its rows."""
+        rows, slots = block.scores.shape
+        tests = np.zeros((rows, len(encoded.cells)), "f4") if len(block.watched) else _NO_TESTS
         start = block.start
         while start < block.stop:
-            stop = self._forest.process(
-                plan, block, start, encoded.cells, encoded.fingerprints, tests
-            )
+            stop = forest.process(plan, block, start, encoded.cells, encoded.fingerprints, tests)
             self.encoder.add_table(encoded, start - block.start, stop - block.start)
-            self._run(plan, block, inputs, out, start, stop)
-            if self._forest.is_due:
-                self._forest.renew(slots, plan.ticks[stop - 1], plan.positions[stop], self._share)
-                learned = int(self._learner.horizon.clock[COUNTED])
-                table.fit_scales(self.encoder.layout, self._forest.rows, learned)
+            if forest.is_due:
+                forest.renew(slots, plan.ticks[stop - 1], plan.positions[stop], self._share)
+                later = np.count_nonzero(plan.signs[stop : block.stop] > 0)
+                learned = int(self._learner.horizon.clock[LEARNED] - later)
+                table.fit_scales(self.encoder.layout, forest.rows, learned)
             start = stop
-        if explained:
-            _share_forest(plan, block, encoded, tests, out)
+        return tests
+
+    def decide(self, plan: Plan, block: Block, prepared: Prepared, terms: Floats) -> Decided:
+        rows, slots = block.scores.shape
+        out = Decided(
+            logits=np.empty((rows, slots)),
+            temperatures=np.empty(rows),
+            refined=np.zeros(rows, np.bool_),
+            familiarities=np.empty(rows),
+            blends=np.empty((rows if len(block.watched) else 0, len(self.views))),
+            terms=terms,
+        )
+        self._run(plan, block, prepared.inputs, out)
+        if len(prepared.tests):
+            _share_forest(plan, block, prepared.encoded, prepared.tests, out)
         return out
 
-    def _run(
-        self, plan: Plan, block: Block, inputs: Inputs, out: Decided, start: int, stop: int
-    ) -> None:
-        hashed, slots = inputs.hashed, block.scores.shape[1]
+    def _run(self, plan: Plan, block: Block, inputs: Inputs, out: Decided) -> None:
+        hashed, slots, start = inputs.hashed, block.scores.shape[1], block.start
         scratch = Scratch(
             rows=np.empty(len(hashed.keys), np.int32),
             moved=np.empty(slots + 1, np.int32),
@@ -193,14 +187,14 @@ class Decision:
             dilutions=np.empty(slots),
             novelties=np.empty(slots),
         )
-        while start < stop:
-            task = plan, block, inputs, out, scratch, (start, stop), self._limits
+        while start < block.stop:
+            task = plan, block, inputs, out, scratch, start, self._limits
             start = loop.process(self._learner, *task)
             memory = self._learner.memory
             if is_full(memory.tally, self._share):
                 memory.thin(slots, plan.ticks[start - 1], plan.positions[start], self._share)
             self._evict()
-            if start < stop and plan.signs[start] > 0:
+            if start < block.stop and plan.signs[start] > 0:
                 row = start - block.start
                 self._make_room(int(hashed.ends[row] - hashed.starts[row]), plan.slots[start])
 
@@ -232,6 +226,31 @@ class Decision:
             "familiarities": familiarities.copy(),
             "forest": self._forest and self._forest.state(),
         }
+
+
+def _learner_of(state: State, views: list[str], width: int, same_features: bool) -> Learner:
+    rows = state.get("linear")
+    return Learner(
+        Horizon.of(state.get("horizon"), width),
+        Memory.of(state.get("memory"), len(views), width, same_features),
+        Linear.of(rows, len(rows["keys"]) if rows else 0, width),
+        Blend.of(views, state.get("blend"), width),
+        state.get("records", np.zeros(RECORDS)),
+        state.get("familiarities", np.zeros(BINS, np.float32)),
+    )
+
+
+def _adapted(state: State, views: list[str]) -> State:
+    """What still holds of a state that was stored with other views."""
+    stored = state.get("views", [])
+    if bool(stored) != bool(views):  # the blend has been switched on or off
+        state = {name: state[name] for name in ("horizon", "records") if name in state}
+        if "records" in state:
+            state["records"][BLEND] = state["records"][:BLEND].min()
+    elif memory := state.get("memory"):
+        memory["views"] = _chosen(memory["views"], stored, views)
+        memory["blend_steps"] = np.zeros((len(memory["views"]), 2, len(views)), np.float32)
+    return state
 
 
 def _chosen(views: Singles, stored: list[str], wanted: list[str]) -> Singles:

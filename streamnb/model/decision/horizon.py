@@ -24,7 +24,7 @@ _LATEST = 32  # labels: the linear model takes longer than that to lean towards 
 _BY_CLASS = "counts", "weights", "latest", "contradicted"
 
 # The last two count the examples: those that the clock has ticked over, and those in the shares.
-TICK, _LAST_CLASS, _LEARNED, COUNTED = range(4)
+TICK, _LAST_CLASS, LEARNED, COUNTED = range(4)
 _FADED_TICK, _FADED_POSITION = range(2)
 
 
@@ -81,10 +81,10 @@ def write_ticks(clock: Ints, plan: Plan, start: int, stop: int, ticks: Ints) -> 
         if plan.signs[i] > 0:
             clock[TICK] += plan.slots[i] != clock[_LAST_CLASS]
             clock[_LAST_CLASS] = plan.slots[i]
-            clock[_LEARNED] += 1
+            clock[LEARNED] += 1
         ticks[i] = clock[TICK]
         if plan.signs[i] < 0:
-            ticks[i] *= min(plan.serials[i] / max(clock[_LEARNED], 1), 1.0)
+            ticks[i] *= min(plan.serials[i] / max(clock[LEARNED], 1), 1.0)
 
 
 @inlined

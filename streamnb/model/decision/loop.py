@@ -182,10 +182,10 @@ def process(
     inputs: Inputs,
     out: Decided,
     scratch: Scratch,
-    span: tuple[int, int],
+    start: int,
     limits: tuple[int, int],
 ) -> int:
-    """Returns the row to go on from: the span's end, one that needs room, or one after a limit.
+    """Returns the row to go on from: the block's end, one that needs room, or one after a limit.
 
     `limits` are the most rows of the linear model, and the most bytes of the memory. If the block
     has no views, naive Bayes decides alone. Else it writes the last, the linear model's.
@@ -193,7 +193,7 @@ def process(
     held, table, hashed, views = learner.memory, learner.linear, inputs.hashed, block.views.shape[1]
     best = calibration.best_temperature(learner.records)
     weighted, shares = block.scratch[_WEIGHTED], block.scratch[_SHARES]
-    for i in range(span[0], span[1]):
+    for i in range(start, block.stop):
         row, sign, position = i - block.start, plan.signs[i], plan.positions[i]
         if not plan.wanted[i]:
             continue
@@ -206,7 +206,7 @@ def process(
             leads = calibration.blend_leads(learner.records, best, len(block.likeness) > 0)
             out.refined[row] = leads or _knows_unseen_word(learner, hashed, row, scratch.rows)
         linear.find(table, hashed.keys[first:last], rows)
-        if i + 1 < span[1]:
+        if i + 1 < block.stop:
             linear.expect(table, hashed.keys[hashed.starts[row + 1] : hashed.ends[row + 1]])
 
         lifted = False
@@ -244,4 +244,4 @@ def process(
             best = calibration.best_temperature(learner.records)
             if memory.is_full(held.tally, limits[1]) or table.used[0] > limits[0]:
                 return i + 1
-    return span[1]
+    return block.stop
