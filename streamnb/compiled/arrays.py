@@ -21,6 +21,22 @@ NONE = -1
 T = TypeVar("T", bound=np.generic)
 
 
+def filled(shape: int | tuple[int, ...], value: Any, kind: type[T]) -> NDArray[T]:
+    """`np.full`, which takes three times as long for a few rows."""
+    array = np.empty(shape, kind)
+    array.fill(value)
+    return array
+
+
+def has_any(marks: Bools) -> bool:
+    """`marks.any()`, which takes ten times as long for a few rows."""
+    return b"\1" in marks.tobytes()
+
+
+def has_all(marks: Bools) -> bool:
+    return b"\0" not in marks.tobytes()
+
+
 def grown(table: NDArray[T], *shape: int) -> NDArray[T]:
     """A copy whose leading axes are padded with zeros to these lengths."""
     larger = np.zeros(shape + table.shape[len(shape) :], table.dtype)
@@ -31,5 +47,5 @@ def grown(table: NDArray[T], *shape: int) -> NDArray[T]:
 def bounds_of(lengths: Ints | Bools) -> Ints:
     """Where each of these consecutive pieces starts, and where the last one ends."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
-    return bounds
+    bounds[1:] = lengths
+    return np.add.accumulate(bounds, out=bounds)

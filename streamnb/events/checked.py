@@ -25,7 +25,7 @@ class Labelling(NamedTuple):
     skipped: Bools
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Events:
     """A row for each record. A row with a fault keeps its place, and is not `usable`."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import Bools, Floats
+from streamnb.compiled.arrays import Bools, Floats, filled, has_all
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.events.census import Census
@@ -82,15 +82,14 @@ class Decoder:
         self.census.note(records, table | roles, targets)
         labels, labelled, retracts, clears, featured, skipped = _together(list(targets.values()))
         ids = _ids(role(names.id))
-        weights = times = np.empty(n)
-        weights.fill(np.nan)
+        weights = times = filled(n, np.nan, np.float64)
         if names.weight:
             weights = role(names.weight).numbers(0, read.LARGEST_WEIGHT)
         if names.time:
             times = _or_else(np.array(role(names.time).read(read.time), np.float64), timestamps)
         elif timestamps is not None:
             times = timestamps
-        for row in () if _all(featured) else self._suspects(featured, labelled, ids):
+        for row in () if has_all(featured) else self._suspects(featured, labelled, ids):
             if records[row] is None:
                 skipped[row] = True
             elif row not in faults and not skipped[row]:
@@ -134,7 +133,7 @@ class Decoder:
     ) -> Labelling:
         names, featured = self._names, _any_of(list(present.values()))
         labels = role(target).read_repeating(read.label)
-        skipped, retracts, clears = np.zeros((3, len(labels)), np.bool_)
+        skipped, retracts, clears = (np.zeros(len(labels), np.bool_) for _ in range(3))
         if changes:
             skipped = changes.are(Meaning.NOTHING)
             clears = changes.are(Meaning.CLEARING)
@@ -195,13 +194,8 @@ def _telling_features(config: Config) -> list[str]:
     return names if config.labels.window and len(names) < len(config.features) else []
 
 
-def _all(marks: Bools) -> bool:
-    """For a few rows, `marks.all()` takes ten times as long."""
-    return b"\0" not in marks.tobytes()
-
-
 def _any_of(marks: list[Bools]) -> Bools:
-    return marks[0] if _all(marks[0]) else np.logical_or.reduce(marks)
+    return marks[0] if has_all(marks[0]) else np.logical_or.reduce(marks)
 
 
 def _or_else(times: Floats, others: Floats | None) -> Floats:

@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import suppress
 
+from streamnb.compiled.arrays import has_all
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.pipeline.router import Router
@@ -71,7 +72,7 @@ def _items(body: bytes) -> list[bytes] | None:
 def _predict(router: Router, values: list[bytes], alone: bool) -> list[bytes]:
     events = router.admit(router.read(values))
     scored = events.usable & events.featured
-    if not scored.all():
+    if not has_all(scored):
         row = int(scored.argmin())
         message = "there is nothing to predict in a late label, a retraction or a deleted row"
         fault = events.faults.get(row) or BadEvent(Reason.NO_FEATURES, message)

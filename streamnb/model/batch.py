@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, Singles, filled
 from streamnb.compiled.references import by_reference
 
 UNSTAMPED = np.inf
@@ -28,13 +28,17 @@ class Receipts(NamedTuple):
 
     @staticmethod
     def open(n: int, features: int) -> "Receipts":
-        return Receipts(np.full(n, UNSTAMPED), np.full(n, NONE), np.full((features, n), np.nan))
+        return Receipts(
+            stamps=filled(n, UNSTAMPED, np.float64),
+            serials=filled(n, NONE, np.int64),
+            portions=filled((features, n), np.nan, np.float64),
+        )
 
     def take(self, rows: Ints) -> "Receipts":
         return Receipts(self.stamps[rows], self.serials[rows], self.portions.take(rows, axis=1))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Rows to score, to learn, or both, strictly in order."""
 

@@ -80,8 +80,8 @@ class Clock:
 
     def advance(self, weights: Floats, times: Floats, origins: Ints, stamps: Floats) -> Ageing:
         """Fills in the open stamps."""
-        gains, scales, freshness = np.empty((3, len(weights)))
-        ageing = Ageing(gains, scales, np.empty(len(weights) + 1), freshness)
+        n = len(weights)
+        ageing = Ageing(np.empty(n), np.empty(n), np.empty(n + 1), np.empty(n))
         state = self._readings, self._doubts
         _advance(*state, self.half_life, self._lateness, weights, times, origins, stamps, ageing)
         return ageing

@@ -77,7 +77,7 @@ class Model:
 
     @property
     def examples(self) -> int:
-        return int(self.classes.support.sum())
+        return sum(self.classes.support.tolist())
 
     @property
     def definitions(self) -> Mapping[str, dict[str, Any]]:

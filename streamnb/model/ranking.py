@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, filled
 from streamnb.compiled.intrinsics import larger
 from streamnb.compiled.jit import in_place, inlined
 from streamnb.compiled.vector_math import largest, softmax
@@ -18,19 +18,18 @@ _UNEXPLAINED = unexplained(0, 0)
 
 def unranked(n: int, k: int, slots: int, features: int, distributions: bool) -> Scores:
     """Scores for the passes and `rank` to fill in."""
-    listed, counts = np.zeros((2, n, k)), np.zeros((4, n), np.int64)
     return Scores(
-        top=np.full((n, k), NONE),
-        log_scores=listed[0],
-        probabilities=listed[1],
-        rivals=counts[0],
-        losses=np.full(n, np.nan),
-        distributions=np.full((n * distributions, slots), -np.inf, np.float32),
+        top=filled((n, k), NONE, np.int64),
+        log_scores=np.zeros((n, k)),
+        probabilities=np.zeros((n, k)),
+        rivals=np.zeros(n, np.int64),
+        losses=filled(n, np.nan, np.float64),
+        distributions=filled((n * distributions, slots), -np.inf, np.float32),
         refined=np.zeros(n, np.bool_),
         familiarity=np.zeros(n),
-        ticks=counts[3],
-        evidence=counts[1],
-        examples=counts[2],
+        ticks=np.zeros(n, np.int64),
+        evidence=np.zeros(n, np.int64),
+        examples=np.zeros(n, np.int64),
         known=np.zeros((features, 1), np.int64),
         explanations=_UNEXPLAINED,
     )

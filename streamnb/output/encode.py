@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.arrays import Floats, Ints, has_any
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.fields.field import pick
@@ -69,7 +69,7 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
         "evidence": scores.evidence[scored].data,
         "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].data),
     }
-    if events.labelled[rows].any():
+    if has_any(events.labelled[rows]):
         fields["label"] = _as_spelled(classes, pick(events.labels, rows))
     if len((explained := scores.explanations).priors):
         fields["explanation"] = readable(config, events, rows, made.columns, explained, scored)

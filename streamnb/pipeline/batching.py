@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, filled
 from streamnb.container import VERSION
 from streamnb.events.checked import Events
 from streamnb.features import Feature
@@ -121,7 +121,7 @@ def _weights(events: Events, taught: Bools) -> Floats:
 def _numbered(labels: Sequence[Any], rows: Ints, n: int) -> tuple[list[str], Ints]:
     """The distinct labels of these rows, in order, and each of n rows' number among them."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    classes = np.full(n, NONE)
+    classes = filled(n, NONE, np.int64)
     classes[rows] = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
     return list(numbers), classes
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Floats, Ints
+from streamnb.compiled.arrays import NONE, Bools, Floats, Ints, has_any
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent
@@ -109,7 +109,7 @@ class Engine:
         taught[held] = False
         if steps:
             return self._process_with(steps, events, held, taught)
-        if taught.any():
+        if has_any(taught):
             events = events.refusing(_admit(self._admission(), events, taught))
         scored = events.usable & events.featured
         return self._run(events, batching.of_events(events, scored, taught & scored), held)
@@ -192,7 +192,7 @@ class Engine:
         output = self.config.output
         listed = published | bool(output.thresholds)
         listed[held] = True
-        explained = published if output.explain and published.any() else None
+        explained = published if output.explain and has_any(published) else None
         top_k = self._top_k or decisions.classes_needed(output)
         return Request(listed, top_k, explained, output.explain, distributions=self._test)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import Floats, Ints
+from streamnb.compiled.arrays import Floats, Ints, has_any
 from streamnb.config import Config
 from streamnb.config.settings import Settings
 from streamnb.events.census import Absence
@@ -229,4 +229,4 @@ class Router:
 def _has_examples(events: Events, held: Ints = NO_ROWS) -> bool:
     examples = events.labelled & events.usable & events.featured
     examples[held] = False
-    return b"\1" in examples.tobytes()
+    return has_any(examples)

@@ -18,7 +18,7 @@ _LATIN = regex.compile(r"\p{Script=Latin}")
 
 def folded(tokens: Tokens) -> Tokens:
     """The same entries, folded letter by letter. A column of ASCII is returned itself."""
-    if tokens.text.max(initial=0) < 0x80:
+    if tokens.text.tobytes().isascii():
         return tokens
     spans, text, _ = replace_characters(tokens.spans, tokens.text, _alphabet())
     return tokens._replace(spans=spans, text=text)

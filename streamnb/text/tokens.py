@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamnb.columns import Tokens
-from streamnb.compiled.arrays import Bytes, Ints
+from streamnb.compiled.arrays import Bytes, Ints, filled
 from streamnb.compiled.jit import inlined, kernel
 from streamnb.text.characters import (
     GAP,
@@ -46,7 +46,7 @@ def split(starts: Ints, source: Bytes, kinds: Bytes, case_sensitive: bool, ngram
 
 
 def _once_each(bounds: Ints, spans: Ints, text: Bytes) -> Tokens:
-    return Tokens(bounds, spans, text, np.ones(len(spans) - 1))
+    return Tokens(bounds, spans, text, filled(len(spans) - 1, 1.0, np.float64))
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import NONE, Bools, Hashes, Ints, State
+from streamnb.compiled.arrays import NONE, Bools, Hashes, Ints, State, filled
 from streamnb.compiled.intrinsics import reinterpret
 from streamnb.compiled.jit import in_place
 from streamnb.model.bayes.tables.vocabulary import mix
@@ -67,10 +67,10 @@ class Encoder:
     def encode(self, columns: Mapping[str, Any], wanted: Bools, block: Block) -> Encoded:
         start, rows, explained = block.start, block.stop - block.start, len(block.watched) > 0
         given = [(each, columns[each.name]) for each in self._sources if each.name in columns]
-        room = np.full(rows, self.layout.room)
+        room = filled(rows, self.layout.room, np.int64)
         most = [_add_room(source.shape, column, start, room) for source, column in given]
         hashed = Hashed.with_room(start, wanted, room, explained)
-        cells = np.full((len(self.columns), rows), MISSING)
+        cells = filled((len(self.columns), rows), MISSING, np.uint64)
         entries, before, offset = np.empty(cells.shape, np.int64), 0, 0
         for (source, column), longest in zip(given, most, strict=True):
             if explained:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.columns import Tokens
-from streamnb.compiled.arrays import Bools, Bytes, Ints, Singles
+from streamnb.compiled.arrays import Bools, Bytes, Ints, Singles, filled
 from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.compiled.references import by_reference
 from streamnb.model.bayes.tables.vocabulary import SEED, hash_of, mix, word_at
@@ -72,7 +72,7 @@ def add_room(column: Spellings, start: int, room: Ints) -> int:
 
 def add(column: Spellings, hashed: Hashed, shape: Shape, salt: int, offset: int, most: int) -> None:
     """`most` is what `add_room` returned."""
-    seen = np.full(_LEAST_TABLE + 4 * most, -1)
+    seen = filled(_LEAST_TABLE + 4 * most, -1, np.int64)
     _add_rows(column, hashed, int(shape), salt, offset, seen, SEED)
 
 
