@@ -1,13 +1,21 @@
 """Compiling kernels ahead of need: those of a config at its start, or all of them into an image."""
 
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
+from streamnb.compiled.arrays import NONE
+from streamnb.compiled.second_process import second_process
 from streamnb.config import Config
+from streamnb.events.decode import Decoder
+from streamnb.model.batch import Batch, Request
 from streamnb.model.model import Model
+from streamnb.pipeline.engine import Engine
 from streamnb.pipeline.offline import Offline
 from streamnb.pipeline.router import Router
 from streamnb.state.lesson import parts_of
@@ -23,6 +31,7 @@ _VALUES: dict[str, Any] = {
     "vector": [1.0, 2.0],
 }
 _EXAMPLES = 130  # with a half-life of one, enough for a new epoch
+_MEMORY = 10_000  # bytes: so few that the decision has to drop examples
 _IDS = 1000  # enough for the join's index to grow
 _TERMS = 20  # enough for every feature to be in the explanation
 
@@ -60,12 +69,38 @@ def warm_up(config: Config | None = None, pulse: Callable[[], None] = lambda: No
     needs = _Needs() if config is None else _Needs.of(config)
     if needs in _met or _Needs() in _met:
         return
-    event = {kind: _VALUES[kind] for kind in needs.types}
-    examples = [event | {"label": n % 2, "tenant": "a"} for n in range(_EXAMPLES)]
+    with second_process(__spec__.name, msgspec.json.encode(needs).decode()):
+        _decide_once(needs)  # half of the work; the other process starts on the features
+        _run_stream(needs, pulse)
+    _met.add(needs)
+
+
+def _decide_once(needs: _Needs) -> None:
+    scored, none = np.ones(1, np.bool_), np.zeros(1)
+    batch = Batch({}, scored, labels=[], classes=np.array([NONE]), weights=none, times=none)
+    Engine(_config_with(needs)).model.process(batch, Request(scored, top_k=1))
+
+
+def _all_but_decide(needs: _Needs) -> None:
+    """What the stream would reach only after it has waited for the decision's loop."""
+    engine = Engine(_config_with(needs))
+    events = Decoder(engine.config).decode([_event_for(needs)])
+    outcome = engine.process(events.take(np.arange(0)))
+    engine.teach(outcome.batch, outcome.judged.verdicts, [None])
+    engine.model.quality_report()
+
+
+def _event_for(needs: _Needs) -> dict[str, Any]:
+    return {kind: _VALUES[kind] for kind in needs.types} | {"tenant": "a"}
+
+
+def _run_stream(needs: _Needs, pulse: Callable[[], None] = lambda: None) -> None:
+    event = _event_for(needs)
+    examples = [event | {"label": n % 2} for n in range(_EXAMPLES)]
     batches = [examples, [event | {"tenant": tenant} for tenant in "ab"]]
     if needs.joins:
-        batches.append([event | {"id": id, "tenant": "a"} for id in range(_IDS)])
-        batches.append([{"id": 0, "label": 0, "tenant": "a"}])
+        batches.append([event | {"id": id} for id in range(_IDS)])
+        batches += [[{"id": 0, "label": label, "tenant": "a"}] for label in range(2)]
     router = Router(_config_with(needs))
     with closing(Offline(router)) as offline:
         offline.observe = lambda done: parts_of(done.model, done.outcome)
@@ -73,9 +108,8 @@ def warm_up(config: Config | None = None, pulse: Callable[[], None] = lambda: No
             pulse()
             offline.process(list(map(msgspec.json.encode, batch)), range(len(batch)))
     for model in map(router.models.to_read, router.models):
-        reopened = Model(model.spec, model.state())
+        reopened = Model(replace(model.spec, max_memory=_MEMORY), model.state())
         _ = reopened.temperature, reopened.refined, reopened.quality_report()
-    _met.add(needs)
 
 
 def _config_with(needs: _Needs) -> Config:
@@ -94,4 +128,9 @@ def _config_with(needs: _Needs) -> Config:
 
 
 if __name__ == "__main__":
-    warm_up()
+    if len(sys.argv) > 1:  # as the second process
+        given = msgspec.json.decode(sys.argv[1], type=_Needs)
+        _all_but_decide(given)
+        _run_stream(given)
+    else:
+        warm_up()

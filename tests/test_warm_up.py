@@ -10,18 +10,19 @@ from streamnb.compiled import jit, notice
 
 SCRIPT = """
 import gc
+from streamnb.compiled import jit
 from streamnb.warm_up import warm_up
 from tests.model.test_decision import FEATURES, mixed
 from tests.support import Stream
 
 def compiled():
-    kernels = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
+    kernels = [each for each in gc.get_objects() if type(each) is jit._Cached]
     return {(each.py_func.__module__, each.py_func.__name__, str(types))
             for each in kernels for types in each.signatures}
 
 def feed(features, **sections):
     before = compiled()
-    Stream(features, **sections).feed(mixed(300))
+    Stream(features, **sections).feed(mixed(3000))
     assert compiled() == before, [name for _, name, _ in compiled() - before]
 
 text = {name: kind for name, kind in FEATURES.items() if "text" in str(kind)}

@@ -63,6 +63,13 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
     _INTERLEAVES = False
     """Whether a loop takes several vectors at a time. That makes its code four times as long."""
 
+    def add_ir_module(self, module: ir.Module) -> None:
+        """The time to optimise a function grows faster than its length, so each is kept apart."""
+        for function in module.functions:
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         """Only make it small. The whole is optimised once it is linked."""
         module.data_layout = self.codegen._data_layout
@@ -95,13 +102,6 @@ class _HelperLibrary(_Library):
     A helper at the end of a chain of five calls would go through that six times, though only the
     kernel's copy ever runs.
     """
-
-    def add_ir_module(self, module: ir.Module) -> None:
-        """The time to optimise a function grows faster than its length, so it is kept apart."""
-        for function in module.functions:
-            if not function.is_declaration and "alwaysinline" not in function.attributes:
-                function.attributes.add("noinline")
-        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         """The kernel that links it in does that."""

@@ -1,5 +1,6 @@
 """The decorator that compiles a loop with numba, and caches the machine code on disk."""
 
+import fcntl
 import inspect
 import sys
 import zlib
@@ -62,12 +63,22 @@ def inlined(function: F) -> F:
 
 
 def reduction(function: F) -> F:
-    """As `inlined`, but free to add in any order. The order depends on the length alone.
-
-    For that it is optimised by itself, before it is copied.
-    """
+    """A helper that is free to add in any order. The order depends on the length alone."""
     freedoms = {"reassoc", "nsz", "nnan"}
-    return _helper(function, pipeline_class=ReductionCompiler, forceinline=True, fastmath=freedoms)
+    return _helper(function, pipeline_class=ReductionCompiler, fastmath=freedoms)
+
+
+def can_cache() -> bool:
+    return _notice.can_cache
+
+
+class _Cached(CPUDispatcher):  # type: ignore[misc]
+    def compile(self, signature: Any) -> Any:
+        """If another process is compiling this kernel, wait for it to be in the cache."""
+        name = f"{self.py_func.__module__}.{self.py_func.__name__}.lock"
+        with Path(self.stats.cache_path, name).open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return super().compile(signature)
 
 
 class _Helper(CPUDispatcher):  # type: ignore[misc]
@@ -92,6 +103,8 @@ def _cached(function: F, **options: object) -> F:
         compiled.enable_caching()
     except RuntimeError:  # no folder is writable
         _notice.can_cache = False
+    else:
+        compiled.__class__ = _Cached
     return cast(F, compiled)
 
 

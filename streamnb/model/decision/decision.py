@@ -17,6 +17,7 @@ from streamnb.model.decision.horizon import LEARNED, TICK, Horizon, write_ticks
 from streamnb.model.decision.linear import Linear, merge_columns
 from streamnb.model.decision.loop import Decided, Inputs
 from streamnb.model.decision.memory import Memory, is_full
+from streamnb.model.decision.retraction import retract
 from streamnb.model.decision.table import MISSING
 from streamnb.model.decision.training import Learner, Scratch
 from streamnb.model.plan import Block, Plan
@@ -189,7 +190,9 @@ class Decision:
         )
         while start < block.stop:
             task = plan, block, inputs, out, scratch, start, self._limits
-            start = loop.process(self._learner, *task)
+            began, start = start, loop.process(self._learner, *task)
+            if start > began and plan.signs[start - 1] < 0:
+                retract(self._learner, plan, block, inputs, start - 1, scratch)
             memory = self._learner.memory
             if is_full(memory.tally, self._share):
                 memory.thin(slots, plan.ticks[start - 1], plan.positions[start], self._share)

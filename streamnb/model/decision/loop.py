@@ -1,4 +1,4 @@
-"""The decision's loop: score each row, and then learn it or take it back."""
+"""The decision's loop: score each row, and then learn it."""
 
 from typing import NamedTuple
 
@@ -127,7 +127,7 @@ def _write_losses(block: Block, row: int, label: int, logits: Floats, losses: Si
 
 
 @helper
-def _count(learner: Learner, k: int, weight: float, classes: int) -> None:
+def count_first_sight(learner: Learner, k: int, weight: float, classes: int) -> None:
     """Add example k to the records of first sight, or with a negative weight take it out."""
     held, tick = learner.memory, learner.memory.examples[k]["tick"]
     age = learner.records[calibration.TICK] - tick
@@ -149,29 +149,9 @@ def _remember(
     held.examples[k]["weight"] = weight
     if inputs.priors[row, label] > -np.inf:
         _write_losses(block, row, label, logits, held.losses[k])
-    _count(learner, k, weight, classes)
+    count_first_sight(learner, k, weight, classes)
     horizon.count(learner.horizon, classes, label, weight, tick, position_of(plan, i))
     return k
-
-
-@helper
-def _retract(
-    learner: Learner, plan: Plan, i: int, fingerprint: np.uint64, rows: Rows, scratch: Scratch
-) -> None:
-    """If the memory has lost the example, its share goes, and the features that it alone had."""
-    held, label, classes = learner.memory, plan.slots[i], len(scratch.step)
-    k = sample.find(held.examples[: held.tally[USED]], plan.serials[i], label, fingerprint)
-    if k == NONE:
-        weight = horizon.bounded(learner.horizon, label, -plan.weights[i])
-        linear.leave(learner.linear, rows)
-    else:
-        plan.ticks[i], weight = held.examples[k]["tick"], held.examples[k]["weight"]
-        _count(learner, k, -weight, classes)
-        training.take_back(learner, k, plan.positions[i + 1], scratch)
-        linear.leave(learner.linear, memory.features_of(held, k)[0])
-        memory.remove(held, k)
-    position = position_of(plan, i)
-    horizon.count(learner.horizon, classes, label, -weight, plan.ticks[i], position)
 
 
 @in_place
@@ -185,8 +165,9 @@ def process(
     start: int,
     limits: tuple[int, int],
 ) -> int:
-    """Returns the row to go on from: the block's end, one that needs room, or one after a limit.
+    """Returns the row to go on from, once the block ends or the caller has something to do.
 
+    That is to make room for this row, to take back the last one, or to come within the limits.
     `limits` are the most rows of the linear model, and the most bytes of the memory. If the block
     has no views, naive Bayes decides alone. Else it writes the last, the linear model's.
     """
@@ -237,11 +218,10 @@ def process(
             if views:
                 after = plan.positions[i + 1]
                 training.take_turn(learner, k, shares, plan.freshness[i], after, scratch)
-        elif sign < 0:
-            _retract(learner, plan, i, inputs.fingerprints[row], rows, scratch)
-        if sign:
-            block.support[plan.slots[i]] = max(block.support[plan.slots[i]] + sign, 0)
+            block.support[plan.slots[i]] += 1
             best = calibration.best_temperature(learner.records)
             if memory.is_full(held.tally, limits[1]) or table.used[0] > limits[0]:
                 return i + 1
+        elif sign < 0:
+            return i + 1
     return block.stop

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from streamnb.compiled.arrays import Floats, Hashes, Singles, State
-from streamnb.compiled.jit import inlined
+from streamnb.compiled.jit import helper, inlined
 from streamnb.compiled.vector_math import largest, log
 from streamnb.model.plan import Block, Plan, Trace
 from streamnb.model.shape import Shape
@@ -70,7 +70,7 @@ class Family(Protocol):
     def nbytes(self) -> int: ...
 
 
-@inlined
+@helper
 def flush(product: Floats, logs: Floats) -> None:
     """Multiplying is far cheaper than a logarithm, so take one only before an underflow."""
     for c in range(len(logs)):
@@ -84,7 +84,7 @@ def add_to(scores: Floats, logs: Floats) -> None:
         scores[c] += logs[c]
 
 
-@inlined
+@helper
 def write_view(view: Singles, logs: Floats, scores: Floats, length: float) -> None:
     """How far each class lies behind the best, squashed so that one feature's say is bounded."""
     for c in range(len(logs)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import NONE, Floats, Hashes, Ints, State
-from streamnb.compiled.jit import in_place, inlined, kernel
+from streamnb.compiled.jit import helper, in_place, inlined, kernel
 from streamnb.compiled.vector_math import log, total
 from streamnb.model.bayes.families.family import (
     LEAST_PRODUCT,
@@ -119,7 +119,7 @@ class Multinomial:
         return self.table.state()
 
 
-@inlined
+@helper
 def _likelihoods(
     table: TokenTable,
     rows: Ints,

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Floats, Ints, State, grown
-from streamnb.compiled.jit import in_place, inlined
+from streamnb.compiled.jit import helper, in_place, inlined
 from streamnb.compiled.references import by_reference
 from streamnb.compiled.vector_math import total
 from streamnb.model.bayes.tables.eviction import compact, compaction, heaviest
@@ -172,7 +172,7 @@ def learn(
     add(table.totals, c, lost)
 
 
-@inlined
+@helper
 def take_back(
     table: TokenTable, rows: Ints, counts: Floats, c: int, gain: float, serial: int
 ) -> None:
@@ -216,7 +216,7 @@ def _catch_up(table: TokenTable, row: int) -> None:
                 table.residues[row, c] *= factor
 
 
-@inlined
+@helper
 def _empty_cell(table: TokenTable, row: int, c: int) -> None:
     if table.counts[row, c]:
         add(table.totals, c, -table.counts[row, c])
@@ -234,7 +234,7 @@ def _filled(table: TokenTable, row: int) -> tuple[int, int]:
     return 0, table.counts.shape[1]
 
 
-@inlined
+@helper
 def _empty_row(table: TokenTable, row: int) -> None:
     cells, rounded = table.counts[row], table.tally[ROUNDED]
     first, stop = _filled(table, row)
@@ -253,7 +253,7 @@ def _add_to_cell(table: TokenTable, row: int, c: int, amount: float) -> None:
         tally[ROUNDED] = 1
 
 
-@inlined
+@helper
 def _count(table: TokenTable, row: int, c: int, amount: float) -> None:
     _add_to_cell(table, row, c, amount)
     add(table.totals, c, amount)
