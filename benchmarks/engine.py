@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import streams
-from benchmarks.processes import PEERS_PYTHON, Stopwatch, cpu_seconds, one_pass
+from benchmarks.processes import PEERS_PYTHON, Stopwatch, one_pass
 from benchmarks.report import ROUNDS, row, table, verdict
 from streamnb.pipeline.router import Pass
 from streamnb.state.lesson import Lesson, parts_of
@@ -35,14 +35,15 @@ _RUN_TARGET = 25
 def peers(folder: Path) -> None:
     table(
         "Beside the peers",
-        *("Data", "Classifier", "µs per event", "streamnb is faster by", "Target", "Accuracy"),
+        *("Data", "Classifier", "µs of CPU per event", "µs on the clock"),
+        *("streamnb is faster by", "Target", "Accuracy"),
     )
     rivers = {name: _beside_the_peers(folder, name)["River"] for name in streams.NAMES}
     _through_run(folder, rivers["sms"])
 
 
 def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
-    """Returns each entrant's µs per event."""
+    """Returns each entrant's µs per event, on the clock."""
     path = folder / f"{name}.jsonl"
     path.write_bytes(b"\n".join(streams.public(name)))
     entrants = {
@@ -57,17 +58,19 @@ def _beside_the_peers(folder: Path, name: str) -> dict[str, float]:
         entrants["scikit-learn"] = PEERS_PYTHON, "scikit_learn", path
     rounds = [{title: one_pass(*how) for title, how in entrants.items()} for _ in range(ROUNDS)]
     micros = {title: median(each[title]["micros"] for each in rounds) for title in entrants}
+    wall = {title: median(each[title]["wall"] for each in rounds) for title in entrants}
     for title in entrants:
-        ratio, least = micros[title] / micros["streamnb"], _TARGETS.get((name, title))
+        ratio, least = wall[title] / wall["streamnb"], _TARGETS.get((name, title))
         row(
             streams.NAMES[name],
             f"{title}: `{options}`" if options and title == _TUNED else title,
             f"{micros[title]:.1f}",
+            f"{wall[title]:.1f}",
             "" if title == "streamnb" else f"{ratio:.1f}×",
             verdict(f"{least}×", ratio >= least) if least else "",
             f"{rounds[0][title]['accuracy']:.1%}",
         )
-    return micros
+    return wall
 
 
 def _through_run(folder: Path, river: float) -> None:
@@ -83,10 +86,8 @@ def _through_run(folder: Path, river: float) -> None:
             path.write_bytes(b"\n".join(values))
             spent = [watch.command("run", "--fresh", path, "-c", config) for _ in range(1 + ROUNDS)]
             micros, wall = (median(s) / len(values) * 1e6 for s in zip(*spent[1:], strict=True))
-            target = verdict(f"{_RUN_TARGET}×", river / micros >= _RUN_TARGET)
-            row(
-                f"{len(values):,}", f"{micros:.1f}", f"{wall:.1f}", f"{river / micros:.1f}×", target
-            )
+            target = verdict(f"{_RUN_TARGET}×", river / wall >= _RUN_TARGET)
+            row(f"{len(values):,}", f"{micros:.1f}", f"{wall:.1f}", f"{river / wall:.1f}×", target)
 
 
 def start_up(folder: Path) -> None:
@@ -95,16 +96,21 @@ def start_up(folder: Path) -> None:
     command = [sys.executable, "-m", "streamnb", "run", "-c", config, folder / "one.jsonl"]
     env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
 
-    def first_prediction() -> tuple[float, float]:
+    def first_prediction() -> float:
         began, pipe = time.perf_counter(), subprocess.PIPE
         with subprocess.Popen(command, stdout=pipe, stderr=subprocess.DEVNULL, env=env) as run:
             assert run.stdout is not None and run.stdout.readline()
-            return time.perf_counter() - began, cpu_seconds(run.pid)
+            return time.perf_counter() - began
 
-    table("The first prediction of `run`, for a text", "Start", "Seconds", "Seconds of CPU")
+    table("The first prediction of `run`, for a text", "Start", "Seconds", "Seconds of CPU in all")
     for title, rounds in ("The first, which compiles", 1), ("A later one", ROUNDS):
-        times = [first_prediction() for _ in range(rounds)]
-        row(title, *(f"{median(each):.1f}" for each in zip(*times, strict=True)))
+        before = _children_cpu()
+        seconds = median(first_prediction() for _ in range(rounds))
+        row(title, f"{seconds:.1f}", f"{(_children_cpu() - before) / rounds:.1f}")
+
+
+def _children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def lessons(folder: Path) -> None:

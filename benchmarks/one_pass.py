@@ -45,12 +45,14 @@ def main(name: str, path: str, *options: str) -> None:
     labels = [json.loads(value)["label"] for value in values]
     classes = sorted(set(labels))
     list(classify(values[:1200], classes, *options))  # imports and compiled code
-    began, spent, events = time.process_time(), 0.0, 0
+    began, on_the_clock, spent, events = time.process_time(), time.perf_counter(), 0.0, 0
     while spent < LEAST_SECONDS:  # each pass starts with an empty model
         predictions = list(classify(values, classes, *options))
         spent, events = time.process_time() - began, events + len(values)
+    wall = (time.perf_counter() - on_the_clock) / events * 1e6
     right = sum(json.loads(p)["prediction"] == y for p, y in zip(predictions, labels, strict=True))
-    print(json.dumps({"micros": spent / events * 1e6, "accuracy": right / len(values)}))
+    micros, accuracy = spent / events * 1e6, right / len(values)
+    print(json.dumps({"micros": micros, "wall": wall, "accuracy": accuracy}))
 
 
 if __name__ == "__main__":

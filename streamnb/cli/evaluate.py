@@ -7,13 +7,12 @@ import typer
 
 from streamnb.cli import results
 from streamnb.cli.options import (
-    STDIN,
     AsJson,
     Columns,
     Encoding,
     Files,
     column_names,
-    read_config,
+    name_of,
 )
 from streamnb.cli.results import ConfigPaths, Report, Tenant
 
@@ -41,18 +40,15 @@ def evaluate(
     report: Report = None,
 ) -> None:
     """Measure the model on labelled files: each row is scored, then learned. No state changes."""
-    paths = results.one_or_two(config_paths)
-    configs = [read_config(path) for path in paths]
-    results.require_tenants(tenant, configs)
-    if report:
-        results.check_report(report, [*files, *paths, *filter(None, [snapshot])])
+    inputs = [*files, *filter(None, [snapshot])]
+    paths, configs = results.open_configs(config_paths, tenant, report, inputs)
 
     from streamnb.evaluation.comparison import comparisons, feed_the_same_rows
     from streamnb.evaluation.run import Evaluation
     from streamnb.evaluation.terminal import read_with_bar
     from streamnb.state.find import find_snapshot
 
-    names = ["stdin" if path == STDIN else str(path) for path in files]
+    names = list(map(name_of, files))
     read = partial(read_with_bar, columns=column_names(columns), encoding=encoding)
     frozen = find_snapshot(snapshot)[1] if snapshot else None
     evaluations = [Evaluation(config, names, frozen, shuffle, tenant) for config in configs]

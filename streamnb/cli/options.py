@@ -49,9 +49,13 @@ def read_all(
         for rows in read_file(
             path, config, columns=names, encoding=encoding, size=size, floats=True
         ):
-            yield "stdin" if path == STDIN else str(path), rows
+            yield name_of(path), rows
             if path != STDIN:  # a stream may go on for days
                 progress.add(len(rows.lines))
+
+
+def name_of(path: Path) -> str:
+    return "stdin" if path == STDIN else str(path)
 
 
 def column_names(columns: str | None) -> list[str] | None:

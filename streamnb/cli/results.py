@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from streamnb.cli.options import DEFAULT_CONFIG
+from streamnb.cli.options import DEFAULT_CONFIG, read_config
 from streamnb.errors import Fatal
 
 if TYPE_CHECKING:
@@ -35,15 +35,19 @@ Report = Annotated[Path | None, typer.Option(help="Write an HTML page with plots
 Tenant = Annotated[str | None, typer.Option(help="Look at this tenant alone.")]
 
 
-def one_or_two(paths: list[Path] | None) -> list[Path]:
-    if paths and len(paths) > 2:
+def open_configs(
+    paths: list[Path] | None, tenant: str | None, report: Path | None, inputs: Sequence[Path] = ()
+) -> tuple[list[Path], list["Config"]]:
+    """One or two, checked against the options. `inputs` are the command's other files."""
+    paths = paths or [DEFAULT_CONFIG]
+    if len(paths) > 2:
         raise Fatal(f"--config was given {len(paths)} times. Give one, or two to compare.")
-    return paths or [DEFAULT_CONFIG]
-
-
-def require_tenants(tenant: str | None, configs: Iterable["Config"]) -> None:
+    configs = list(map(read_config, paths))
     if tenant is not None and not all(config.events.tenant for config in configs):
         raise Fatal("--tenant needs events.tenant in the config.")
+    if report:
+        _check_report(report, [*inputs, *paths])
+    return paths, configs
 
 
 def by_target(parts: Sequence[Part]) -> dict[str, Any]:
@@ -93,7 +97,7 @@ def write_report(report: Path, page: str) -> None:
     log.info("Wrote %s", report)
 
 
-def check_report(report: Path, inputs: list[Path]) -> None:
+def _check_report(report: Path, inputs: list[Path]) -> None:
     """Fail before a long run, not after it."""
     if find_spec("matplotlib") is None:
         raise Fatal('--report needs matplotlib. In your clone, run: pip install ".[report]"')

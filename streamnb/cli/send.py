@@ -2,24 +2,24 @@ import logging
 import sys
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from streamnb.cli.options import (
     DEFAULT_CONFIG,
+    STDIN,
     Columns,
     ConfigPath,
     Encoding,
     Files,
     column_names,
+    name_of,
     read_config,
 )
 from streamnb.errors import Fatal, Transient
 
 log = logging.getLogger(__name__)
-_STDIN = Path("-")
 
 Topic = Annotated[str | None, typer.Option(help="One of the input topics; by default the first.")]
 Key = Annotated[
@@ -47,13 +47,13 @@ def send(
 
     config, names, refused = read_config(config_path), column_names(columns), 0
     topic = _chosen(topic, config.kafka.input_topics)
-    if missing := [path for path in files if path != _STDIN and not path.exists()]:
+    if missing := [path for path in files if path != STDIN and not path.exists()]:
         raise Fatal(f"There is no file {missing[0]}. Nothing was sent.")
     read = partial(read_file, config=config, columns=names, encoding=encoding, all_columns=True)
     with closing(connect(config)) as client:
         sender = Sender(client, config, topic, key)
         for path in files:
-            name, sender.line = "stdin" if path == _STDIN else path, 0
+            name, sender.line = name_of(path), 0
             try:
                 for rows in read(path):
                     for line, fault in sender.send(rows):

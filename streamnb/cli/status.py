@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamnb.cli import results
 from streamnb.cli.facts import Fact, group_facts, model_facts
-from streamnb.cli.options import AsJson, read_config
+from streamnb.cli.options import AsJson
 from streamnb.cli.results import ConfigPaths, Report, Tenant
 from streamnb.display import counted
 from streamnb.errors import Fatal
@@ -25,11 +25,7 @@ def status(
     """Show the running group as Kafka sees it: workers, lag, the model and dead letters."""
     from streamnb.operations.group import group_status
 
-    paths = results.one_or_two(config_paths)
-    configs = [read_config(path) for path in paths]
-    results.require_tenants(tenant, configs)
-    if report:
-        results.check_report(report, paths)
+    paths, configs = results.open_configs(config_paths, tenant, report)
     groups = [group_status(config, tenant) for config in configs]
     if len(groups) == 2:
         _compare(paths, groups, as_json, report)

@@ -14,7 +14,7 @@ import numba
 from numba.core import event
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
-from numba.core.types import int32, int64, unliteral
+from numba.core.types.misc import unliteral
 
 from streamnb.compiled import compilers, references
 from streamnb.compiled.compilers import (
@@ -87,7 +87,7 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """numba would compile a copy for each constant, and for each size of integer."""
-        general = (int64 if kind == int32 else unliteral(kind) for kind in arguments)
+        general = (numba.int64 if kind == numba.int32 else unliteral(kind) for kind in arguments)
         return super().get_call_template(tuple(general), keywords)
 
 

@@ -29,11 +29,13 @@ def by_reference(kind: T) -> T:
     The fields may be arrays, numbers, None and further such tuples.
     """
 
-    @typeof_impl.register(kind)
-    def _(value: Any, context: object) -> Reference:
-        return Reference(kind.__name__, {n: typeof(x) for n, x in value._asdict().items()})
-
+    typeof_impl.register(kind, _type_of)
     return kind
+
+
+def _type_of(value: Any, context: object) -> "Reference":
+    fields = {name: typeof(field) for name, field in value._asdict().items()}
+    return Reference(type(value).__name__, fields)
 
 
 class Reference(types.Type):  # type: ignore[misc]

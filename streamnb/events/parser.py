@@ -49,7 +49,8 @@ class Parser:
             documents, faults = self.documents(values)
             return table_of(documents, self._paths), faults
         structs, others, faults = self._parse(values)
-        cells, width = reduce(iadd, map(astuple, structs), []), len(self._paths)
+        cells: list[Any] = reduce(iadd, map(astuple, structs), [])
+        width = len(self._paths)
         for row, document in others.items():
             cells[row * width : (row + 1) * width] = map(document.get, self._paths)
         return {path: cells[k::width] for k, path in enumerate(self._paths)}, faults

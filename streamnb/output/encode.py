@@ -67,7 +67,7 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
         "probabilities": _by_class(keys, scores.probabilities[listed]),
         "familiarity": _or_none(scores.familiarity[scored]),
         "evidence": scores.evidence[scored].data,
-        "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].data),
+        "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].tolist()),
     }
     if has_any(events.labelled[rows]):
         fields["label"] = _as_spelled(classes, pick(events.labels, rows))

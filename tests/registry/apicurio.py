@@ -9,12 +9,13 @@ import threading
 import time
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from uuid import UUID
 
 from tests.broker import free_port
 from tests.broker.jars import fetched, maven
 from tests.broker.node import TETHER
+from tests.registry.mock import Replying
 
 VERSION = "2.3.1.Final"
 API = "/apis/ccompat/v6"
@@ -81,7 +82,7 @@ class Gate(ThreadingHTTPServer):
         super().server_close()
 
 
-class _Passing(BaseHTTPRequestHandler):
+class _Passing(Replying):
     def do_GET(self):
         gate, given = self.server, self.headers.get("Authorization", "Basic ").split(" ")[1]
         if gate.failing == "hang up":
@@ -93,10 +94,4 @@ class _Passing(BaseHTTPRequestHandler):
         else:
             path = re.sub("guids/([-0-9a-f]+)", lambda m: f"ids/{UUID(m[1]).int}", self.path)
             status, body = _get(gate.registry, path)
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+        self.reply(status, body)

@@ -72,12 +72,8 @@ class MockRegistry(ThreadingHTTPServer):
         return named or [name for name in having if not context_of(name)]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        url = urlsplit(self.path)
-        path = list(map(unquote, url.path.split("/")[1:]))
-        status, answer = self.server.answer(path, dict(parse_qsl(url.query)))
-        body = json.dumps(answer).encode()
+class Replying(BaseHTTPRequestHandler):
+    def reply(self, status, body):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -85,3 +81,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class _Handler(Replying):
+    def do_GET(self):
+        url = urlsplit(self.path)
+        path = list(map(unquote, url.path.split("/")[1:]))
+        status, answer = self.server.answer(path, dict(parse_qsl(url.query)))
+        self.reply(status, json.dumps(answer).encode())

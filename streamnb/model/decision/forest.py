@@ -237,11 +237,11 @@ def _write_view(
 def _insert(trees: Trees, row: int, scratch: Scratch) -> None:
     label = trees.labels[row]
     for t in range(len(trees.used)):
-        path, depth = scratch.paths[t], np.int64(scratch.depths[t])
+        path, depth = scratch.paths[t], int(np.int64(scratch.depths[t]))
         for at in path[: depth + 1]:
             trees.nodes[t, at]["size"] += 1
             trees.counts[t, at, label] += 1
-        at = np.int64(path[depth])
+        at = int(np.int64(path[depth]))
         leaf = trees.nodes[t, at]
         trees.next_rows[t, row], leaf["link"] = leaf["link"], row
         mixed = trees.counts[t, at, label] < leaf["size"]
