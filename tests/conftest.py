@@ -1,12 +1,28 @@
 """Fixtures that give tests real Apache Kafka, or a broker in memory."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
 from tests.broker import Cluster, Unavailable, broker, class_path
 from tests.group.harness import Group
+
+_SLOWEST = ["tests/faults", "tests/test_install.py", "tests/service", "tests/security"]
+"""They start first, or the last of them would keep one core busy and the other idle."""
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in _SLOWEST])
+
+
+def pytest_configure(config):
+    """Parallel test processes share one broker. If none starts, the `kafka` fixture says why."""
+    if config.getoption("numprocesses", None):
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        with suppress(Unavailable):
+            os.environ["STREAMNB_TEST_KAFKA"] = stack.enter_context(broker())
 
 
 def _go_without(reason):

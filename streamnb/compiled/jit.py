@@ -5,6 +5,7 @@ import inspect
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -76,8 +77,10 @@ class _Cached(CPUDispatcher):  # type: ignore[misc]
     def compile(self, signature: Any) -> Any:
         """If another process is compiling this kernel, wait for it to be in the cache."""
         name = f"{self.py_func.__module__}.{self.py_func.__name__}.lock"
-        with Path(self.stats.cache_path, name).open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with ExitStack() as stack:
+            with suppress(OSError):  # the lock only saves time
+                lock = stack.enter_context(Path(self.stats.cache_path, name).open("w"))
+                fcntl.flock(lock, fcntl.LOCK_EX)
             return super().compile(signature)
 
 

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from streamnb.columns import Column
-from streamnb.compiled.arrays import Floats, Ints, has_any
+from streamnb.compiled.arrays import Floats, Ints
 from streamnb.config import Config
 from streamnb.events.decode import Events
 from streamnb.fields.field import pick
@@ -69,8 +69,8 @@ def answer_fields(config: Config, classes: Classes, events: Events, made: Predic
         "evidence": scores.evidence[scored].data,
         "model": map(ModelState, scores.examples[scored].data, scores.refined[scored].tolist()),
     }
-    if has_any(events.labelled[rows]):
-        fields["label"] = _as_spelled(classes, pick(events.labels, rows))
+    if any(labels := pick(events.labels, rows)):
+        fields["label"] = _as_spelled(classes, labels)
     if len((explained := scores.explanations).priors):
         fields["explanation"] = readable(config, events, rows, made.columns, explained, scored)
         fields["prior_weight"] = _or_none(explained.priors[scored])

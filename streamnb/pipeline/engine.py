@@ -30,19 +30,22 @@ from streamnb.pipeline.judging import Judged, judge
 from streamnb.pipeline.teaching import Teaching
 
 BATCH_ROWS = 8192
-"""The most rows to give the engine at once. More would only spill out of the CPU's cache."""
+"""The most rows to give the engine at once. More would gain no speed."""
 
 _TENANTS_ROWS = 2 * BATCH_ROWS  # each tenant's pass has a fixed cost, which its rows share
 _BATCH_TOKENS = 8192  # a small embedding model takes about half a second over these
+_BATCH_CLASSES = 1 << 21  # that its predictions list: about 100 MB of JSON
 _NO_ROWS = np.zeros(0, np.int64)
 
 
 def batch_rows(config: Config) -> int:
-    """Fewer where texts are embedded, so that no batch holds up a commit or a progress report."""
+    """Fewer where texts are embedded or many classes listed, which bounds its time and memory."""
     tokens = sum(feature.embedded_tokens for feature in config.features.values())
     if tokens:
         return max(_BATCH_TOKENS // tokens, 1)
-    return _TENANTS_ROWS if config.events.tenant else BATCH_ROWS
+    listed = config.output.top_k or config.model.max_classes
+    most = _TENANTS_ROWS if config.events.tenant else BATCH_ROWS
+    return min(most, max(_BATCH_CLASSES // listed, 1))
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from streamnb.service.join.records import unpacked_size
 
 _PORTION_BYTES = 2 << 20
 _LEAST_COST = _PORTION_BYTES // BATCH_ROWS
-_JOIN_COST = 4  # for each unpacked byte, so that a portion has about a batch of bare labels
 
 
 class Backlog:
@@ -52,7 +51,7 @@ class Backlog:
 
     def _costs(self, records: Records) -> Ints:
         if records.partition.topic == self._join_topic:
-            sizes = _JOIN_COST * np.fromiter(map(unpacked_size, records.values), np.int64)
+            sizes = np.fromiter(map(unpacked_size, records.values), np.int64)
             return np.maximum(sizes, _LEAST_COST)
         sizes = np.fromiter(map(length_hint, records.values), np.int64)
         return np.maximum(sizes, self._least_input_cost)

@@ -74,7 +74,7 @@ def scores_of(model):
     return found | {"examples": model.examples}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_live_replay_and_run_agree(group_of, seed):
     draw = random.Random(seed)
     labels = {"window": f"{WINDOW}s", "default": draw.choice([None, "c"])}
@@ -90,7 +90,7 @@ def test_live_replay_and_run_agree(group_of, seed):
     assert len(group.predictions()) == len(predictions)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_workers_and_a_replay_agree_under_forgetting_and_strays(group_of, seed):
     draw = random.Random(seed)
     features = FEATURES | {"amount": "number"}

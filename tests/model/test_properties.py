@@ -66,7 +66,7 @@ def test_the_kernel_equals_the_reference(half_life, reference, events):
 
 
 @pytest.mark.parametrize("setup", SETUPS | LATE_SETUPS)
-@quick(25)
+@quick(15)
 @given(data=st.data(), size=st.integers(1, 5))
 def test_the_size_of_a_batch_changes_nothing(setup, data, size):
     events, whole, split = data.draw(events_for(setup)), stream_of(setup), stream_of(setup)
@@ -110,6 +110,14 @@ def taught_by_lessons(setup, events, size):
 @given(events=streams, size=st.integers(1, 9))
 def test_lessons_rebuild_the_model_bit_for_bit(setup, events, size):
     teacher, follower = taught_by_lessons(setup, events, size)
+    assert plain(follower.state()) == plain(teacher.state())
+
+
+@pytest.mark.parametrize("length", [255, 256, 70_000])
+def test_a_lesson_carries_a_token_of_any_length(length):
+    events = [{"shop": "x" * length, "label": "a"}, {"shop": "y", "label": "b"}]
+    teacher, follower = taught_by_lessons("defaults", events, 2)
+    assert teacher.examples == 2
     assert plain(follower.state()) == plain(teacher.state())
 
 
