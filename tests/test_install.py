@@ -1,5 +1,6 @@
 """streamnb installs into a clean environment outside the checkout, and runs there."""
 
+import shutil
 import subprocess
 import sys
 import venv
@@ -29,7 +30,17 @@ def install(clean, requirement):
     run(*pip, "uninstall", "--yes", "streamnb", cwd=clean)
     run(*pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement, cwd=clean)
     (package,) = clean.glob("venv/lib/*/site-packages/streamnb")
-    return {str(path.relative_to(package)) for path in package.rglob("*.*")}
+    installed = {str(path.relative_to(package)) for path in package.rglob("*.*")}
+    lend_compiled_kernels(package)
+    return installed
+
+
+def lend_compiled_kernels(package):
+    """They would take a minute to compile again. numba checks that they fit the source."""
+    for cached in (ROOT / "streamnb").rglob("*.nb[ic]"):
+        copy = package / cached.relative_to(ROOT / "streamnb")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(cached, copy)
 
 
 def test_the_wheel_runs_the_demo(clean):

@@ -22,7 +22,7 @@ from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, Value
 from streamnb.fields.values import identifier
 from streamnb.output.schema import Prediction, TargetedPrediction, prediction_model
-from streamnb.pipeline.engine import BATCH_ROWS, batch_rows, gc_paused
+from streamnb.pipeline.engine import SHORT_BATCH_ROWS, batch_rows, gc_paused
 from streamnb.pipeline.ordering import Ordering
 from streamnb.pipeline.router import Observer, Routed, Router
 from streamnb.state.find import find_snapshot
@@ -83,7 +83,7 @@ class Classifier(Generic[P]):
     def _start(self, config: Config, snapshot: Snapshot | None = None) -> Self:
         config.output.predict_labelled = False  # nobody reads the backlog's predictions
         self._config, self._fields, self._targets = config, config.fields, config.events.targets
-        self._rows = max(batch_rows(config), BATCH_ROWS)
+        self._rows = max(batch_rows(config), SHORT_BATCH_ROWS)
         models = snapshot.models(Settings.of(config)) if snapshot else None
         self._learner: Router = self._ROUTER(config, models)
         self._scorer: Router = self._ROUTER(config, self._learner.models, learn=False)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
@@ -77,7 +78,7 @@ class _Cached(CPUDispatcher):  # type: ignore[misc]
     def compile(self, signature: Any) -> Any:
         """If another process is compiling this kernel, wait for it to be in the cache."""
         name = f"{self.py_func.__module__}.{self.py_func.__name__}.lock"
-        with ExitStack() as stack:
+        with global_compiler_lock, ExitStack() as stack:  # a nested kernel has that order too
             with suppress(OSError):  # the lock only saves time
                 lock = stack.enter_context(Path(self.stats.cache_path, name).open("w"))
                 fcntl.flock(lock, fcntl.LOCK_EX)
@@ -114,7 +115,7 @@ def _cached(function: F, **options: object) -> F:
 def _compiled(function: F, **options: object) -> Any:
     # numba notices edits to a kernel's own file only. The name, which keys the cache, also
     # covers the compiler and what the file imports, so that an upgrade never runs old code.
-    compiler = _checksum(compilers.__name__) ^ _checksum(references.__name__)
+    compiler = _checksum(__name__) ^ _checksum(compilers.__name__) ^ _checksum(references.__name__)
     function.__qualname__ += f"_{compiler ^ _imports_checksum(function.__module__):x}"
     return numba.njit(**(_OPTIONS | options))(function)
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from numba.core.event import Event, Listener, install_listener
 
@@ -28,12 +28,14 @@ def second_process(module: str, *arguments: str) -> Iterator[None]:
 
 class _Starter(Listener):  # type: ignore[misc]
     def __init__(self, command: list[str]) -> None:
-        self._command = command
+        self._command, self._tried = command, False
         self.process: subprocess.Popen[bytes] | None = None
 
     def on_start(self, event: Event) -> None:
-        if self.process is None and can_cache():
-            none = subprocess.DEVNULL
+        if self._tried or not can_cache():
+            return
+        self._tried, none = True, subprocess.DEVNULL
+        with suppress(OSError):
             self.process = subprocess.Popen(self._command, stdin=none, stdout=none, stderr=none)
 
     def on_end(self, event: Event) -> None:

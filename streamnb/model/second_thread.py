@@ -16,7 +16,12 @@ class SecondThread:
     def start(self, job: Callable[[], None]) -> None:
         """Returns once the earlier jobs are done."""
         self._thread = self._thread or ThreadPoolExecutor(1, "decision")
-        self._jobs.append(self._thread.submit(job))
+        try:
+            self._jobs.append(self._thread.submit(job))
+        except RuntimeError:  # the program's main thread has ended, or it may have no more threads
+            self.wait()
+            self._thread.shutdown(cancel_futures=True)
+            job()
         self.wait(left=1)
 
     def wait(self, left: int = 0) -> None:

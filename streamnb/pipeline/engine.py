@@ -31,10 +31,12 @@ from streamnb.pipeline.teaching import Teaching
 
 BATCH_ROWS = 8192
 """The most rows to give the engine at once. More would gain no speed."""
+SHORT_BATCH_ROWS = 2048
+"""Enough to share the fixed cost of a pass."""
 
 _TENANTS_ROWS = 2 * BATCH_ROWS  # each tenant's pass has a fixed cost, which its rows share
 _BATCH_TOKENS = 8192  # a small embedding model takes about half a second over these
-_BATCH_CLASSES = 1 << 21  # that its predictions list: about 100 MB of JSON
+_FEW_LISTED = 256  # classes in a prediction: a batch's JSON then has about 100 MB
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -43,9 +45,10 @@ def batch_rows(config: Config) -> int:
     tokens = sum(feature.embedded_tokens for feature in config.features.values())
     if tokens:
         return max(_BATCH_TOKENS // tokens, 1)
-    listed = config.output.top_k or config.model.max_classes
-    most = _TENANTS_ROWS if config.events.tenant else BATCH_ROWS
-    return min(most, max(_BATCH_CLASSES // listed, 1))
+    if config.events.tenant:
+        return _TENANTS_ROWS
+    listed = (config.output.top_k or config.model.max_classes) * len(config.events.targets)
+    return BATCH_ROWS if listed <= _FEW_LISTED else SHORT_BATCH_ROWS
 
 
 @contextmanager

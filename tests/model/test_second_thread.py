@@ -1,6 +1,7 @@
 """Deciding a block on a second thread, while the next is prepared, changes nothing."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -44,6 +45,17 @@ def test_it_changes_no_bit(monkeypatch, deciders, explain):
     assert deciders == {threading.current_thread()}
     assert fed(16) == expected
     assert len(deciders) > 1
+
+
+@pytest.mark.parametrize("failing", [(ThreadPoolExecutor, "submit"), (threading.Thread, "start")])
+def test_where_no_thread_can_start_the_caller_decides(monkeypatch, failing):
+    def refuse(*arguments):
+        raise RuntimeError
+
+    monkeypatch.setattr(blocks, "most_rows", lambda slots, views: 16)
+    expected = Stream(FEATURES, output=EVERYTHING).feed(mixed(100))
+    monkeypatch.setattr(*failing, refuse)
+    assert Stream(FEATURES, output=EVERYTHING).feed(mixed(100)) == expected
 
 
 def test_its_error_is_raised_and_it_ends(monkeypatch):

@@ -5,6 +5,7 @@ import zstandard
 
 from streamnb.errors import Fatal
 from streamnb.operations.forgetting import drop_label_field, erase_tenant
+from streamnb.service.log import checkpoints
 from streamnb.service.log.rollback import restore
 from streamnb.service.log.tenants import restore_tenant
 from streamnb.state.snapshot import Snapshot
@@ -179,6 +180,22 @@ def test_a_rollback_of_the_group_undoes_no_erasure(start):
     restore_tenant(group.connect(), snapshot, "acme")
     group.settle()
     assert agreed(group) == {("acme", "label"): {"x": 1}, ("b", "label"): {"x": 1}}
+
+
+def test_nor_one_that_comes_while_the_rollback_is_written(start, monkeypatch):
+    group = start(events={"tenant": "account"})
+    send(group, event("acme", 1, "x"), event("b", 1, "x"))
+    snapshot, write = group.worker().replica.snapshot(), checkpoints.write
+
+    def overtaken(*arguments):
+        erase_tenant(group.connect(), "acme")
+        return write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "write", overtaken)
+        restore(group.connect(), snapshot)
+    group.settle()
+    assert agreed(group) == {("b", "label"): {"x": 1}}
 
 
 def test_an_erased_tenants_pending_events_stay_void_after_a_rollback(start):

@@ -1,4 +1,4 @@
-"""Taking an example out of the decision. Only a config with late labels needs this compiled."""
+"""Taking an example out of the decision. It is a kernel of its own, which few configs compile."""
 
 from streamnb.compiled.arrays import NONE
 from streamnb.compiled.jit import in_place

@@ -273,6 +273,7 @@ class Replica:
             if then.topic_id == position.topic_id and then.offset < position.offset:
                 self.ledger.progress.positions[partition] = position
         self.ledger.lineage.erased |= before.lineage.erased
+        self.ledger.lineage.erasures |= before.lineage.erasures
         if before.checkpoints.owed:
             self._purge(pointer.covers)
         self._pieces.clear()

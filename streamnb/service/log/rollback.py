@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,12 +16,19 @@ from streamnb.kafka.connect import connect
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.agreement import others_run
-from streamnb.service.log.records import RESET, SEED, fingerprint
+from streamnb.service.log.records import (
+    RESET,
+    SEED,
+    TENANT,
+    TenantChange,
+    encode_tenant,
+    fingerprint,
+)
 from streamnb.service.log.replica import Replica
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.topics import prepare
 from streamnb.state.ledger import Agreement, Ledger, Lineage, LogPosition
-from streamnb.state.progress import Position, Progress
+from streamnb.state.progress import Position, Progress, digest_of
 from streamnb.state.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -65,8 +73,24 @@ def restore(connection: Connection, snapshot: Snapshot) -> Restored:
     ):
         replica.catch_up()
         _require_no_other_settings(connection, replica)
-        return reset(connection, snapshot, replica)
+        erased = dict(replica.ledger.lineage.erased)
+        restored = reset(connection, snapshot, replica)
+        _repeat_erasures(connection, snapshot, replica, erased)
+        return restored
     return reset(connection, snapshot, None)
+
+
+def _repeat_erasures(
+    connection: Connection, snapshot: Snapshot, replica: Replica, known: dict[str, float]
+) -> None:
+    """The reset has undone any that came while it was being written."""
+    replica.catch_up()
+    lineage, topic = replica.ledger.lineage, connection.topics.log.topic
+    for tenant in sorted({key.tenant for key in snapshot.parts}):
+        digest = digest_of(tenant)
+        if lineage.erased.get(digest) != known.get(digest) and digest in lineage.erasures:
+            change = TenantChange(tenant, time.time(), erasures=lineage.erasures[digest])
+            connection.client.append(topic, [encode_tenant(change)], [TENANT], 0)
 
 
 def _require_no_other_settings(connection: Connection, replica: Replica) -> None:
