@@ -9,7 +9,7 @@ demo: .venv/.runtime  ## Show the classifier at work, with no broker
 
 test: .venv/.dev .venv-velocity/.installed  ## Run every test, those on a real broker included
 	$(BIN)/python -m streamnb.warm_up
-	$(BIN)/pytest -n 4 --dist loadscope --no-loadscope-reorder
+	$(BIN)/pytest -n 5 --dist loadscope --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

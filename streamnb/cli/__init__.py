@@ -1,5 +1,6 @@
 """The `streamnb` command: one thin file for each subcommand."""
 
+import gc
 import io
 import logging
 import os
@@ -87,3 +88,5 @@ def main() -> None:
     except (Fatal, Transient, OSError, sqlite3.DatabaseError) as error:
         logging.getLogger(__name__).error("%s", error)
         sys.exit(1)
+    finally:
+        gc.freeze()  # a last search of numba's objects for cycles would take a fifth of a short run
