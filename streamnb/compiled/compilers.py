@@ -42,7 +42,7 @@ def _unsigned(index: Any) -> Any:
     return types.uintp if isinstance(index, types.Integer) else index
 
 
-# numba's other passes serve what no kernel has, such as closures, `with` and array expressions.
+# numba's other passes serve what no kernel has, such as `with` and array expressions.
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
