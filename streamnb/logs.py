@@ -5,6 +5,8 @@ import logging
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from streamnb.display import visible
@@ -65,3 +67,17 @@ def configure(service: bool = False) -> None:
         sys.excepthook = lambda _, error, __: _crashed(error)
         sys.unraisablehook = lambda event: _crashed(event.exc_value)
         threading.excepthook = lambda event: _crashed(event.exc_value)
+
+
+@contextmanager
+def last_word() -> Iterator[None]:
+    """After the block, only this thread is heard, so the cause of an exit is the log's last line.
+
+    A job in the background would otherwise report the exit, which cuts it short, as its failure.
+    """
+    try:
+        yield
+    finally:
+        own = threading.get_ident()
+        for handler in logging.getLogger("streamnb").handlers:
+            handler.addFilter(lambda record: record.thread == own)

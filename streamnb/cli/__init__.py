@@ -84,7 +84,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     logs.configure()
     try:
-        app(prog_name="streamnb")
+        with logs.last_word():
+            app(prog_name="streamnb")
     except (Fatal, Transient, OSError, sqlite3.DatabaseError) as error:
         logging.getLogger(__name__).error("%s", error)
         sys.exit(1)

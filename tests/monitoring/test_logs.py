@@ -48,6 +48,20 @@ def test_a_crash_is_json_and_quotes_no_value(code):
     assert "words" not in output
 
 
+def test_a_job_that_outlives_the_command_does_not_speak_after_its_error():
+    code = """
+from streamnb import cli, errors
+def serve(**_):
+    logs.configure(service=True)
+    job = lambda: (threading.main_thread().join(), log.warning("cut short"))
+    threading.Thread(target=job).start()
+    raise errors.Fatal("the cause")
+cli.app = serve
+cli.main()
+"""
+    assert strict_json(run(code))["message"] == "the cause"
+
+
 def test_a_terminal_gets_plain_text_that_cannot_steer_it():
     ours, theirs = pty.openpty()
     run("log.warning('a \\x1b[2J topic'); fail()", theirs)
