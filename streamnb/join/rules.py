@@ -138,7 +138,7 @@ def _reuses(records: Records, members: Ints, record: int, window: float) -> bool
 @inlined
 def _match(records: Records, members: Ints, verdicts: Ints, window: float) -> None:
     """Give each member its owner, and each owner the verdict that holds: the latest."""
-    owner = latest = NONE  # `latest` is the latest event, which may only repeat the owner
+    owner = NONE
     for place, member in enumerate(members):
         record = records[member]
         record.owner, verdicts[member] = NONE, NONE
@@ -148,12 +148,26 @@ def _match(records: Records, members: Ints, verdicts: Ints, window: float) -> No
             elif not record.verdict and verdicts[owner] == NONE:
                 _hand_over(records, members[:place], records[owner].serial, record.serial)
                 owner = member
-            record.owner, latest = records[owner].serial, member
+            record.owner = records[owner].serial
             for early in members[:place]:
                 if records[early].owner == NONE and _meet(record, records[early], window):
                     _attach(records, verdicts, early, owner)
-        if record.verdict and latest != NONE and _meet(records[latest], record, window):
-            _attach(records, verdicts, member, owner)
+        met = _last_met(records, members[: place + 1], record, window) if record.verdict else NONE
+        if met != NONE:
+            _attach(records, verdicts, member, met)
+
+
+@inlined
+def _last_met(records: Records, members: Ints, label: Any, window: float) -> int:
+    """The owner of the latest event that the label meets, or NONE."""
+    serial = owner = NONE
+    for member in members:
+        if records[member].is_event and _meet(records[member], label, window):
+            serial = records[member].owner
+    for member in members:
+        if records[member].serial == serial:
+            owner = member
+    return owner
 
 
 @inlined

@@ -147,6 +147,14 @@ def test_one_stray_date_ends_no_window(fed, stray, at):
     assert (held(stream), faults(stream)) == ({"a": 1}, [])
 
 
+@pytest.mark.parametrize("again", [10, 2 * HOUR], ids=["within its window", "after it"])
+@pytest.mark.parametrize("step", [1, -1], ids=["before the label", "after the label"])
+def test_an_undated_event_gets_its_label_though_its_id_comes_again(fed, again, step):
+    rest = [event(1, again), label(1, "a", 9 * HOUR)][::step]
+    stream = fed([event(0, 0), event(1), *rest, event(2, 20 * HOUR), event(3, 20 * HOUR)])
+    assert (held(stream), faults(stream)) == ({"a": 1}, [])
+
+
 def test_windows_end_in_a_stream_whose_events_are_months_apart(fed):
     stream = fed([event(month, month * 10**7) for month in range(5)], default="ok")
     assert held(stream)["ok"] >= 3
