@@ -4,9 +4,10 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import IO, Any, NamedTuple
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
@@ -14,6 +15,7 @@ from streamnb.config import Config
 from streamnb.errors import Fatal
 from streamnb.files.layout import SAMPLE_LINES, Layout, layout_of
 from streamnb.files.names import column_keys, fields_by_kind
+from streamnb.files.opendocument import Range, merged_cells
 from streamnb.files.records import Dialect, Records
 from streamnb.files.rows import MAX_ROW, Rows, too_large
 from streamnb.files.table import Table
@@ -24,13 +26,10 @@ log = logging.getLogger(__name__)
 WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BATCH_ROWS = 4096
 
-_Range = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of its first cell, and of its last."""
-
 
 class _Sheet(NamedTuple):
     cells: CalamineSheet
-    merged: list[_Range]
+    merged: list[Range]
     layout: Layout
 
 
@@ -44,8 +43,8 @@ def read_workbook(
         )
     file.seek(0)
     try:
-        sheets = list(_tables(CalamineWorkbook.from_filelike(file), config, columns))
-    except CalamineError as error:
+        sheets = list(_tables(file, config, columns))
+    except (CalamineError, ExpatError, ValueError) as error:
         raise Fatal(
             f"this is no workbook that can be read ({error}). Unpack a zip archive, remove a "
             "password, or save the sheet as CSV."
@@ -66,22 +65,25 @@ def read_workbook(
 
 
 def _tables(
-    book: CalamineWorkbook, config: Config | None, columns: Sequence[str] | None
+    file: IO[bytes], config: Config | None, columns: Sequence[str] | None
 ) -> Iterator[_Sheet]:
     """The sheets that are on view and hold anything."""
+    book = CalamineWorkbook.from_filelike(file)
+    opendocument_merges = cache(partial(merged_cells, file))
     for name in visible_sheets(book):
         try:
             sheet = book.get_sheet_by_name(name, load_merged_cells=True)
             merged = sheet.merged_cell_ranges
-        except MergedCellsNotSupported:  # in OpenDocument
-            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        except MergedCellsNotSupported:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            merged = opendocument_merges()[name]
         head = islice(_records(sheet, merged, [], SAMPLE_LINES), 1)
         if layout := layout_of(head, Dialect(","), config.fields if config else (), columns):
             yield _Sheet(sheet, merged, layout)
 
 
 def _records(
-    sheet: CalamineSheet, merged: list[_Range], amounts: list[int], most_rows: int = _BATCH_ROWS
+    sheet: CalamineSheet, merged: list[Range], amounts: list[int], most_rows: int = _BATCH_ROWS
 ) -> Iterator[Records]:
     """`amounts` are the columns that are read as numbers."""
     batch, batch_size = Records([], [], {}), 0
@@ -99,7 +101,7 @@ def _records(
     yield batch
 
 
-def _filled_rows(sheet: CalamineSheet, merged: list[_Range]) -> Iterator[tuple[int, list[Any]]]:
+def _filled_rows(sheet: CalamineSheet, merged: list[Range]) -> Iterator[tuple[int, list[Any]]]:
     """The rows that hold anything. A merged cell's value is in each of them that it spans."""
     if sheet.start is None:
         return

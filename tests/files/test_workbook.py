@@ -97,6 +97,44 @@ def test_a_merged_cell_holds_for_each_row_that_it_spans(save):
     assert rows == [("a", "x"), ("b", "x"), ("c", "x"), ("d", ""), ("e", "y")]
 
 
+def opendocument(*rows):
+    """Each row is the XML of a `table-row`, from its attributes on."""
+    prefixes = (f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
+    table = "".join(f"<table:table-row {row}</table:table-row>" for row in rows)
+    content = f"""<office:document-content {" ".join(prefixes)}><office:body><office:spreadsheet>
+        <table:table table:name="data">{table}</table:table>
+        </office:spreadsheet></office:body></office:document-content>"""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", content)
+    return file.getvalue()
+
+
+def cell(text, rows=1):
+    attributes = f'office:value-type="string" table:number-rows-spanned="{rows}"'
+    return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
+
+
+def test_so_does_one_in_an_opendocument_file(save):
+    margin = '><table:table-cell table:number-columns-repeated="2"/>'
+    file = opendocument(
+        f'table:number-rows-repeated="3"{margin}',
+        margin + cell("text") + cell("label"),
+        margin + cell("a", rows=2) + cell("w"),
+        margin + "<table:covered-table-cell/>" + cell("x", rows=3),
+        f'table:number-rows-repeated="2"{margin}{cell("b")}<table:covered-table-cell/>',
+        margin + cell("c"),
+    )
+    rows = [(row["text"], row["label"]) for row in events(save(file), config())]
+    assert rows == [("a", "w"), ("a", "x"), ("b", "x"), ("b", "x"), ("c", "")]
+
+
+def test_a_damaged_opendocument_file_is_refused(save):
+    with pytest.raises(Fatal, match="no workbook that can be read"):
+        events(save(opendocument(">" + cell("text", rows="many"))), config())
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
 def test_a_small_workbook_that_unpacks_past_the_limit_is_refused(save):
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
