@@ -9,7 +9,8 @@ from streamnb.kafka.connect import connect
 from streamnb.service.connection import Connection
 from streamnb.service.join import records as join_records
 from streamnb.service.log.reading import caught_up, model_topics
-from streamnb.service.log.records import DROP, TENANT, TenantChange, encode_drop, encode_tenant
+from streamnb.service.log.records import DROP, TenantChange, encode_drop
+from streamnb.service.log.tenants import announce
 from streamnb.service.topics import prepare
 from streamnb.state.session import learning
 from streamnb.state.store import Store
@@ -53,8 +54,7 @@ def erase_tenant(connection: Connection, tenant: str) -> int:
         values = [value for value in send.values if value]
         [offset] = connection.client.append(send.topic, values, [join_records.ERASE], partition[1])
         erasures[f"{topics.join_id}[{partition.number}]"] = offset
-    record = encode_tenant(TenantChange(tenant, time.time(), erasures=erasures))
-    connection.client.append(topics.log.topic, [record], [TENANT], 0)
+    announce(connection, TenantChange(tenant, time.time(), erasures=erasures))
     return examples
 
 

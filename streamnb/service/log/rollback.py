@@ -16,15 +16,9 @@ from streamnb.kafka.connect import connect
 from streamnb.service.connection import Connection
 from streamnb.service.log import checkpoints
 from streamnb.service.log.agreement import others_run
-from streamnb.service.log.records import (
-    RESET,
-    SEED,
-    TENANT,
-    TenantChange,
-    encode_tenant,
-    fingerprint,
-)
+from streamnb.service.log.records import RESET, SEED, TenantChange, fingerprint
 from streamnb.service.log.replica import Replica
+from streamnb.service.log.tenants import announce
 from streamnb.service.positions import logs_behind_offsets
 from streamnb.service.topics import prepare
 from streamnb.state.ledger import Agreement, Ledger, Lineage, LogPosition
@@ -85,12 +79,12 @@ def _repeat_erasures(
 ) -> None:
     """The reset has undone any that came while it was being written."""
     replica.catch_up()
-    lineage, topic = replica.ledger.lineage, connection.topics.log.topic
+    lineage = replica.ledger.lineage
     for tenant in sorted({key.tenant for key in snapshot.parts}):
         digest = digest_of(tenant)
         if lineage.erased.get(digest) != known.get(digest) and digest in lineage.erasures:
-            change = TenantChange(tenant, time.time(), erasures=lineage.erasures[digest])
-            connection.client.append(topic, [encode_tenant(change)], [TENANT], 0)
+            erasures = lineage.erasures[digest]
+            announce(connection, TenantChange(tenant, time.time(), erasures=erasures))
 
 
 def _require_no_other_settings(connection: Connection, replica: Replica) -> None:

@@ -1,4 +1,4 @@
-"""Rolling one tenant back, while the others go on learning."""
+"""Changing one tenant's models, while the others go on learning."""
 
 import time
 from contextlib import closing
@@ -30,6 +30,9 @@ def restore_tenant(connection: Connection, snapshot: Snapshot, tenant: str) -> i
     models = replace(snapshot, parts=parts).models(settings)
     alone = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
     pointer = checkpoints.write_chunks(connection, alone)
-    record = encode_tenant(TenantChange(tenant, time.time(), pointer))
-    connection.client.append(connection.topics.log.topic, [record], [TENANT], 0)
+    announce(connection, TenantChange(tenant, time.time(), pointer))
     return models.examples
+
+
+def announce(connection: Connection, change: TenantChange) -> None:
+    connection.client.append(connection.topics.log.topic, [encode_tenant(change)], [TENANT], 0)
