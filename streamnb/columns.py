@@ -4,7 +4,6 @@ A row holds *entries*: its tokens, its flags, its one number or its one vector.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Bytes, Floats, Ints, Singles, T, bounds_of
 from streamnb.compiled.jit import kernel
+from streamnb.compiled.ragged import Ragged, copy
 from streamnb.compiled.references import by_reference
 
 
@@ -100,9 +100,8 @@ class Tokens(NamedTuple):
         )
 
     def spell(self, entries: Ints) -> list[str]:
-        spans, text = _gather(self.spans, entries, self.text)
-        whole = text.tobytes()
-        return [whole[start:stop].decode() for start, stop in pairwise(spans.tolist())]
+        tokens = Ragged(*_gather(self.spans, entries, self.text))
+        return [token.decode() for token in tokens.rows()]
 
 
 Column = Numbers | Vectors | Flags | Tokens
@@ -120,9 +119,7 @@ def _gather(bounds: Ints, pieces: Ints, elements: NDArray[T]) -> tuple[Ints, NDA
         ends[k + 1] = ends[k] + bounds[pieces[k] + 1] - bounds[pieces[k]]
     gathered = np.empty(ends[-1], elements.dtype)
     for k in range(len(pieces)):
-        source, target = bounds[pieces[k]], ends[k]
-        for step in range(ends[k + 1] - ends[k]):
-            gathered[target + step] = elements[source + step]
+        copy(elements, bounds[pieces[k]], bounds[pieces[k] + 1], gathered, ends[k])
     return ends, gathered
 
 
@@ -140,7 +137,6 @@ def _take_tokens(
             taken_spans[target + step] = spans[first + step] + shift
     taken_text = np.empty(taken_spans[-1], np.uint8)
     for k in range(len(rows)):
-        source, start = spans[bounds[rows[k]]], taken_spans[taken_bounds[k]]
-        for byte in range(taken_spans[taken_bounds[k + 1]] - start):
-            taken_text[start + byte] = text[source + byte]
+        start, stop = spans[bounds[rows[k]]], spans[bounds[rows[k] + 1]]
+        copy(text, start, stop, taken_text, taken_spans[taken_bounds[k]])
     return taken_bounds, taken_spans, taken_text, taken_counts

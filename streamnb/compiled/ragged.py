@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamnb.compiled.arrays import Bytes, Ints, bounds_of
+from streamnb.compiled.arrays import Bytes, Ints, T, bounds_of
 from streamnb.compiled.jit import inlined, kernel
 
 
@@ -49,14 +50,17 @@ class Ragged(NamedTuple):
 
 
 @inlined
-def copy_bytes(source: Bytes, start: int, target: Bytes, to: int, size: int) -> None:
-    for k in range(size):
+def copy(source: NDArray[T], start: int, stop: int, target: NDArray[T], to: int) -> int:
+    """Returns where the copy ends. Assigning a slice would check for overlap, and take longer."""
+    for k in range(stop - start):
         target[to + k] = source[start + k]
+    return to + stop - start
 
 
 @kernel
 def _gather(data: Bytes, starts: Ints, bounds: Ints) -> Bytes:
     gathered = np.empty(bounds[-1], np.uint8)
     for row in range(len(starts)):
-        copy_bytes(data, starts[row], gathered, bounds[row], bounds[row + 1] - bounds[row])
+        stop = starts[row] + bounds[row + 1] - bounds[row]
+        copy(data, starts[row], stop, gathered, bounds[row])
     return gathered

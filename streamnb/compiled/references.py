@@ -26,7 +26,7 @@ _SIZE, _ITEM_SIZE, _DATA, _AXES = range(2, 6)
 def by_reference(kind: T) -> T:
     """Compiled code can read such a tuple's fields by name. It cannot make one, or return a field.
 
-    The fields may be arrays, numbers, None and further such tuples.
+    The fields may be arrays, numbers and further such tuples.
     """
 
     typeof_impl.register(kind, _type_of)

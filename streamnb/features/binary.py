@@ -10,13 +10,13 @@ import pydantic
 from streamnb.columns import Flags
 from streamnb.compiled.arrays import Bools, Bytes, Floats, Ints
 from streamnb.compiled.jit import kernel
+from streamnb.compiled.ragged import Ragged
 from streamnb.features.base import Alpha, BaseFeature, MaxValues, Spelled
 from streamnb.fields import values as read
 from streamnb.fields.field import Field
 from streamnb.fields.json_types import Flag, Json
 from streamnb.fields.values import NO_FLAG
 from streamnb.model.bayes.families.bernoulli import Bernoulli
-from streamnb.text.utf8 import pack
 
 
 class BinaryFeature(BaseFeature):
@@ -28,7 +28,7 @@ class BinaryFeature(BaseFeature):
 
     def column(self, field: Field) -> tuple[Flags, Bools]:
         rows = field.read_repeating(partial(read.binary_cells, longest=self.max_values))
-        bounds, cells, counts, present = _cells(*pack([row or b"" for row in rows]))
+        bounds, cells, counts, present = _cells(*Ragged.of([row or b"" for row in rows]))
         return Flags(bounds, cells, counts), present
 
     def without_limits(self) -> Self:

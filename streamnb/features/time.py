@@ -12,13 +12,13 @@ import pydantic
 
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Bools, Ints, bounds_of
+from streamnb.compiled.ragged import Ragged
 from streamnb.errors import Reason
 from streamnb.features.base import Alpha, BaseFeature, Spelled
 from streamnb.fields import values as read
 from streamnb.fields.field import Field, truths
 from streamnb.model.bayes.families.multinomial import Multinomial
 from streamnb.model.shape import Shape
-from streamnb.text.utf8 import pack
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
@@ -45,7 +45,7 @@ class TimeFeature(BaseFeature):
     def column(self, field: Field) -> tuple[Tokens, Bools]:
         rows = field.read(self._tokens)
         present = truths(rows)
-        spans, text = pack([token for row in rows for token in row])
+        spans, text = Ragged.of([token for row in rows for token in row])
         return Tokens(bounds_of(2 * present), spans, text, np.ones(len(spans) - 1)), present
 
     def _tokens(self, value: Any) -> tuple[bytes, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import NONE, Bools, Bytes, Ints, bounds_of
 from streamnb.compiled.jit import in_place, inlined, kernel
-from streamnb.compiled.ragged import Ragged, copy_bytes
+from streamnb.compiled.ragged import Ragged, copy
 from streamnb.join.records import digest
 
 _HEAD = 12
@@ -77,7 +77,7 @@ def _write(data: Bytes, cursors: Ints, tag: int, bounds: Ints, values: Bytes, gi
             at, size = cursors[row], bounds[row + 1] - bounds[row]
             _put(data, at, 8, tag)
             _put(data, at + 8, 4, size)
-            copy_bytes(values, bounds[row], data, at + _HEAD, size)
+            copy(values, bounds[row], bounds[row] + size, data, at + _HEAD)
             cursors[row] = at + _HEAD + size
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
-import numpy as np
 from msgspec import Struct
 
 from streamnb.compiled.arrays import Ints
@@ -93,15 +92,3 @@ def structs(kind: type[S], fields: Mapping[str, Iterable[Any]]) -> Iterator[S]:
 
 def line_sources(lines: Sequence[int]) -> Sources:
     return lambda rows: map(Line, pick(lines, rows))
-
-
-def record_sources(
-    partitions: Sequence[tuple[str, int]], which: Ints, offsets: Sequence[int]
-) -> Sources:
-    """`which` gives each record's index in `partitions`."""
-
-    def places(rows: Ints) -> Iterable[Place]:
-        topics, numbers = np.array(partitions, object)[which[rows]].T.tolist()
-        return map(Place, topics, numbers, pick(offsets, rows))
-
-    return places

@@ -29,10 +29,8 @@ class Sketch:
     def add(self, rows: Sequence[Value]) -> None:
         texts = [row.strip() if isinstance(row, bytes) else _encode(row) for row in rows]
         checksums = np.fromiter(map(zlib.crc32, texts), np.int64)
-        low, counts = np.unique(checksums[checksums <= self._highest], return_counts=True)
-        if len(low):
-            self.counts.update(dict(zip(low[:_SIZE].tolist(), counts.tolist(), strict=False)))
-            self._trim()
+        self.counts.update(checksums[checksums <= self._highest].tolist())
+        self._trim()
 
     def known_to(self, earlier: "Sketch") -> float | None:
         """The share of these rows that came earlier too, if chance does not explain it."""
@@ -56,7 +54,7 @@ class Sketch:
 
     def _trim(self) -> None:
         if len(self.counts) >= _SIZE:
-            ascending = np.sort(np.fromiter(self.counts, np.int64)).tolist()
+            ascending = sorted(self.counts)
             self._highest = ascending[_SIZE - 1]
             for checksum in ascending[_SIZE:]:
                 self.counts.pop(checksum)

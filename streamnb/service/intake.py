@@ -22,7 +22,7 @@ from streamnb.join.arrivals import Arrivals, Dates, arrivals_of
 from streamnb.join.originals import Original
 from streamnb.join.turn import Task
 from streamnb.kafka.client import Headers, Partition, Records
-from streamnb.output.messages import record_sources
+from streamnb.output.messages import Place
 from streamnb.pipeline.router import Routed, Router
 from streamnb.service import oversize
 from streamnb.service.join import records as join_records
@@ -65,9 +65,16 @@ class Inputs:
 
     def originals(self, rows: Ints, whole: bool = True) -> list[Original]:
         """The records in these rows, which ascend; or only their places."""
+        contents: list[Any] = [self.keys, self.values, self.headers] if whole else []
+        return list(map(Original, *self._places(rows), *(pick(part, rows) for part in contents)))
+
+    def sources(self, rows: Ints) -> Iterable[Place]:
+        return map(Place, *self._places(rows))
+
+    def _places(self, rows: Ints) -> tuple[list[str], list[int], Sequence[int]]:
+        """Their topics, the numbers of their partitions, and their offsets."""
         topics, numbers = np.array(self.partitions, object)[self.which[rows]].T.tolist()
-        parts: list[Any] = [self.offsets, self.keys, self.values, self.headers][: 4 if whole else 1]
-        return list(map(Original, topics, numbers, *(pick(part, rows) for part in parts)))
+        return topics, numbers, pick(self.offsets, rows)
 
 
 def batches(polled: Sequence[Records], most_rows: int) -> Iterator[Inputs]:
@@ -163,8 +170,7 @@ def _publish(router: Router, routed: Routed, inputs: Inputs, kept: Kept, outbox:
 def _predictions(router: Router, routed: Routed, inputs: Inputs, kept: Kept) -> Send:
     rows = routed.answers.rows
     keys = pick(inputs.keys, rows) if inputs.keys.count(None) < len(inputs.keys) else None
-    sources = record_sources(inputs.partitions, inputs.which, inputs.offsets)
-    values = router.encode(routed, sources)
+    values = router.encode(routed, inputs.sources)
     return Send(router.config.kafka.output_topic, values, keys, kept and pick(kept, rows))
 
 

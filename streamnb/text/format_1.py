@@ -11,11 +11,12 @@ from itertools import islice
 import numpy as np
 
 from streamnb.columns import Tokens
+from streamnb.compiled.ragged import Ragged
 from streamnb.text.characters import kind_in_word
 from streamnb.text.normal_form import normalised
 from streamnb.text.spelling import respell
 from streamnb.text.tokens import split
-from streamnb.text.utf8 import CODE_POINTS, pack, unpack
+from streamnb.text.utf8 import CODE_POINTS
 
 KEY_BYTES = 32
 
@@ -26,23 +27,23 @@ def tokenise_as_format_1(texts: Sequence[str], case_sensitive: bool, ngrams: int
     kinds = np.zeros(CODE_POINTS, np.uint8)
     for character in set().union(*folded):
         kinds[ord(character)] = kind_in_word(character)
-    starts, source = pack([text.encode() for text in folded])
+    starts, source = Ragged.of([text.encode() for text in folded])
     return respell_column(split(starts, source, kinds, case_sensitive, ngrams), case_sensitive)
 
 
 def respell_column(tokens: Tokens, case_sensitive: bool) -> Tokens:
     if tokens.text.max(initial=0) < 0x80:
         return tokens
-    stored = unpack(tokens.spans, tokens.text)
+    stored = Ragged(tokens.spans, tokens.text).rows()
     liable = [token for token in set(stored) if len(token) <= KEY_BYTES and not token.isascii()]
     changes = dict(zip(liable, respelled(liable, case_sensitive), strict=True))
-    spans, text = pack([changes.get(token, token) for token in stored])
+    spans, text = Ragged.of([changes.get(token, token) for token in stored])
     return tokens._replace(spans=spans, text=text)
 
 
 def respelled(tokens: list[bytes], case_sensitive: bool) -> list[bytes]:
     """A token is one word, or two with a space between them."""
     words = [word for token in tokens for word in token.split(b" ")]
-    spelled = unpack(*respell(*pack(words), case_sensitive))
+    spelled = Ragged(*respell(*Ragged.of(words), case_sensitive)).rows()
     kept = (new or old for new, old in zip(spelled, words, strict=True))
     return [b" ".join(islice(kept, token.count(b" ") + 1)) for token in tokens]

@@ -4,7 +4,8 @@ import numpy as np
 
 from streamnb.compiled.arrays import Bytes, Ints
 from streamnb.compiled.jit import inlined, kernel
-from streamnb.text.utf8 import code_at, copy, copy_short
+from streamnb.compiled.ragged import copy
+from streamnb.text.utf8 import code_at, copy_short
 
 _SPACE = ord(" ")
 _FIRST_SYLLABLE = ord("\N{HANGUL SYLLABLE GA}")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from streamnb.compiled.arrays import Bools, Bytes, Ints
 from streamnb.compiled.jit import inlined, kernel
+from streamnb.compiled.ragged import Ragged, copy
 from streamnb.text.characters import (
     JOINER,
     PICTOGRAPH,
@@ -20,7 +21,7 @@ from streamnb.text.characters import (
     alphabet_of,
     composed,
 )
-from streamnb.text.utf8 import CODE_POINTS, ascii_end, code_at, copy, copy_short, pack, unpack
+from streamnb.text.utf8 import CODE_POINTS, ascii_end, code_at, copy_short
 
 Entries = NDArray[Any]
 
@@ -38,10 +39,10 @@ def respell(starts: Ints, source: Bytes, case_sensitive: bool) -> tuple[Ints, By
     bounds, text, unsettled = replace_characters(starts, source, alphabet)
     if not unsettled.any():
         return bounds, text
-    rows = unpack(bounds, text)
+    rows = Ragged(bounds, text).rows()
     for row in np.flatnonzero(unsettled).tolist():
         rows[row] = composed(rows[row].decode(), case_sensitive).encode()
-    bounds, text = pack(rows)
+    bounds, text = Ragged.of(rows)
     alphabet.meet(_unmet(text, alphabet.entries).tolist())
     return bounds, text
 

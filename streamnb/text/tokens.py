@@ -7,6 +7,7 @@ import numpy as np
 from streamnb.columns import Tokens
 from streamnb.compiled.arrays import Bytes, Ints, filled
 from streamnb.compiled.jit import inlined, kernel
+from streamnb.compiled.ragged import Ragged
 from streamnb.text.characters import (
     GAP,
     JOINER,
@@ -21,7 +22,7 @@ from streamnb.text.characters import (
 )
 from streamnb.text.pairs import with_syllable_pairs, with_word_pairs
 from streamnb.text.spelling import respell
-from streamnb.text.utf8 import code_at, copy_short, is_ascii, pack
+from streamnb.text.utf8 import code_at, copy_short, is_ascii
 
 _LOWER_CASE = 0x20  # the bit that ASCII's small letters have, as do its digits
 _ZERO, _NINE, _HASH, _STAR = b"09#*"
@@ -29,7 +30,7 @@ _ZERO, _NINE, _HASH, _STAR = b"09#*"
 
 def tokenise(texts: Sequence[str], case_sensitive: bool = False, ngrams: int = 1) -> Tokens:
     alphabet = alphabet_of(case_sensitive)
-    starts, source = pack([text.encode() for text in texts])
+    starts, source = Ragged.of([text.encode() for text in texts])
     if source.tobytes().isascii():
         return split(starts, source, alphabet.kinds, case_sensitive, ngrams)
     starts, source = respell(starts, source, case_sensitive)

@@ -1,43 +1,24 @@
 """Many texts in one array of UTF-8, which compiled loops can read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from io import BytesIO
-from itertools import pairwise
 
 import numpy as np
 
 from streamnb.compiled.arrays import Bytes, Ints, bounds_of
 from streamnb.compiled.intrinsics import load_word
 from streamnb.compiled.jit import inlined
+from streamnb.compiled.ragged import copy
 
 CODE_POINTS = 0x110000
 _HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
 
 
-def pack(pieces: Sequence[bytes]) -> tuple[Ints, Bytes]:
-    """The bounds of the pieces, and their bytes end to end."""
-    lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
-    return bounds_of(lengths), np.frombuffer(bytearray().join(pieces), np.uint8)
-
-
 def pack_many(pieces: Iterable[bytes]) -> tuple[Ints, Bytes]:
-    """As `pack`, without holding the pieces, each of which would take over 100 bytes."""
+    """As `Ragged.of`, without holding the pieces, each of which would take over 100 bytes."""
     whole = BytesIO()
     lengths = np.fromiter(map(whole.write, pieces), np.int64)
     return bounds_of(lengths), np.frombuffer(whole.getbuffer(), np.uint8)
-
-
-def unpack(bounds: Ints, source: Bytes) -> list[bytes]:
-    whole = source.tobytes()
-    return [whole[start:stop] for start, stop in pairwise(bounds.tolist())]
-
-
-@inlined
-def copy(source: Bytes, start: int, stop: int, target: Bytes, to: int) -> int:
-    """Returns where the copy ends."""
-    for k in range(stop - start):
-        target[to + k] = source[start + k]
-    return to + stop - start
 
 
 @inlined

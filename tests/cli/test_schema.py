@@ -1,13 +1,12 @@
 import json
 
-import numpy as np
 import pytest
 from jsonschema import Draft202012Validator
 
 from streamnb.config import load_config
 from streamnb.files import read_file
 from streamnb.output import schema as documented
-from streamnb.output.messages import Answer, Message, Targeted, line_sources, record_sources
+from streamnb.output.messages import Answer, Message, Place, Targeted, line_sources
 from streamnb.output.schema import Prediction, TargetedPrediction, event_model, json_schema
 from streamnb.pipeline.router import Router
 from tests.cli.test_examples import EXAMPLES, FOLDER
@@ -99,7 +98,7 @@ def test_the_prediction_schema_and_the_engine_have_the_same_fields():
     on_kafka = classify(
         config_of(FEATURES),
         [encoded(event)],
-        record_sources([("topic", 0)], np.zeros(1, int), [1]),
+        lambda rows: [Place("topic", 0, 1)],
     )
     messages += map(json.loads, on_kafka)
     schema = json_schema(Prediction)

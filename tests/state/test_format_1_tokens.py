@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from streamnb.columns import Tokens
+from streamnb.compiled.ragged import Ragged
 from streamnb.state.format_1.tokens import respell_table
 from streamnb.text.format_1 import respell_column, tokenise_as_format_1
 from streamnb.text.tokens import tokenise
-from streamnb.text.utf8 import pack
 
 DOTTED = "i\u0307yi"  # what format 1 made of "İyi"
 TOO_LONG = "ı" * 17
@@ -90,7 +90,7 @@ def test_merging_loses_nothing_to_rounding(residues, left):
 )
 def test_tables_and_lessons_respell_alike(stored, expected):
     assert_becomes(table_of([(stored, [1, 2], 3, 0)]), table_of([(expected, [1, 2], 3, 0)]))
-    column = Tokens(np.array([0, 0, 2]), *pack([stored.encode(), b"x"]), np.array([2.0, 1.0]))
+    column = Tokens(np.array([0, 0, 2]), *Ragged.of([stored.encode(), b"x"]), np.array([2.0, 1.0]))
     respelled = respell_column(column, case_sensitive=False)
     assert rows_of(respelled) == [[], [expected, "x"]]
     assert respelled.counts.tolist() == [2, 1]

@@ -25,7 +25,8 @@ NODE = np.dtype(
 )
 DEEPEST = 40  # a deeper tree only peels off single rows, at a quadratic cost
 _TRIES = 12  # cuts for a node: fewer miss interactions, and more make the trees alike
-_JUDGED_ON = 128  # rows, which rank a dozen cuts well enough, and bound the cost of a large node
+# Rows, which rank a dozen cuts well enough, and bound the cost of a large node.
+_JUDGED_ON = 2 * 64  # each has a bit in the two words of a mask
 _LOOKS = 16  # rows, for one whose value differs; else the column is as good as constant
 
 

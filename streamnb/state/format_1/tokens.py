@@ -4,6 +4,7 @@ import numpy as np
 
 from streamnb.compiled.arrays import Bytes, Floats, Ints, State
 from streamnb.compiled.jit import kernel
+from streamnb.compiled.ragged import Ragged
 from streamnb.model.bayes.tables.sums import two_sum
 from streamnb.model.bayes.tables.vocabulary import (
     EMPTY,
@@ -16,7 +17,6 @@ from streamnb.model.bayes.tables.vocabulary import (
 )
 from streamnb.model.forgetting import shrink
 from streamnb.text.format_1 import KEY_BYTES, respelled
-from streamnb.text.utf8 import pack
 
 _PADDING = 0xFF
 _MARKER_PLACE, _MARKER = 23, 0xFE  # of a key that holds a hash
@@ -55,7 +55,7 @@ def _respelled_keys(keys: Keys, case_sensitive: bool) -> Keys:
     rows = np.flatnonzero(beyond_ascii & (stored[:, _MARKER_PLACE] != _MARKER))
     padded = stored[rows].view(f"V{KEY_BYTES}").ravel().tolist()
     tokens = [key.rstrip(bytes([_PADDING])) for key in padded]
-    spans, text = pack(respelled(tokens, case_sensitive))
+    spans, text = Ragged.of(respelled(tokens, case_sensitive))
     keys = keys.copy()
     _write_keys(keys, rows, spans, text)
     return keys
