@@ -1,5 +1,6 @@
 """Fixtures that give tests real Apache Kafka, or a broker in memory."""
 
+import gc
 import os
 from contextlib import ExitStack, closing, suppress
 
@@ -14,6 +15,12 @@ _SLOWEST = ["tests/faults", "tests/test_install.py", "tests/service", "tests/sec
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in _SLOWEST])
+
+
+def pytest_collection_finish():
+    """Searching the libraries and the data sets for cycles would take a tenth of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_configure(config):

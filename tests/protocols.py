@@ -1,12 +1,12 @@
 """How accuracy is measured on the public data, for the tests' floors and the benchmarks alike."""
 
-import json
 import random
 from collections import Counter
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.json import decode, encode
 
 from streamnb.pipeline.engine import BATCH_ROWS, Engine
 from streamnb.pipeline.offline import Offline
@@ -14,7 +14,7 @@ from streamnb.pipeline.router import Router
 from streamnb.state.lesson import Lesson, parts_of
 from streamnb.state.progress import Advance
 from tests.datasets import FEATURES, LOAD, banking77_as_filed
-from tests.support import config_of, encoded, router_of, train
+from tests.support import config_of, router_of, train
 
 _ROUND = 50  # tickets that are routed at a time
 PASTED_LOG = " ".join(f"worker {n % 97} timed out at 0x{n:x} error" for n in range(25_000))
@@ -61,7 +61,7 @@ def engine_for(name, features=None, **sections):
 
 def marks(engine, events):
     """Each event is scored, then learned, unless the engine is frozen."""
-    parts, values = [], list(map(encoded, events))
+    parts, values = [], list(map(encode, events))
     for start in range(0, len(values), BATCH_ROWS):
         verdicts = engine.process(
             router_of(engine).read(values[start : start + BATCH_ROWS])
@@ -170,7 +170,7 @@ def with_workers(name, workers, batch, seed=1):
     engines = [Engine(config_of(FEATURES[name])) for _ in range(workers)]
     learned, tests = held_out(name, seed)
     for start in range(0, len(learned), workers * batch):
-        values, lessons = list(map(encoded, learned[start : start + workers * batch])), []
+        values, lessons = list(map(encode, learned[start : start + workers * batch])), []
         for number, engine in enumerate(engines):
             outcome = engine.process(router_of(engine).read(values[number::workers]))
             lessons.append(Lesson(-1, Advance(), parts_of(engine.model, outcome)))
@@ -210,10 +210,10 @@ def through(group, rows):
     """Each worker takes the ids that are its own. Returns what was predicted for each."""
     given, lessons = {}, []
     for number, offline in enumerate(group):
-        own, parts = [encoded(row) for row in rows if row["id"] % len(group) == number], []
+        own, parts = [encode(row) for row in rows if row["id"] % len(group) == number], []
         if len(group) > 1:
             offline.observe = partial(_note_parts, parts)
-        made = map(json.loads, offline.process(own, range(len(own))).predictions)
+        made = map(decode, offline.process(own, range(len(own))).predictions)
         given |= {each["id"]: each for each in made}
         lessons.append(Lesson(-1, Advance(), parts))
     _exchange([offline.router for offline in group], lessons)

@@ -30,7 +30,7 @@ class Parser:
     def __init__(self, paths: Iterable[str], raw: Collection[str] = ()) -> None:
         """In a `table`, a field among `raw` may be checked but left unparsed, as `msgspec.Raw`."""
         self._paths = list(dict.fromkeys(paths))
-        struct = flat_struct(self._paths, raw)
+        struct = flat_struct(tuple(self._paths), frozenset(raw))
         self._is_flat = struct is not None
         self._decode = msgspec.json.Decoder(struct or object_with(frozenset(self._paths))).decode
 

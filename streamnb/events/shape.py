@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,8 @@ _Shallow = _Scalar | list[_Nested] | dict[str, _Nested]
 _NO_MEMBER = re.compile(r'["\\\x00-\x1f]')  # msgspec lets no struct have such a name
 
 
-def flat_struct(paths: Sequence[str], raw: Collection[str]) -> Any:
+@lru_cache(maxsize=256)
+def flat_struct(paths: tuple[str, ...], raw: frozenset[str]) -> Any:
     """A struct of these fields in order, null where absent; None unless each is a plain key."""
     if any("." in path or _NO_MEMBER.search(path) for path in paths):
         return None

@@ -57,6 +57,8 @@ class Node:
 
     def _run(self, *arguments: str | os.PathLike[str]) -> None:
         java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        # Verifying the classes would take a third of the start.
+        java += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
         java += ["-Djava.net.preferIPv4Stack=true", "-cp", self._class_path]
         with self.log.open("wb") as log:
             self._process = subprocess.Popen(
