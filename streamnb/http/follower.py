@@ -39,7 +39,7 @@ class Copies:
 
     def step(self) -> None:
         self._learning.follow()
-        if self._learning.ledger.log.offset >= self._answering.ledger.log.offset:
+        if self._learning.ledger.log.offset > self._answering.ledger.log.offset:
             self._answering, self._learning = self._learning, self._answering
             self._hand_over()
 
