@@ -1,6 +1,8 @@
-"""The time that `streamnb api` takes to answer, at 500 requests a second on loopback."""
+"""The time that `streamnb api` takes to answer, and how many it can answer, on loopback."""
 
+import asyncio
 import http.client
+import re
 import sys
 import threading
 import time
@@ -23,6 +25,7 @@ from tests.monitoring.running import get, process, scrape, until
 from tests.support import write_config
 
 RATE = 500
+CALLERS = 32
 WARM_UP, SECONDS = 1, 5
 EVENT_RATE = 1000
 """Of what the worker reads meanwhile, half of it labelled."""
@@ -30,7 +33,8 @@ QUESTIONS = 1000
 
 
 def api(folder: Path) -> None:
-    table("HTTP API", "Model", "Median, ms", "p99, ms", "Worst, ms", "CPU a request, ms")
+    paced = "Median, ms", "p99, ms", "Worst, ms", "CPU a request, ms"
+    table("HTTP API", "Model", *paced, f"Requests a second, from {CALLERS} callers")
     model = Classifier({"text": "text"})
     model.learn(datasets.sms())
     model.save(folder / "sms")
@@ -64,7 +68,7 @@ def _running(folder: Path, name: str, *options: Any, **sections: Any) -> Iterato
 @contextmanager
 def _teaching(bench: Bench, source: str) -> Iterator[None]:
     stop, producer = threading.Event(), bench.producer()
-    values = list(streams.half_labelled(EVENT_RATE * 2 * ROUNDS * (WARM_UP + SECONDS)))
+    values = list(streams.half_labelled(EVENT_RATE * 3 * ROUNDS * (WARM_UP + SECONDS)))
     tenth = EVENT_RATE // 10
 
     def send() -> None:
@@ -87,16 +91,41 @@ def _teaching(bench: Bench, source: str) -> Iterator[None]:
 def _report(title: str, port: int, events: int = 1) -> None:
     rounds = [_measure(port, events) for _ in range(ROUNDS)]
     middle, tail, worst, cpu = map(median, zip(*rounds, strict=True))
-    row(title, f"{middle:.2f}", f"{tail:.2f}", f"{worst:.1f}", f"{cpu:.2f}")
+    most = median(asyncio.run(_capacity(port, events)) for _ in range(ROUNDS))
+    row(title, f"{middle:.2f}", f"{tail:.2f}", f"{worst:.1f}", f"{cpu:.2f}", f"{most:,.0f}")
+
+
+def _bodies(events: int) -> list[bytes]:
+    alone = list(streams.half_labelled(2 * QUESTIONS))[1::2]
+    if events == 1:
+        return alone
+    return [b"[%s]" % b",".join(islice(cycle(alone), n, n + events)) for n in range(QUESTIONS)]
+
+
+async def _capacity(port: int, events: int) -> float:
+    """Each caller asks again at once. An HTTP library would take more CPU than the server does."""
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
+    requests = cycle(head % len(body) + body for body in _bodies(events))
+    deadline = time.perf_counter() + SECONDS
+
+    async def call() -> int:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        answers = 0
+        with closing(writer):
+            while time.perf_counter() < deadline:
+                writer.write(next(requests))
+                headers = await reader.readuntil(b"\r\n\r\n")
+                [length] = re.findall(rb"(?s)^HTTP/1.1 200 .*Content-Length: (\d+)", headers)
+                await reader.readexactly(int(length))
+                answers += 1
+        return answers
+
+    return sum(await asyncio.gather(*(call() for _ in range(CALLERS)))) / SECONDS
 
 
 def _measure(port: int, events: int) -> tuple[float, float, float, float]:
     """A wait counts from when its request was due, so a slow answer also delays those after it."""
-    bodies, waits = list(streams.half_labelled(2 * QUESTIONS))[1::2], []
-    if events > 1:
-        bodies = [
-            b"[%s]" % b",".join(islice(cycle(bodies), n, n + events)) for n in range(QUESTIONS)
-        ]
+    bodies, waits = _bodies(events), []
     before, began = scrape(port)["process_cpu_seconds_total"], time.perf_counter()
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
         for number in range(RATE * (WARM_UP + SECONDS)):

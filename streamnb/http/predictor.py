@@ -53,6 +53,14 @@ class Predictor:
         text = b",".join(predictions)
         return text if items is None else b"[%b]" % text, len(predictions)
 
+    def predict_usable(self, values: list[bytes]) -> dict[int, bytes]:
+        """By row, for each of these events that has a prediction."""
+        with self._lock:
+            assert self._router is not None
+            routed = self._router.process(self._router.read(values))
+            predictions = self._router.encode(routed)
+        return dict(zip(routed.answers.rows.tolist(), predictions, strict=True))
+
 
 def _items(body: bytes) -> list[bytes] | None:
     """The events of a list. All else is for the decoder to read, or to name the fault of."""

@@ -11,6 +11,7 @@ from streamnb.errors import BadEvent, Reason
 from streamnb.http import openapi
 from streamnb.http.access import bears, is_loopback
 from streamnb.http.api_metrics import Metrics
+from streamnb.http.batcher import Batcher
 from streamnb.http.predictor import BadItem, Predictor
 from streamnb.http.probes import NOT_READY, add_probes
 from streamnb.http.server import serving
@@ -38,6 +39,7 @@ def answering(
 class Routes:
     def __init__(self, predictor: Predictor, metrics: Metrics, token: str | None) -> None:
         self._predictor, self._metrics, self._token = predictor, metrics, token
+        self._batcher = Batcher(predictor)
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=LARGEST_BODY)
@@ -63,7 +65,7 @@ class Routes:
         if not self._predictor.ready:
             return _problem(HTTPStatus.SERVICE_UNAVAILABLE, NOT_READY)
         try:
-            text, count = self._predictor.answer(await _body(request))
+            text, count = await self._batcher.answer(await _body(request))
         except TimeoutError:
             return _problem(HTTPStatus.REQUEST_TIMEOUT, f"the body took over {LONGEST_UPLOAD:g} s")
         except BadEvent as fault:

@@ -1,3 +1,4 @@
+import asyncio
 import socket
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from streamnb.config import load_config
 from streamnb.errors import Fatal
 from streamnb.http import routes
 from streamnb.http.access import token_of
+from streamnb.http.batcher import Batcher
 from streamnb.http.predictor import MOST_EVENTS, Predictor
 from streamnb.service.status import Status
 from tests.http.support import FEATURES, QUESTIONS, TICKETS, ask, connection_to, unsourced
@@ -80,6 +82,30 @@ def test_a_bad_event_gets_its_dead_letters_reason(port, body, status, reason, in
     assert (code, problem["reason"], problem.get("index")) == (status, reason, index)
     counts = scrape(port)
     assert counts[f"api_bad_events_total/{reason}"] == counts[f"api_requests_total/{status}"] == 1
+
+
+@pytest.mark.parametrize("taught", [0, 240])
+def test_requests_that_come_together_are_answered_as_alone_in_one_pass(taught, monkeypatch):
+    stream = Stream(FEATURES | {"meaning": "vector"}, events={"tenant": "channel"})
+    stream.feed(TICKETS[:taught])
+    predictor, passes = Predictor(stream.config), []
+    predictor.use(stream.config, stream.models)
+    odd = [{"channel": "web", "meaning": [1] * length} for length in (2, 3, 3)]
+    odd += [{"channel": "web", "amount": "ten"}, {"body": "no tenant"}, b"{", QUESTIONS]
+    bodies = [*map(encoded, QUESTIONS[:5] + odd + QUESTIONS[5:])]
+    predict = predictor.predict_usable
+    monkeypatch.setattr(predictor, "predict_usable", lambda x: passes.append(x) or predict(x))
+
+    async def alone(body):
+        return predictor.answer(body)
+
+    async def at_once(answer):
+        hung_up, *requests = (asyncio.create_task(answer(body)) for body in [bodies[0], *bodies])
+        asyncio.get_running_loop().call_soon(hung_up.cancel)
+        return list(map(repr, await asyncio.gather(*requests, return_exceptions=True)))
+
+    assert asyncio.run(at_once(Batcher(predictor).answer)) == asyncio.run(at_once(alone))
+    assert len(passes) == 1
 
 
 def test_a_late_label_has_no_prediction():
