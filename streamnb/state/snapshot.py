@@ -1,9 +1,10 @@
 """The models, their settings and their ledger at one moment."""
 
 import copy
+import logging
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -22,6 +23,8 @@ from streamnb.state.progress import digest_of
 from streamnb.tenants.frozen import Frozen
 from streamnb.tenants.models import Key, Models
 from streamnb.tenants.summary import Summary
+
+log = logging.getLogger(__name__)
 
 _MAGIC = b"SNBS"
 
@@ -51,6 +54,19 @@ class Snapshot:
     def model(self, settings: Settings | None = None) -> Model:
         """Where there is just one."""
         return self.models(settings).only
+
+    def for_label_fields(self, settings: Settings, more: Set[str] = frozenset()) -> "Snapshot":
+        """Less the models of label fields that are not in these settings, nor among `more`.
+
+        If that leaves none, the fields were renamed. All then stay, for `models` to say so.
+        """
+        wanted = settings.successors(self.settings).keys() | more
+        parts = {key: part for key, part in self.parts.items() if key.target in wanted}
+        if not parts:
+            return self
+        for name in sorted({key.target for key in self.parts} - wanted):
+            log.warning("Leaving out the snapshot's label field %r, which the config lacks", name)
+        return replace(self, parts=parts)
 
     def without(self, erased: Mapping[str, float]) -> "Snapshot | None":
         """Less the tenants that were erased after it, as a ledger has them. None if none was."""

@@ -111,6 +111,29 @@ def test_a_label_field_can_be_given_up(start):
     assert agreed(group) == {("priority",): {"low": 1}}
 
 
+@pytest.mark.parametrize("whole", [True, False], ids=["the group", "one tenant"])
+@pytest.mark.parametrize("restarted", [True, False])
+def test_a_restore_brings_back_no_label_field_that_was_given_up(start, whole, restarted):
+    group = start(events={"tenant": "account", "label": ["team", "priority"]})
+    send(group, {"account": "a", "body": "a", "team": "x", "priority": "low"})
+    snapshot = group.worker().replica.snapshot()
+    send(group, {"account": "a", "body": "a", "team": "y"})
+    group.close()
+    group.settle(60)
+    earlier, group.sections["events"] = group.connect(), {"tenant": "account", "label": "team"}
+    with pytest.raises(Fatal, match="forget --label priority"):
+        restore(group.connect(), snapshot)
+    drop_label_field(earlier, "priority")
+    if restarted:
+        restart(group, **group.sections["events"])
+    if whole:
+        restore(group.connect(), snapshot)
+    else:
+        restore_tenant(group.connect(), snapshot, "a")
+    restart(group, **group.sections["events"])
+    assert agreed(group) == {("a", "team"): {"x": 1}}
+
+
 def test_a_service_that_has_learned_nothing_can_take_up_tenants(start):
     group = start()
     restart(group, tenant="account")

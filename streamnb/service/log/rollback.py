@@ -60,7 +60,11 @@ def restore_persistently(config: Config, snapshot: Snapshot) -> Restored:
 
 
 def restore(connection: Connection, snapshot: Snapshot) -> Restored:
-    """Reset the group to a snapshot, whether or not the model log can still be read."""
+    """Reset the group to a snapshot, whether or not the model log can still be read.
+
+    A label field that the config lacks is left out, once the group has given it up.
+    """
+    settings = Settings.of(connection.topics.config)
     with (
         suppress(checkpoints.Unrecoverable),
         closing(Replica(connection, checkpoints.newest(connection))) as replica,
@@ -68,10 +72,11 @@ def restore(connection: Connection, snapshot: Snapshot) -> Restored:
         replica.catch_up()
         _require_no_other_settings(connection, replica)
         erased = dict(replica.ledger.lineage.erased)
-        restored = reset(connection, snapshot, replica)
+        wanted = snapshot.for_label_fields(settings, replica.models.learned)
+        restored = reset(connection, wanted, replica)
         _repeat_erasures(connection, snapshot, replica, erased)
         return restored
-    return reset(connection, snapshot, None)
+    return reset(connection, snapshot.for_label_fields(settings), None)
 
 
 def _repeat_erasures(

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
+from streamnb.config.settings import Settings
 from streamnb.errors import Fatal
 from streamnb.fields.values import shown
 from streamnb.service.connection import Connection
@@ -25,9 +26,10 @@ def restore_tenant(connection: Connection, snapshot: Snapshot, tenant: str) -> i
             "To have a tenant start anew, use `streamnb forget`."
         )
     with closing(caught_up(connection)) as replica:
-        settings = replica.settings
+        settings, learned = replica.settings, replica.models.learned
     ledger = Ledger(progress=Progress(joined=snapshot.ledger.progress.joined_by(tenant)))
-    models = replace(snapshot, parts=parts).models(settings)
+    own = replace(snapshot, parts=parts)
+    models = own.for_label_fields(Settings.of(connection.topics.config), learned).models(settings)
     alone = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
     pointer = checkpoints.write_chunks(connection, alone)
     announce(connection, TenantChange(tenant, time.time(), pointer))
