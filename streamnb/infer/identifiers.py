@@ -1,6 +1,7 @@
 """Fields that name a row, and so teach nothing about the next."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
 
 from streamnb.fields import values as read
@@ -10,12 +11,15 @@ from streamnb.infer.fields import Field
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "ref", "reference", "index", "idx"}
 POSTAL_WORDS = {"zip", "zipcode", "postal", "postcode", "plz"}
 _ENOUGH = 20  # values, for it to mean something that none repeats
+_MOST_RECORDS = 10  # of one event on average, with its labels and corrections
 
 
-def as_identifier(field: Field, rows_read: int) -> Choice | None:
-    if field.name.lower() == "id":
+def as_identifier(field: Field, rows_read: int, tenants: Mapping[int, str]) -> Choice | None:
+    """`tenants` has each row's, if there are any. Each may number its own rows."""
+    uses = Counter(zip(map(tenants.get, field.scalars), field.scalars.values(), strict=True))
+    if field.name.lower() == "id" and len(field.scalars) <= _MOST_RECORDS * len(uses):
         why = "an id"
-    elif not _has_fractions(field) and field.scalars and _is_id(field, rows_read):
+    elif not _has_fractions(field) and uses and _is_id(field, rows_read, list(uses.values())):
         why = "an id: its values hardly ever repeat"
     else:
         return None
@@ -26,14 +30,13 @@ def _has_fractions(field: Field) -> bool:
     return field.is_numeric and any(number % 1 for number in field.probe.numbers[0].values())
 
 
-def _is_id(field: Field, rows_read: int) -> bool:
+def _is_id(field: Field, rows_read: int, uses: list[int]) -> bool:
     n = len(field.scalars)
-    unique = field.distinct >= 0.95 * n
     if field.words[-1] in ID_WORDS:  # a late label repeats its event's id once
-        return unique or (n >= _ENOUGH and max(Counter(field.scalars.values()).values()) <= 2)
+        return len(uses) >= 0.95 * n or (n >= _ENOUGH and max(uses) <= 2)
     if POSTAL_WORDS.intersection(field.words):
         return False
-    return unique and n >= _ENOUGH and _look_like_ids(field, rows_read)
+    return field.distinct >= 0.95 * n and n >= _ENOUGH and _look_like_ids(field, rows_read)
 
 
 def _look_like_ids(field: Field, rows_read: int) -> bool:

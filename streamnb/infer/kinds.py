@@ -1,7 +1,7 @@
 """The type of a field, going by its values and its name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
@@ -24,7 +24,7 @@ _LINK = re.compile(r"\w+://|www\.|/\w")
 _PHRASE = 4  # words
 
 
-def choose(field: Field, sample: Sample, labels: Labels) -> Choice:
+def choose(field: Field, sample: Sample, labels: Labels, tenants: Mapping[int, str]) -> Choice:
     if not field.cells:
         return Choice(EMPTY)
     if len(field.cells) > 1 and _is_constant(field):
@@ -37,7 +37,7 @@ def choose(field: Field, sample: Sample, labels: Labels) -> Choice:
         or as_time(field, sample.is_table)
         or as_amounts_with_units(field)
         or _as_text(field, labels)
-        or as_identifier(field, sample.read)
+        or as_identifier(field, sample.read, tenants)
         or as_numbers(field, labels)
         or _as_category(field, labels)
     )

@@ -63,7 +63,9 @@ def propose(sample: Sample, label: list[str], tenant: str | None = None) -> Prop
         events["tenant"] = tenant = take_out(tenant, "tenant")
         tenants = _read_tenants(field_of(rows, tenant), targets)
     first = given[targets[0]]
-    choices = {name: unusable.get(name) or choose(f, sample, first) for name, f in fields.items()}
+    choices = {
+        name: unusable.get(name) or choose(f, sample, first, tenants) for name, f in fields.items()
+    }
     featured = _featured(fields, choices)
     roles = _roles(fields, choices)
     ids = field_of(rows, roles["id"]).scalars if "id" in roles else {}
@@ -147,7 +149,7 @@ def _roles(fields: dict[str, Field], choices: dict[str, Choice]) -> dict[str, st
         if candidates := [fields[name] for name, c in choices.items() if c.role == role]:
             roles[role] = max(candidates, key=merit).name
     if "id" not in roles and "id" in fields and fields["id"].cells:
-        roles["id"] = "no_id"  # `id` is read by default, and this one would be refused
+        roles["id"] = "no_id"  # `id` is read by default, and this one names no event
     return roles
 
 

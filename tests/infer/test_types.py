@@ -172,3 +172,9 @@ def test_a_lone_feature_stays_though_it_tells_the_label(tmp_path):
     inferred = Inferred(save(tmp_path, rows))
     assert inferred.features == {"colour": CATEGORY}
     assert "known before the label" in inferred.comment("colour")
+
+
+def test_a_column_called_id_that_names_no_row_is_not_the_id(tmp_path):
+    rows = rows_of(id=lambda r, *_: r.randrange(8), ticket=lambda r, i, _: f"T-{i}")
+    inferred = Inferred(save(tmp_path, rows, "csv"))
+    assert (inferred.events["id"], inferred.evaluate()["examples"]) == ("ticket", 400)

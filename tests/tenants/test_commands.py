@@ -42,6 +42,16 @@ def test_init_keeps_the_tenant_and_every_label_out_of_the_features(run):
     assert config["features"].keys().isdisjoint(["account", *TARGETS])
 
 
+@pytest.mark.parametrize("name", ["id", "ticket_id"])
+def test_init_knows_ids_that_each_tenant_numbers_for_itself(run, name):
+    events = [
+        {"account": f"t{n % 20}", name: n // 20, "body": event["body"], "team": n % 3}
+        for n, event in enumerate(tickets(0, 600))
+    ]
+    config = tomllib.loads(run("init", "--tenant", "account", "--label", "team", events=events))
+    assert (config["events"]["id"], list(config["features"])) == (name, ["body"])
+
+
 def test_train_teaches_each_tenant_its_own_rows(run, tmp_path):
     write_config(tmp_path, FEATURES, events=EVENTS)
     events = list(tickets(0, 200))
