@@ -307,3 +307,10 @@ def test_enums_read_as_their_values():
     made = model.predict({"id": label, "channel": channel})
     assert made == model.predict({"id": 1, "channel": "web"})
     assert made.prediction == "1"
+
+
+def test_a_tenant_may_be_named_by_a_numpy_value():
+    model = Classifier({"body": "text"}, events={"tenant": "account"})
+    model.learn([{"account": account, "body": "hello", "label": "x"} for account in (1, 2)])
+    model.forget(np.int64(2))
+    assert (model.tenants, model.classes_of(np.int64(1))) == (["1"], {"x": 1})

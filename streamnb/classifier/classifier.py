@@ -13,7 +13,7 @@ from narwhals.stable.v2.typing import IntoFrame
 from typing_extensions import TypeVar
 
 from streamnb.classifier.frames import as_frame, rows_of
-from streamnb.classifier.objects import as_document
+from streamnb.classifier.objects import as_document, plain
 from streamnb.config import Config, LabelsSection, TargetSection, load_config
 from streamnb.config.settings import Settings
 from streamnb.errors import BadEvent, Reason
@@ -109,7 +109,7 @@ class Classifier(Generic[P]):
     def classes_of(self, tenant: object = None, label: str | None = None) -> dict[str, float]:
         """As `classes`, for the model of one tenant and label field."""
         models, targets = self._caught_up(), self._config.events.targets
-        key = Key(identifier(tenant) or NO_TENANT, label or targets[0])
+        key = Key(_name_of(tenant), label or targets[0])
         if not models.settings.has_tenant(key.tenant):
             raise ValueError("Give classes_of a tenant if, and only if, events.tenant is set.")
         if key.target not in targets or (label is None and len(targets) > 1):
@@ -118,7 +118,7 @@ class Classifier(Generic[P]):
 
     def forget(self, tenant: object) -> None:
         """Erase all that a tenant has taught."""
-        models, name = self._caught_up(), identifier(tenant) or NO_TENANT
+        models, name = self._caught_up(), _name_of(tenant)
         if not name or not models.settings.has_tenant(name):
             raise ValueError("Only a tenant can be forgotten, and only if events.tenant is set.")
         models.drop([Key(name, target) for target in self._config.events.targets])
@@ -256,6 +256,10 @@ def _config(
     tables = {"features": features, "events": events, "model": model, "output": output}
     tables |= {"targets": targets}
     return Config.model_validate({"name": "python"} | {k: dict(v or {}) for k, v in tables.items()})
+
+
+def _name_of(tenant: object) -> str:
+    return identifier(plain(tenant)) or NO_TENANT
 
 
 def _without_windows(targets: Mapping[str, TargetSection]) -> dict[str, TargetSection]:
