@@ -19,6 +19,7 @@ from streamnb.cli.options import (
     read_config,
 )
 from streamnb.cli.tally import Tally, warn_if_learned_twice
+from streamnb.display import counted
 from streamnb.errors import Fatal
 
 if TYPE_CHECKING:
@@ -81,9 +82,16 @@ def run(
         offline.changed |= fresh
         if saved := _save(session, tally):
             log.info("Saved %s", saved)
+        waiting = offline.join.count_waiting() if offline.join else 0
     tally.summarise(offline, predicts=True)
-    if session and not offline.join:  # the join knows an event again by its id
+    if session:
         warn_if_learned_twice(session.learned_before)
+    if waiting:
+        log.warning(
+            "No event has come yet for %s. A label reaches only the events that `run` has read, "
+            "and no row that `train` has learned.",
+            counted(waiting, "label"),
+        )
     if learn and not config.events.timed and any(target.waits for target in offline.router.targets):
         log.warning("Without events.time, no window ends, so no row with an id was learned.")
 

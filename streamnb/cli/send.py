@@ -17,6 +17,7 @@ from streamnb.cli.options import (
     name_of,
     read_config,
 )
+from streamnb.display import counted
 from streamnb.errors import Fatal, Transient
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def send(
         for warning in sender.timestamps.warnings():
             log.warning(warning)
     left = f"; {refused:,} could not be sent" if refused else ""
-    log.info(f"Sent {sender.sent:,} rows to {topic}{left}.")
+    log.info(f"Sent {counted(sender.sent, 'row')} to {topic}{left}.")
 
 
 def _chosen(topic: str | None, inputs: list[str]) -> str:

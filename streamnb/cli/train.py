@@ -54,7 +54,7 @@ def train(
         tally.check(offline)
         if not learned:
             label = config.events.label
-            raise Fatal(f"No usable row has a label in the field {label!r} (events.label).")
+            raise Fatal(f"No usable event has a label in the field {label!r} (events.label).")
         log.info("Saved %s", session.save())
     tally.summarise(offline, predicts=False)
     warn_if_learned_twice(session.learned_before)

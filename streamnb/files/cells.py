@@ -1,6 +1,7 @@
 """What the cells of a column stand for: a value, a list, or nothing."""
 
 import ast
+import logging
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,10 +11,13 @@ import msgspec
 
 from streamnb.config import Config, ModelSection
 from streamnb.errors import BadEvent, Fatal
+from streamnb.fields.values import shown
 from streamnb.files.labels import SEPARATOR, LabelWatch
 from streamnb.files.locales import Locale
 from streamnb.files.names import fields_by_kind
 from streamnb.files.rows import NULLS
+
+log = logging.getLogger(__name__)
 
 _NULLS_IN_TEXT = frozenset(["\\N"])
 _LIST_OF_TEXTS = re.compile(r"""\[\s*(["'].*["'],?\s*)?\]""", re.DOTALL)
@@ -33,6 +37,7 @@ class CellReader:
         self._nulls = {key: NULLS for keys in kinds.values() for key in keys}
         self._nulls |= dict.fromkeys(kinds["text"], _NULLS_IN_TEXT)
         self._nulls |= {target: NULLS - cells.classes for target, cells in self._labels.items()}
+        self._unchecked_ids = _compared_ids(config) if config else set()
         others = [keys for kind, keys in kinds.items() if kind != "number"]
         copied = config.output.include if config else ()
         self._floats = kinds["number"].difference(*others, copied) if floats else set()
@@ -48,6 +53,9 @@ class CellReader:
                 return _floats(cells)
         if not (nulls := self._nulls.get(key, NULLS)).isdisjoint(cells):
             cells = ["" if cell in nulls else cell for cell in cells]
+        if key in self._unchecked_ids and (first := next(filter(None, cells), None)):
+            self._unchecked_ids.remove(key)
+            _warn_if_float(key, first)
         values: Sequence[Any] = cells
         if rule := self._locale.rule(key):
             values = _apply(rule, cells, lines, faults)
@@ -77,6 +85,21 @@ class _LabelCells:
         if isinstance(label, str):
             self._watch.see(label.strip())
         return label
+
+
+def _compared_ids(config: Config) -> set[str]:
+    """The fields by which a row may have to meet a record from elsewhere."""
+    names = config.events
+    return set(filter(None, [names.tenant, names.id if config.labels.window else None]))
+
+
+def _warn_if_float(key: str, cell: str) -> None:
+    """pandas saves all the whole numbers of a column so, if one of its cells is empty."""
+    if whole := re.fullmatch(r"(\d+)\.0", cell):
+        log.warning(
+            f"The column {shown(key)} has {shown(cell)}, which is not the same as "
+            f"{shown(whole[1])}. If your events have whole numbers there, save it without decimals."
+        )
 
 
 def _apply(

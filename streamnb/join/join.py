@@ -85,6 +85,15 @@ class Join:
         """One turn's worth."""
         self._give_up(self.store.blocks("waiting < ?", cutoff, "waiting"), cutoff)
 
+    def count_waiting(self) -> int:
+        """How many labels have yet to meet their events."""
+        serials, reached = set[int](), 0
+        while blocks := self.store.blocks("waiting IS NOT NULL AND start >= ?", reached):
+            then, reached = self.store.records_of(blocks), blocks[-1].stop
+            now = self.store.find(then.compress(waiting(then)))
+            serials.update(now["serial"][waiting(now)].tolist())
+        return len(serials)
+
     def has_spent(self, cutoff: float, progress: float) -> bool:
         """Whether `let_go` would drop anything."""
         oldest = self.store.oldest()

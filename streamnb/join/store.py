@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamnb.compiled.arrays import Bytes, Ints
+from streamnb.compiled.arrays import Bools, Bytes, Ints
 from streamnb.compiled.ragged import Ragged
 from streamnb.join.heap import Damaged, Heap, checked, checksum_of
 from streamnb.join.index import Index
@@ -127,10 +127,17 @@ class Store:
         """How many ids it holds."""
         return self._index.count(self.floor)
 
+    def holds(self, wanted: Records) -> Bools:
+        """For each, whether there are records of its id."""
+        return self._are_held(*self._index.find(wanted))
+
+    def _are_held(self, addresses: Ints, sizes: Ints) -> Bools:
+        return (addresses >= self.floor) & (sizes > 0)
+
     def find(self, wanted: Records) -> Records:
         """The records of these ids. One goes with its event, which goes with its block."""
         addresses, sizes = self._index.find(wanted)
-        held = np.flatnonzero((addresses >= self.floor) & (sizes > 0))
+        held = np.flatnonzero(self._are_held(addresses, sizes))
         addresses, firsts = np.unique(addresses[held], return_index=True)
         records = self._heap.read(addresses, sizes[held][firsts]).data.view(RECORD)
         kept = (records["payload"] >= self.floor) & ~records["gone"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import Ints
+from streamnb.compiled.arrays import Bools, Ints
 from streamnb.errors import BadEvent
 from streamnb.events.checked import Events
 from streamnb.fields.field import Value, pick
@@ -57,7 +57,7 @@ class Offline:
         self.changed = False
         """Whether there is anything to save."""
         self.examples = Sketch()
-        """Of the rows that have a label, or that may get one through the join."""
+        """Of the rows that have a label or may get one, unless the join knows them by their id."""
         self.observe: Observer | None = None
         """It is shown each model's pass."""
         self._letters: list[DeadLetter] = []
@@ -75,10 +75,11 @@ class Offline:
     ) -> Iterator[Routed]:
         """Each row has a line and a file."""
         events = self.router.read(values)
-        if self.router.reads_labels:
-            teaching = events.usable & events.featured & (events.labelled | bool(self.join))
-            self.examples.add(pick(values, teaching.nonzero()[0]))
-        for routed in self._joined(events, lines, files) if self.join else [self._plain(events)]:
+        if self.join:
+            outcomes = self._joined(events, values, lines, files)
+        else:
+            outcomes = self._plain(events, values)
+        for routed in outcomes:
             faults = sorted(routed.events.faults.items())
             self._letters += [DeadLetter(files[row], lines[row], fault) for row, fault in faults]
             yield routed
@@ -115,13 +116,18 @@ class Offline:
         if self.join is not None:
             self.join.store.close()
 
-    def _plain(self, events: Events) -> Routed:
+    def _note_examples(self, events: Events, values: Sequence[Value], teaching: Bools) -> None:
+        rows = (events.usable & events.featured & teaching).nonzero()[0]
+        self.examples.add(pick(values, rows))
+
+    def _plain(self, events: Events, values: Sequence[Value]) -> Iterator[Routed]:
+        self._note_examples(events, values, events.labelled & self.router.reads_labels)
         routed = self.router.process(events, observe=self.observe)
         self.changed |= self.router.learn and routed.judged > 0
-        return routed
+        yield routed
 
     def _joined(
-        self, events: Events, lines: Sequence[int], files: Sequence[str]
+        self, events: Events, values: Sequence[Value], lines: Sequence[int], files: Sequence[str]
     ) -> Iterator[Routed]:
         def originals(rows: Ints) -> Iterable[Original]:
             return map(Original, pick(files, rows), repeat(0), pick(lines, rows))
@@ -132,6 +138,9 @@ class Offline:
         dates = Dates(np.nan_to_num(times), np.isnan(events.times))
         events = self.router.admit(replace(events, times=times))
         arrivals = arrivals_of(self.router.config, join.targets, events, dates, originals)
+        teaching = events.labelled.copy()
+        teaching[arrivals.rows] = ~join.store.holds(arrivals.records)
+        self._note_examples(events, values, teaching)
         cutoffs = np.nan_to_num(clock, nan=-math.inf) - join.window
         latest = max(time.time(), self.clock.credible)
         return self._run(join.offer(arrivals, cutoffs, latest=latest), events)

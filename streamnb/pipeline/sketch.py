@@ -39,7 +39,8 @@ class Sketch:
         rows = sum(shared.values())
         if rows < _LEAST_ROWS or not earlier.counts:
             return None
-        if all(earlier.counts[key] == n for key, n in shared.items()):
+        times = {earlier.counts[key] / n for key, n in shared.items()}
+        if len(times) == 1 and min(times) >= 1:  # the same rows, however often they were learned
             return 1.0
         known = sum(n for key, n in shared.items() if key in earlier.counts) / rows
         # A new row repeats an earlier one about as often as those repeat each other.

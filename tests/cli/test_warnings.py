@@ -119,3 +119,28 @@ def test_testing_a_snapshot_on_rows_that_trained_it(command, options, start, sha
     result = command("evaluate", test, "--snapshot", "state/test", "--json", *options)
     assert strict_json(result[1])["learned_before"] == share
     assert ("so the figures flatter it" in result[2]) == bool(share)
+
+
+@pytest.mark.parametrize(("first", "examples"), [("train", 120), ("run", 60)])
+def test_with_a_window_run_warns_of_just_the_rows_that_count_twice(command, first, examples):
+    write_config(Path(), FEATURES, labels={"window": "1h"})
+    path = write(event | {"id": n} for n, event in enumerate(tickets(range(60))))
+    command(first, path)
+    _, _, log = command("run", path)
+    assert f"holds {examples} examples" in log
+    assert ("count twice" in log) == (examples == 120)
+
+
+def test_run_says_how_many_labels_still_lack_their_events(command):
+    write_config(Path(), FEATURES, labels={"window": "1h"})
+    events = [event | {"id": n} for n, event in enumerate(tickets(range(3)))]
+    command("train", write(events))
+    assert "yet for 3 labels" in command("run", write({"id": n, "label": "a"} for n in range(3)))[2]
+    assert "yet for 1 label." in command("run", write(events[:2]))[2]
+    assert "No event has come" not in command("run", write(events[2:]))[2]
+
+
+def test_tenants_that_were_saved_as_floats_are_pointed_out(command):
+    write_config(Path(), FEATURES, events={"tenant": "account"})
+    Path("rows.csv").write_text("account,body,channel,label\n,a,b,x\n1.0,a,b,x\n2.0,a,b,y\n")
+    assert command("train", "rows.csv")[2].count('is not the same as "1"') == 1

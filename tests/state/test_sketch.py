@@ -45,6 +45,10 @@ def test_rows_that_are_alike_by_chance_are_not_the_same(count, kinds):
         learned = new.after(learned)
 
 
+def test_rows_that_were_learned_twice_in_one_go_are_known():
+    assert sketch_of(distinct(0, 600)).known_to(sketch_of(distinct(0, 600) * 2)) == 1
+
+
 def test_a_file_of_few_kinds_is_known_however_often_it_comes():
     same = sketch_of(few_kinds(0, 2000, 8))
     assert same.known_to(same.after(same.after(Sketch()))) == 1
