@@ -42,3 +42,7 @@ class BadEvent(Exception):
         super().__init__(message)
         self.reason = reason
         self.message = message
+
+    def __reduce__(self) -> tuple[type["BadEvent"], tuple[Reason, str]]:
+        """A table's bad row is pickled with the others while they are put in order."""
+        return BadEvent, (self.reason, self.message)

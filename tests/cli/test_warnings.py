@@ -144,3 +144,10 @@ def test_tenants_that_were_saved_as_floats_are_pointed_out(command):
     write_config(Path(), FEATURES, events={"tenant": "account"})
     Path("rows.csv").write_text("account,body,channel,label\n,a,b,x\n1.0,a,b,x\n2.0,a,b,y\n")
     assert command("train", "rows.csv")[2].count('is not the same as "1"') == 1
+
+
+@pytest.mark.parametrize("arguments", [["run"], ["train"], ["evaluate", "--shuffle"]], ids=str)
+def test_a_bad_row_of_a_table_is_reported_in_any_order(command, arguments):
+    Path("rows.csv").write_text("body,channel,label\nhi,web,a\nshort,row\nbye,web,b\n")
+    code, out, log = command(*arguments, "rows.csv")
+    assert code == 0 and "invalid_row" in out + log
