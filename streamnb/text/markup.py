@@ -25,7 +25,8 @@ _END_TAG = re.compile(r"</([^\s/<>]+)")
 _NEED_NO_END = {"br", "col", "dd", "dt", "hr", "img", "li", "meta", "p", "td", "th", "tr", "wbr"}
 _HIDING = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # Mail is laid out with tables. In a grid, a cell's lines would be joined, and nested cells' words.
-_TABLE_PARTS = "table, caption, thead, tbody, tfoot, tr, th, td"
+# So would the words of controls that stand side by side.
+_KEPT_APART = "table, caption, thead, tbody, tfoot, tr, th, td, button, option"
 # How Apple Mail, Thunderbird, Gmail, Yahoo and Outlook mark what the writer has not just written.
 _MAIL_EXTRAS = (
     "blockquote[type=cite], .moz-signature, blockquote.gmail_quote, .gmail_signature, "
@@ -53,7 +54,7 @@ def shown_text(html: str, quotes: bool = True) -> str:
     for element in () if quotes else page.select(_MAIL_EXTRAS):
         element.tag = "div"
         element.set_text(">")
-    for element in page.select(_TABLE_PARTS):
+    for element in page.select(_KEPT_APART):
         element.tag = "div"
     return page.to_text()
 

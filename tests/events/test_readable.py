@@ -23,6 +23,7 @@ def read(value, mail=False):
         ("fr<b>ee</b> caf&eacute;&nbsp;&amp; more", "free café & more"),
         ("one<br>two<BR />three", "one two three"),
         ("<table><tr><td>a<td><table><tr><td>b<p>c</p>d</table></table>", "a b c d"),
+        ("<p>a</p><button>b</button><button>c</button><select><option>d<option>e", "a b c d e"),
         ('<p>a<span style="DISPLAY: none">b</span><i hidden>c</i></p>', "a"),
         ('<p style="border: none; overflow: hidden">a</p>', "a"),
         ('<a href="https://u@Pay.example:8/x?y=1">here</a>!', "here pay.example !"),
