@@ -94,6 +94,17 @@ def banking77_wholly_sorted(**desk):
     return model.accuracy(banking77_as_filed("test"))
 
 
+def wholly_sorted_loss(name, **desk):
+    """The accuracy that is lost when 4,000 labels come sorted by class, in the worse direction."""
+    learned, tests = held_out(name)
+    ascending = in_sorted_days(learned[:4000], 4000)
+    models = [Desk(FEATURES[name], **desk) for _ in range(3)]
+    for model, events in zip(models, [learned[:4000], ascending, ascending[::-1]], strict=True):
+        model.teach(events)
+    shuffled, *ordered = (model.accuracy(tests[:2000]) for model in models)
+    return shuffled - min(ordered)
+
+
 def xor_in_runs(run, **desk):
     """Synthetic: the label is whether two numbers have the same sign."""
     points = np.random.default_rng(0).uniform(-1, 1, (8000, 2)).tolist()
@@ -145,9 +156,10 @@ def spam_recall_after_wrong_labels(wrong, **desk):
     return model.accuracy(spam[50:])
 
 
-def retracted_loss(name, wrong=300, between=0, workers=1):
+def retracted_loss(name, wrong=300, between=0, workers=1, most=None):
     """What wrong labels cost once all are retracted, `between` right ones later."""
     learned, tests = held_out(name)
+    learned = learned[:most]
     draw, classes = random.Random(0), sorted({event["label"] for event in learned})
     bad = [
         event | {"label": draw.choice([label for label in classes if label != event["label"]])}

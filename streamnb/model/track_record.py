@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.arrays import Bools, Floats, Ints, Singles, State
+from streamnb.compiled.arrays import Floats, Ints, Singles, State
 from streamnb.compiled.jit import in_place, inlined
 from streamnb.compiled.references import by_reference
 
@@ -22,7 +22,8 @@ _ANSWERS, _RIGHT, _SQUARES = range(3)  # the weights of all, of the right ones, 
 @by_reference
 class Outcomes(NamedTuple):
     confidences: Singles
-    right: Bools
+    right: Singles
+    """How far each counts as right, from 0 to 1."""
     weights: Floats
     """Those of their examples: below 0 to take one back, and 0 to leave it out."""
     ticks: Ints
@@ -94,7 +95,9 @@ def _update(
                 _fade(bins, math.exp((newest - ticks[i]) / span))
                 newest = ticks[i]
             k = min(int(_BINS * math.sqrt(max(1 - confidences[i], 0))), _BINS - 1)
-            _count(bins, k, outcomes.right[i], weights[i], math.exp((ticks[i] - newest) / span))
+            left, right = math.exp((ticks[i] - newest) / span), outcomes.right[i]
+            _count(bins, k, True, weights[i], left * right)
+            _count(bins, k, False, weights[i], left * (1 - right))
         if precision:
             thresholds[i + 1] = _threshold(bins, precision)
     return newest

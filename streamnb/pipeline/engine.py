@@ -18,6 +18,7 @@ from streamnb.fields.field import Faults, pick
 from streamnb.fields.values import identifier
 from streamnb.join.steps import Steps
 from streamnb.model.batch import Batch, Receipts, Request
+from streamnb.model.decision.horizon import is_one_sided
 from streamnb.model.model import Model
 from streamnb.model.quality import Verdicts
 from streamnb.model.track_record import Outcomes
@@ -204,7 +205,9 @@ class Engine:
 
     def _track(self, verdicts: Verdicts, weights: Floats, ticks: Ints) -> Floats:
         """Returns the threshold that `target_precision` asks for before each verdict, and after."""
-        right = verdicts.choices == verdicts.actual
+        # Such labels may hide the mistakes, so no answer counts for more than its probability.
+        credits = np.where(is_one_sided(ticks, verdicts.actual), verdicts.confidences, 1)
+        right = credits * (verdicts.choices == verdicts.actual)
         outcomes = Outcomes(verdicts.confidences, right, weights, ticks)
         return self.model.track_record.update(outcomes, self.config.output.target_precision or 0.0)
 

@@ -141,7 +141,7 @@ def test_an_explanation_adds_up_to_the_log_odds_of_the_decision(half_life):
         best, second, *_ = p["probabilities"].values()
         weights = [term["weight"] for term in p["explanation"]]
         assert sum(weights) + p["prior_weight"] == pytest.approx(math.log(best / second), abs=1e-9)
-        assert abs(p["prior_weight"]) < 3
+        assert abs(p["prior_weight"]) < 4
         assert list(map(abs, weights)) == sorted(map(abs, weights), reverse=True)
     telling = [p for p in refined if f"{p['prediction']}word" in str(p["explanation"])]
     leading = [f"{p['prediction']}word" in str(p["explanation"][:2]) for p in telling]

@@ -4,7 +4,7 @@ import pytest
 
 from tests import hazards
 from tests.datasets import FEATURES
-from tests.protocols import held_out
+from tests.protocols import engine_for, frozen, held_out, marks
 
 SETTINGS = pytest.mark.parametrize(
     "desk", [{}, {"workers": 4, "late": True}], ids=["prompt", "late to four workers"]
@@ -22,6 +22,29 @@ def test_the_target_precision_holds_through_sorted_days():
 
 def test_a_wholly_sorted_file():
     assert hazards.banking77_wholly_sorted() >= 0.895
+
+
+@pytest.mark.parametrize("name", ["magic", "adult", "weather"])
+def test_so_does_one_of_two_classes(name):
+    assert hazards.wholly_sorted_loss(name) <= 0.035
+
+
+@pytest.mark.parametrize("name", ["sms", "mammography"])
+def test_a_rare_class_that_comes_last_keeps_its_probabilities(name):
+    learned, tests = held_out(name)
+    engines = engine_for(name), engine_for(name)
+    marks(engines[0], learned[:4000])
+    marks(engines[1], hazards.in_sorted_days(learned[:4000], 4000))
+    shuffled, ordered = (marks(frozen(engine), tests).log_loss for engine in engines)
+    assert ordered <= 1.3 * shuffled
+
+
+@pytest.mark.parametrize("name", ["magic", "adult"])
+def test_the_target_precision_holds_after_the_common_class_has_come_last(name):
+    (learned, tests), engine = held_out(name), engine_for(name, output={"target_precision": 0.9})
+    marks(engine, hazards.in_sorted_days(learned[:4000], 4000)[::-1])
+    tested = marks(frozen(engine), tests)
+    assert tested.right[tested.answered].mean() >= 0.9 and tested.answered.mean() > 0.5
 
 
 @SETTINGS
@@ -51,6 +74,11 @@ def test_a_run_of_wrong_labels_is_doubted(wrong, recall, desk):
 )
 def test_wrong_labels_that_are_retracted_cost_under_a_point(name, between, workers):
     assert hazards.retracted_loss(name, between=between, workers=workers) <= 0.01
+
+
+@pytest.mark.parametrize("name", ["magic", "letter"])
+def test_so_do_the_first_labels_of_all_but_for_a_few_points(name):
+    assert hazards.retracted_loss(name, wrong=100, between=600, most=700) <= 0.03
 
 
 @SETTINGS

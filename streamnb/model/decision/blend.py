@@ -37,11 +37,9 @@ class Blend(NamedTuple):
         counted = [view for view in views if view not in (FOREST, LINEAR)]
         # Two views suit one text. Many mostly repeat one another, and their steps add up.
         crowding = min(2 / max(len(counted), 1), 1.0)
-        first = 0.7 * crowding**0.75 / (2 if FOREST in views else 1)
-        defaults = dict.fromkeys(counted, (first, 0.0)) | {
-            FOREST: (0.5, 0.0),
-            LINEAR: (0.5, 0.0),
-        }
+        defaults = dict.fromkeys(counted, (0.7 * crowding**0.75, 0.0))
+        # On a table, the linear model mostly repeats the others.
+        defaults |= {FOREST: (0.7, 0.0), LINEAR: (0.25 if FOREST in views else 0.5, 0.0)}
         parts = np.array([stored.get(view, defaults[view]) for view in views]).reshape(-1, 2)
         rates = np.array([_RATE * (crowding**0.25 if view in counted else 1) for view in views])
         biases = grown(state["biases"], 2, width) if state else np.zeros((2, width))

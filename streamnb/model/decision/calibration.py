@@ -17,6 +17,7 @@ TEMPERATURES = 2.0 ** (np.arange(-_STEPS, 29 - _STEPS) / _STEPS)
 _INVERSES = 1 / TEMPERATURES
 _RAW = _STEPS  # the index of temperature 1
 _CLEAR_LEAD = 3.0  # nats: the labels were 20 times as likely under the blend
+_PRESUMED_LEAD = 0.05  # nats an example: on most data, the true lead is larger
 _FEW = 9  # examples, which can still be checked by hand
 _NEGLIGIBLE = 1e-30  # a floor that keeps the squares away from slow, subnormal numbers
 
@@ -44,6 +45,15 @@ def blend_leads(records: Floats, best: int, has_vectors: bool) -> bool:
     lead = records[best] - records[BLEND]
     needed = -_CLEAR_LEAD if has_vectors and records[COUNT] > _FEW else _CLEAR_LEAD
     return bool(lead * records[COUNT] > needed * records[WEIGHT])
+
+
+@inlined
+def favour_blend(losses: Singles) -> None:
+    """For an example that cannot judge the blend, presume that it beat every temperature."""
+    least = losses[0]
+    for t in range(BLEND):
+        least = min(least, losses[t])
+    losses[BLEND] = least - _PRESUMED_LEAD
 
 
 @helper

@@ -5,7 +5,7 @@ spans many batches, and nothing has to detect which it is.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,6 +85,16 @@ def write_ticks(clock: Ints, plan: Plan, start: int, stop: int, ticks: Ints) -> 
         ticks[i] = clock[TICK]
         if plan.signs[i] < 0:
             ticks[i] *= min(plan.serials[i] / max(clock[LEARNED], 1), 1.0)
+
+
+@inlined
+def is_one_sided(tick: Any, slot: Any) -> Any:
+    """Whether no class had come back yet by that tick, as in a file that is wholly sorted.
+
+    Such an example was scored against the earlier classes, but none of theirs against its class.
+    So it would favour any scores that lean towards the later class, and cannot judge the blend.
+    """
+    return tick <= slot + 1
 
 
 @inlined

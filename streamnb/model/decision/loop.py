@@ -26,6 +26,7 @@ from streamnb.model.decision.memory import SEEN, USED
 from streamnb.model.decision.training import Learner, Scratch
 from streamnb.model.plan import Block, Plan, position_of
 
+_GROWN = 100  # examples, from which on the blend is better than naive Bayes on most data
 _WEIGHTED, _SHARES = range(2)  # rows of the block's scratch, for the horizon's shares
 
 
@@ -149,6 +150,9 @@ def _remember(
     held.examples[k]["weight"] = weight
     if inputs.priors[row, label] > -np.inf:
         _write_losses(block, row, label, logits, held.losses[k])
+        is_grown = block.views.shape[1] > 0 and held.tally[SEEN] > _GROWN
+        if is_grown and horizon.is_one_sided(tick, label):
+            calibration.favour_blend(held.losses[k])
     count_first_sight(learner, k, weight, classes)
     horizon.count(learner.horizon, classes, label, weight, tick, position_of(plan, i))
     return k
@@ -218,6 +222,8 @@ def process(
             if views:
                 after = plan.positions[i + 1]
                 training.take_turn(learner, k, shares, plan.freshness[i], after, scratch)
+                if horizon.is_one_sided(plan.ticks[i], plan.slots[i]):
+                    held.views[k, views - 1, plan.slots[i]] = -np.inf
             block.support[plan.slots[i]] += 1
             best = calibration.best_temperature(learner.records)
             if memory.is_full(held.tally, limits[1]) or table.used[0] > limits[0]:

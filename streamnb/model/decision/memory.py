@@ -43,7 +43,7 @@ class Memory(NamedTuple):
     examples: Examples
     views: Singles
     """(capacity, views, width) They are out of sample, so the blend can learn from them later. The
-    last is minus infinity for a class that held nothing then."""
+    last is minus infinity for a class that held nothing then, and for a one-sided example's own."""
     steps: Singles
     """(capacity, 1 + VISITS, width) The example's part in the linear model's sums, and then what
     each step of its turn added."""

@@ -2,7 +2,7 @@
 
 from streamnb.compiled.arrays import NONE
 from streamnb.compiled.jit import in_place
-from streamnb.model.decision import horizon, linear, memory, sample, training
+from streamnb.model.decision import horizon, linear, memory, newcomers, sample, training
 from streamnb.model.decision.loop import Inputs, count_first_sight
 from streamnb.model.decision.memory import USED
 from streamnb.model.decision.training import Learner, Scratch
@@ -30,3 +30,6 @@ def retract(
         memory.remove(held, k)
     horizon.count(learner.horizon, classes, label, -weight, plan.ticks[i], position_of(plan, i))
     block.support[label] = max(block.support[label] - 1, 0)
+    if k != NONE and block.views.shape[1]:
+        newcomers.write_novelties(block.support, scratch.novelties)
+        training.settle(learner, k, block.scratch[0], plan.positions[i + 1], scratch)

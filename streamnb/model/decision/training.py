@@ -30,6 +30,8 @@ _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual f
 _LEAST_TRUST = 0.1  # so that a real change is still learned
 _CLAIMED = 0.7  # of the decision on a newcomer; the rest keeps the blend fair to small classes
 _DRIFTING, _DRIFT_SPAN = 0.3, 16  # people seldom get this share of a class's last so many wrong
+
+_SETTLING = 16  # draws after a retraction; twice as many mend no more
 _STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
 
@@ -125,7 +127,7 @@ def _weigh(learner: Learner, k: int, length: float, changed: bool, scratch: Scra
     emphasis = length * min(
         weight / horizon.usual_weight(learner.horizon, label, weight), horizon.HEAVIEST
     )
-    if views[len(views) - 1, label] == -np.inf:  # it was the first of its class
+    if views[len(views) - 1, label] == -np.inf:  # it was the first of its class, or one-sided
         residuals[:] = 0.0
         return float(emphasis)
     blend.write_logits(learner.blend, views, scratch.priors, residuals)
@@ -161,6 +163,23 @@ def _visit(
 
 
 @helper
+def _prepare_replays(learner: Learner, shares: Floats, scratch: Scratch) -> float:
+    """Turn the classes' shares into their chances of being drawn. Returns the length of a step."""
+    held = learner.memory
+    for c in range(len(shares)):  # by the root, a rare class is seen often enough
+        shares[c] = math.sqrt(shares[c]) if held.sizes[c] else 0.0
+    whole = total(shares)
+    if whole == 0:
+        return 0.0
+    for c in range(len(shares)):
+        scratch.dilutions[c] = shares[c] * whole
+        shares[c] /= whole
+    write_logs(shares, scratch.priors)
+    # A grown model must not be bent to the few examples that a small memory has.
+    return float(min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0))
+
+
+@helper
 def take_turn(
     learner: Learner, k: int, shares: Floats, freshness: float, position: float, scratch: Scratch
 ) -> None:
@@ -184,16 +203,8 @@ def take_turn(
         scale = _weigh(learner, first, length, changed, scratch)
         _visit(learner, k, 0, first, scale, position, scratch)
 
-    for c in range(len(shares)):  # by the root, a rare class is seen often enough
-        shares[c] = math.sqrt(shares[c]) if held.sizes[c] else 0.0
-    whole = total(shares)
-    for c in range(len(shares)):
-        scratch.dilutions[c] = shares[c] * whole
-        shares[c] /= whole
-    write_logs(shares, scratch.priors)
-    # A grown model must not be bent to the few examples that a small memory has.
-    length = min(held.tally[USED] / min(learner.horizon.clock[COUNTED], _STOCKED), 1.0)
-    visits = range(1, VISITS if whole else 0)
+    length = _prepare_replays(learner, shares, scratch)
+    visits = range(1, VISITS if length else 0)
     for visit in visits:
         held.visited[k, visit] = memory.draw(held, shares)
         memory.expect(held, held.visited[k, visit])
@@ -221,3 +232,23 @@ def take_back(learner: Learner, k: int, position: float, scratch: Scratch) -> No
             for c in range(len(scratch.step)):
                 scratch.step[c] = -left * held.steps[k, place, c]
             _move(learner, taker, -left * held.squares[k, place], position, scratch)
+
+
+@helper
+def settle(learner: Learner, k: int, shares: Floats, position: float, scratch: Scratch) -> None:
+    """Replay examples that came after k, which has been taken back. They have pushed against it.
+
+    `shares` is room for the classes.
+    """
+    held, counts = learner.memory, learner.horizon.counts[: len(shares)]
+    whole = max(total(counts), 1e-300)
+    for c in range(len(shares)):
+        shares[c] = counts[c] / whole
+    length = _prepare_replays(learner, shares, scratch)
+    for _ in range(_SETTLING if length else 0):
+        drawn = memory.draw(held, shares)
+        if drawn > k:
+            scale = _weigh(learner, drawn, length, False, scratch)
+            rows, values = memory.features_of(held, drawn)
+            linear.score(learner.linear, rows, values, position, scratch.step)
+            _train_linear(learner, drawn, scale, position, scratch)

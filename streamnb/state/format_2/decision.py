@@ -24,12 +24,12 @@ def migrate_decision(model: State) -> State:
     counts = shares * min(examples, prior_span(width))
     decision = {
         "horizon": {
-            "clock": np.array([0, NONE, learned, learned]),
+            "clock": np.array([width, NONE, learned, learned]),  # as if no label were one-sided
             "counts": counts,
             "weights": counts * usual,
             "latest": shares,
             "contradicted": np.zeros(width),
-            "faded": np.array([0.0, model["clock"]["readings"][0]]),
+            "faded": np.array([width, model["clock"]["readings"][0]]),
         },
         "records": _records(model["calibration"], min(examples, _LOSSES_SPAN), usual),
     }
