@@ -23,6 +23,7 @@ from streamnb.text.normal_form import normalised
 # and then so few that it costs nothing.
 _FIRST_SAMPLED, _SAMPLED_EVERY = 500, 200
 _MOST_NAMES, _DEEPEST_NAME = 1000, 4  # keys may be data, such as ids, and then have no end
+_IN_A_CHANGE = re.compile(r"^(payload\.)?(after|before)\.")
 _MOST_LABELS = 10_000  # with more, nothing is concluded from the labels that were read
 _ALIKE = 0.8  # by difflib's measure: one slip in five letters
 # A stream never ends, so a name counts as absent after so many events or examples. With a similar
@@ -98,7 +99,8 @@ class Census:
     def _absent_fields(self, untaught: Collection[str]) -> Iterator[Absence]:
         """Events may well lack some fields. Those are named only if another is like them."""
         config, events = self._config, self._records
-        others = [name for name in self._names if name not in config.fields]
+        names = (_IN_A_CHANGE.sub("", n) if config.events.envelope else n for n in self._names)
+        others = [name for name in names if name not in config.fields]
         needed = {*config.feature_fields, config.events.time, *untaught}
         if config.labels.window and not self._featured:  # they may all have been late labels
             needed = set()

@@ -85,7 +85,8 @@ def change_in(document: Document) -> Change:
 
 
 def _is_change(document: Document) -> bool:
-    return document.get("op") in _OPS and ("after" in document or "source" in document)
+    has_envelope = "after" in document or isinstance(document.get("source"), dict)
+    return has_envelope and document.get("op") in _OPS
 
 
 def _is_flattened(document: Document) -> bool:

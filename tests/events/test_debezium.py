@@ -171,9 +171,21 @@ def test_without_a_window_the_first_label_is_learned_and_a_correction_is_refused
     assert_learned(stream, ("refund", "billing"))
 
 
-def test_a_plain_row_is_read_as_it_stands():
+@pytest.mark.parametrize("more", [{"op": "c"}, {"op": "d", "source": "web"}], ids=str)
+def test_a_plain_row_is_read_as_it_stands(more):
     stream = stream_of()
-    stream.feed([{"id": 1, "body": "refund", "op": "c"}, {"id": 1, "team": "billing"}])
+    stream.feed([{"id": 1, "body": "refund"} | more, {"id": 1, "team": "billing"}])
+    assert_learned(stream, ("refund", "billing"))
+
+
+@pytest.mark.parametrize("labels", [WINDOW, {}], ids=["window", "no window"])
+@pytest.mark.parametrize("flaw", [{"team": "biling"}, {"team": []}, {"body": None}], ids=str)
+def test_a_row_that_was_a_dead_letter_is_learned_once_it_is_mended(labels, flaw):
+    stream = stream_of(labels=labels, model={"classes": ["billing"]})
+    mended = {"id": 1, "body": "refund", "team": "billing"}
+    flawed = mended | {"team": None} | flaw
+    stream.feed([change("c", after=flawed), change("u", flawed, mended)])
+    assert [line for line, _ in stream.dead_letters] == [1]
     assert_learned(stream, ("refund", "billing"))
 
 
