@@ -11,6 +11,7 @@ import numpy as np
 from streamnb.compiled.arrays import Bools, Floats, Ints, bounds_of
 from streamnb.compiled.ragged import Ragged
 from streamnb.config import Config
+from streamnb.errors import Reason
 from streamnb.events.checked import NO_TENANT, Events
 from streamnb.fields.field import documents_of, pick, truths
 from streamnb.fields.values import identifier
@@ -20,6 +21,7 @@ from streamnb.join.payloads import Field
 from streamnb.join.records import (
     CLEARING,
     LABEL,
+    REFUSED,
     RETRACTION,
     Records,
     chained,
@@ -97,14 +99,14 @@ def arrivals_of(
 ) -> Arrivals:
     """`originals` is asked for the rows that label. A payload past `room` has no columns."""
     arrives, names = _names(events)
-    rows, featured = arrives.nonzero()[0], arrives & events.featured
-    judges = arrives & (events.labelled | events.retracts)
+    rows, whole = arrives.nonzero()[0], arrives & events.usable
+    featured, judges = whole & events.featured, whole & (events.labelled | events.retracts)
     values = list(map(_to_json, documents_of(events.values, featured.nonzero()[0])))
     fields = [
         Field.of("name", names, arrives),
         Field.of("values", values, featured),
         Field.of("original", list(map(_to_msgpack, originals(judges.nonzero()[0]))), judges),
-        *(_labels(events.of_target(target.name), target, arrives) for target in targets),
+        *(_labels(events.of_target(target.name), target, whole) for target in targets),
     ]
     columns = [
         field
@@ -129,12 +131,23 @@ def arrivals_of(
     )
 
 
+def offered(events: Events) -> Bools:
+    """The usable rows, and those whose class is not listed.
+
+    Such a row is a dead letter. The join only hears that there was a label, to learn no default.
+    """
+    rows = events.usable.copy()
+    rows[[row for row, fault in events.faults.items() if fault.reason is Reason.UNKNOWN_CLASS]] = 1
+    return rows
+
+
 def _names(events: Events) -> tuple[Bools, list[bytes]]:
-    """Which rows are usable and have an id, and the name of each of those."""
-    arrives = events.usable.copy()
-    given = pick(events.ids, arrives.nonzero()[0])
+    """Which rows are offered and have an id, and the name of each of those."""
+    arrives = offered(events)
+    rows = arrives.nonzero()[0]
+    given = pick(events.ids, rows)
     ids: list[Any] = list(map(str if set(map(type, given)) <= {int, str} else identifier, given))
-    arrives[events.usable] = truths(ids)
+    arrives[rows] = truths(ids)
     names = list(map(str.encode, filter(None, ids)))
     if events.tenants:
         tenants = map(str.encode, pick(events.tenants, arrives.nonzero()[0]))
@@ -151,9 +164,10 @@ def _labels(events: Events, target: Target, arrives: Bools) -> Field:
 def _for_target(
     shared: Records, events: Events, rows: Ints, target: Target
 ) -> tuple[Records, Ints]:
-    own = events.usable[rows]
+    own = events.usable[rows] | events.labelled[rows]
     records, rows = shared.compress(own), rows[own]
-    records["target"], records["is_event"] = target.digest, events.featured[rows]
-    kinds = [events.labelled[rows], events.clears[rows], events.retracts[rows]]
-    records["verdict"] = np.select(kinds, [LABEL, CLEARING, RETRACTION])
+    usable = events.usable[rows]
+    records["target"], records["is_event"] = target.digest, events.featured[rows] & usable
+    kinds = [~usable, events.labelled[rows], events.clears[rows], events.retracts[rows]]
+    records["verdict"] = np.select(kinds, [REFUSED, LABEL, CLEARING, RETRACTION])
     return records, rows

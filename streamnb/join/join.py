@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from streamnb.compiled.arrays import NONE, Floats
+from streamnb.compiled.arrays import NONE, Bools, Floats
 from streamnb.config import Config
 from streamnb.errors import BadEvent, Reason
 from streamnb.fields.values import shown
@@ -91,7 +91,7 @@ class Join:
         while blocks := self.store.blocks("waiting IS NOT NULL AND start >= ?", reached):
             then, reached = self.store.records_of(blocks), blocks[-1].stop
             now = self.store.find(then.compress(waiting(then)))
-            serials.update(now["serial"][waiting(now)].tolist())
+            serials.update(now["serial"][waiting(now) & _needs_event(now)].tolist())
         return len(serials)
 
     def has_spent(self, cutoff: float, progress: float) -> bool:
@@ -205,8 +205,7 @@ class Join:
             turn.seal(-math.inf)
 
     def _refuse_unmatched(self, labels: Records) -> None:
-        """A row's update may clear a label that it never had."""
-        labels = labels.compress((labels["verdict"] != CLEARING) & (labels["verdict"] != REFUSED))
+        labels = labels.compress(_needs_event(labels))
         names = Reader(self.store.read(labels, "payload")).rows("name") if len(labels) else []
         ids, field = (shown(split_name(name)[1]) for name in names), self._config.events.id
         messages = (f"{field}: no event with the id {id} came within labels.window" for id in ids)
@@ -219,3 +218,9 @@ class Join:
             payloads = self.store.read(labels.take(firsts), "payload")
             originals = originals_in(payloads, self._config, self.targets)
             self._refusals += map(Refusal, originals, map(faults.__getitem__, firsts))
+
+
+def _needs_event(labels: Records) -> Bools:
+    """A row's update may clear a label that it never had, and a refused one is a dead letter."""
+    needs: Bools = (labels["verdict"] != CLEARING) & (labels["verdict"] != REFUSED)
+    return needs

@@ -13,7 +13,7 @@ from streamnb.compiled.arrays import Bools, Ints
 from streamnb.errors import BadEvent
 from streamnb.events.checked import Events
 from streamnb.fields.field import Value, pick
-from streamnb.join.arrivals import Dates, arrivals_of
+from streamnb.join.arrivals import Dates, arrivals_of, offered
 from streamnb.join.clock import FileClock
 from streamnb.join.join import Join
 from streamnb.join.originals import Original, Refusal
@@ -134,7 +134,7 @@ class Offline:
 
         assert self.join is not None
         join, self.changed = self.join, True
-        times, clock = self.clock.read(np.where(events.usable, events.times, np.nan))
+        times, clock = self.clock.read(np.where(offered(events), events.times, np.nan))
         dates = Dates(np.nan_to_num(times), np.isnan(events.times))
         events = self.router.admit(replace(events, times=times))
         arrivals = arrivals_of(self.router.config, join.targets, events, dates, originals)

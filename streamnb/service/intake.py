@@ -18,7 +18,7 @@ from streamnb.errors import BadEvent, Reason
 from streamnb.events.decode import Events
 from streamnb.fields.field import Faults, Value, pick
 from streamnb.formats.framing import hint_for_headers
-from streamnb.join.arrivals import Arrivals, Dates, arrivals_of
+from streamnb.join.arrivals import Arrivals, Dates, arrivals_of, offered
 from streamnb.join.originals import Original
 from streamnb.join.turn import Task
 from streamnb.kafka.client import Headers, Partition, Records
@@ -124,11 +124,11 @@ def take_in(
         limit, events = join_records.room_for_arrival(topics), router.admit(events)
         arrivals = _arrivals(router, inputs, events, limit)
         events = events.refusing(_too_large_to_hold(arrivals, limit))
-        arrivals = arrivals.among(events.usable.nonzero()[0])
+        arrivals = arrivals.among(offered(events).nonzero()[0])
         tasks, forecasts = _forecasting(router, arrivals)
         events = _publish(router, router.process(events, tasks, observe), inputs, kept, outbox)
         arrivals = arrivals._replace(forecasts=Ragged.of(forecasts.tolist()))
-        arrivals = arrivals.take(events.usable.nonzero()[0])
+        arrivals = arrivals.take(offered(events).nonzero()[0])
         outbox.sends += join_records.repartition(topics, arrivals, joiner.partitions)
     else:
         events = _publish(router, router.process(events, observe=observe), inputs, kept, outbox)

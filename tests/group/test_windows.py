@@ -52,6 +52,17 @@ def test_records_stamped_ahead(group_of, default, start, strays):
     assert (group.model().class_weights(), group.dead_letters()) == (weights_of(truth), [])
 
 
+def test_a_label_that_is_not_listed_keeps_the_default_away(group_of):
+    group = started(group_of, "10m", default="ok", model={"classes": ["ok", "fraud"]})
+    group.send([PROBE | {"id": 1}, PROBE | {"id": 2}, {"id": 1, "label": "chargeback"}])
+    group.settle()
+    assert len(group.dead_letters()) == 1
+    group.now += 3 * HOUR
+    group.send([PROBE])
+    group.settle(30)
+    assert (group.model().class_weights(), len(group.dead_letters())) == ({"ok": 1}, 1)
+
+
 @pytest.mark.parametrize("default", [None, "other"])
 @pytest.mark.parametrize("pause", [2, 60])
 @pytest.mark.parametrize("live", [0, 1], ids=["on the same partition", "on another"])

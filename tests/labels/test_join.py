@@ -201,6 +201,18 @@ def test_a_refused_label_costs_no_other_label(fed, default):
         assert (held(stream), len(faults(stream))) == ({"a": 1, "b": 2}, 2), order
 
 
+@pytest.mark.parametrize("body", [None, "hello"], ids=["a late label", "the event again"])
+def test_a_label_that_is_not_listed_is_a_dead_letter_and_keeps_the_default_away(fed, body):
+    first = [event(0, 0, label="a"), event(1, 0), event(2, 0)]
+    unlisted = [event(id, 10, body, label="x") for id in (0, 1, "unknown")]
+    for order in [*first, *unlisted], [*unlisted, *first]:
+        stream = fed([*order, event(3, 2 * HOUR)], "ok", model={"classes": ["a", "ok"]})
+        assert held(stream) == {"a": 1, "ok": 1}
+        assert [reason for _, reason in faults(stream)] == ["unknown_class"] * 3
+    stream.feed([label(1, "a", 10)])
+    assert held(stream) == {"a": 2, "ok": 1}
+
+
 def test_the_default_must_be_an_allowed_class(fed):
     with pytest.raises(ValueError, match=r"labels\.default is 'ok', which model\.classes lacks"):
         fed([], default="ok", model={"classes": ["fraud"]})
