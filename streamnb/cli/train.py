@@ -53,8 +53,8 @@ def train(
             tally.add_unordered(dead_letters(offline, ordering))
         tally.check(offline)
         if not learned:
-            label = config.events.label
-            raise Fatal(f"No usable event has a label in the field {label!r} (events.label).")
+            label = " or ".join(map(repr, config.events.targets))
+            raise Fatal(f"No usable event has a label in the field {label} (events.label).")
         log.info("Saved %s", session.save())
     tally.summarise(offline, predicts=False)
     warn_if_learned_twice(session.learned_before)

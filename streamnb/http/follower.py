@@ -54,7 +54,7 @@ class Copies:
     def _hand_over(self) -> None:
         replica = self._answering
         if self._agreed and not replica.agrees:
-            log.warning("The workers' [features] and [model] differ from this config's, and hold")
+            log.warning("The workers' [features] and [model] differ from the config. Using theirs")
         self._agreed = replica.agrees
         self._predictor.use(replica.router.config, replica.models)
 

@@ -65,6 +65,7 @@ def _require_successor(connection: Connection, replica: Replica, mine: Settings)
 def others_run(connection: Connection) -> bool:
     """A killed worker is a member for a session more, and one that reconnects is briefly none."""
     session = int(resolve(connection.topics.config).get("session.timeout.ms", 10_000)) / 1000
+    log.info("Looking for other workers, for up to %d s", 1.5 * session)
     began = seen = time.monotonic()
     while time.monotonic() < seen + session:
         if connection.client.members():

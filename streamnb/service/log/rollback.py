@@ -96,7 +96,7 @@ def _require_no_other_settings(connection: Connection, replica: Replica) -> None
     """The reset brings this config's settings, which would end workers that have others."""
     if replica.agrees:
         return
-    log.info("The group last ran with other settings than this config's. Looking for its workers")
+    log.info("The group last ran with other settings than this config's")
     running = others_run(connection)
     replica.catch_up()  # one with this config may have started meanwhile
     if running and not replica.agrees:
