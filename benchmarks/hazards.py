@@ -17,6 +17,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 _SORTED, _RETRACTED = ("letter", "banking77", "adult"), ("sms", "banking77", "letter")
 
+_WHOLLY_SORTED = "sms", "adult", "magic", "telco", "letter", "krk"
+
 
 def _percent(measure: Callable[..., float], *arguments: Any, **desk: Any) -> str:
     return f"{100 * measure(*arguments, **desk):z.1f}"
@@ -31,9 +33,9 @@ def _recalls(chargebacks_first: bool, **desk: Any) -> str:
     return f"{100 * min(recalls):.0f} to {100 * max(recalls):.0f}"
 
 
-def _retracted(name: str, late: bool = False, workers: int = 1) -> str:
+def _retracted(name: str, late: bool = False, workers: int = 1, **sizes: int) -> str:
     """A retraction needs a label window, so there is no such case with prompt labels."""
-    return _percent(cases.retracted_loss, name, workers=workers) if late else ""
+    return _percent(cases.retracted_loss, name, workers=workers, **sizes) if late else ""
 
 
 def _downsampled(**desk: Any) -> str:
@@ -51,6 +53,12 @@ _CASES: dict[str, Callable[..., str]] = {
         _percent, cases.precision_after_sorted_days
     ),
     "Banking77 wholly sorted: accuracy, %": partial(_percent, cases.banking77_wholly_sorted),
+    **{
+        f"{TITLES[name]} wholly sorted: points lost": partial(
+            _percent, cases.wholly_sorted_loss, name
+        )
+        for name in _WHOLLY_SORTED
+    },
     "XOR in runs of 30: accuracy, %": partial(_percent, cases.xor_in_runs, 30),
     "XOR in runs of 3,000: accuracy, %": partial(_percent, cases.xor_in_runs, 3000),
     "0.2% fraud: errors in the second 50,000": partial(_errors, False),
@@ -66,6 +74,12 @@ _CASES: dict[str, Callable[..., str]] = {
     **{
         f"{TITLES[name]}, 300 wrong labels retracted: points lost": partial(_retracted, name)
         for name in _RETRACTED
+    },
+    **{
+        f"{TITLES[name]}, the first 100 of 700 wrong and retracted: points lost": partial(
+            _retracted, name, wrong=100, between=600, most=700
+        )
+        for name in ("magic", "letter")
     },
     "Downsampled with weights: mean probability over the true rate": _downsampled,
 }
