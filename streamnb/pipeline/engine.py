@@ -205,9 +205,9 @@ class Engine:
 
     def _track(self, verdicts: Verdicts, weights: Floats, ticks: Ints) -> Floats:
         """Returns the threshold that `target_precision` asks for before each verdict, and after."""
-        # Such labels may hide the mistakes, so no answer counts for more than its probability.
-        credits = np.where(is_one_sided(ticks, verdicts.actual), verdicts.confidences, 1)
-        right = credits * (verdicts.choices == verdicts.actual)
+        # A one-sided label cannot judge a choice. Its probability stands in, at twice its doubt.
+        one_sided, hits = is_one_sided(ticks, verdicts.actual), verdicts.choices == verdicts.actual
+        right = np.where(one_sided, verdicts.confidences**2, hits)
         outcomes = Outcomes(verdicts.confidences, right, weights, ticks)
         return self.model.track_record.update(outcomes, self.config.output.target_precision or 0.0)
 

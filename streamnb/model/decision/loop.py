@@ -222,8 +222,6 @@ def process(
             if views:
                 after = plan.positions[i + 1]
                 training.take_turn(learner, k, shares, plan.freshness[i], after, scratch)
-                if horizon.is_one_sided(plan.ticks[i], plan.slots[i]):
-                    held.views[k, views - 1, plan.slots[i]] = -np.inf
             block.support[plan.slots[i]] += 1
             best = calibration.best_temperature(learner.records)
             if memory.is_full(held.tally, limits[1]) or table.used[0] > limits[0]:

@@ -11,7 +11,7 @@ from streamnb.compiled.references import by_reference
 from streamnb.model.bayes.tables.eviction import move_rows
 from streamnb.model.decision import sample
 from streamnb.model.decision.calibration import LOSSES
-from streamnb.model.decision.horizon import span_for
+from streamnb.model.decision.horizon import is_one_sided, span_for
 from streamnb.model.decision.linear import CACHE_LINE, Rows, merge_columns
 from streamnb.model.decision.sample import Examples, below, uniform
 
@@ -43,7 +43,7 @@ class Memory(NamedTuple):
     examples: Examples
     views: Singles
     """(capacity, views, width) They are out of sample, so the blend can learn from them later. The
-    last is minus infinity for a class that held nothing then, and for a one-sided example's own."""
+    last is minus infinity for a class that held nothing then."""
     steps: Singles
     """(capacity, 1 + VISITS, width) The example's part in the linear model's sums, and then what
     each step of its turn added."""
@@ -284,6 +284,37 @@ def remove(memory: Memory, k: int) -> None:
     _clear_steps(memory, k)
     _zero(memory.views[k])
     memory.bins[k] = NONE
+
+
+@inlined
+def _two_sided_share(memory: Memory, label: int) -> float:
+    """Of the class's examples. The one-sided ones come first."""
+    low, high = 0, memory.sizes[label]
+    while low < high:
+        middle = (low + high) // 2
+        if is_one_sided(memory.examples[memory.members[label, middle]]["tick"], label):
+            low = middle + 1
+        else:
+            high = middle
+    return float(1 - low / max(memory.sizes[label], 1))
+
+
+@helper
+def fairness(memory: Memory, k: int, chances: Floats) -> float:
+    """How much example k may teach the blend, so that each class does so by its chance of a draw.
+
+    A one-sided example teaches nothing. So the classes that have fewer of those must teach less.
+    """
+    oldest, label = memory.examples[0], memory.examples[k]["label"]
+    if not is_one_sided(oldest["tick"], len(chances) - 1):
+        return 1.0
+    if is_one_sided(memory.examples[k]["tick"], label):
+        return 0.0
+    others = 0.0
+    for c in range(len(chances)):
+        others += chances[c] * _two_sided_share(memory, c) * (c != label)
+    own = (1 - chances[label]) * _two_sided_share(memory, label)
+    return others / own if others < own else 1.0
 
 
 @inlined

@@ -127,7 +127,7 @@ def _weigh(learner: Learner, k: int, length: float, changed: bool, scratch: Scra
     emphasis = length * min(
         weight / horizon.usual_weight(learner.horizon, label, weight), horizon.HEAVIEST
     )
-    if views[len(views) - 1, label] == -np.inf:  # it was the first of its class, or one-sided
+    if views[len(views) - 1, label] == -np.inf:  # it was the first of its class
         residuals[:] = 0.0
         return float(emphasis)
     blend.write_logits(learner.blend, views, scratch.priors, residuals)
@@ -212,6 +212,9 @@ def take_turn(
         drawn = held.visited[k, visit]
         scale = _weigh(learner, drawn, length, False, scratch)
         steps = held.blend_steps[k], held.bias_steps[k]
+        fairness = memory.fairness(held, drawn, shares)
+        for c in range(len(shares)):
+            scratch.residuals[c] *= fairness
         blend.learn(learner.blend, held.views[drawn], scratch.residuals, steps, scratch.step)
         _visit(learner, k, visit, drawn, scale, position, scratch)
 
