@@ -42,8 +42,7 @@ class Evaluation:
         """With `tenant`, only the rows of that one count."""
         self._lacked = _lacked_features(config, snapshot) if snapshot else []
         self._training = Sketch(snapshot.ledger.rows if snapshot else None)
-        settings = Settings.of(config)
-        models = snapshot.for_label_fields(settings).models(settings) if snapshot else None
+        models = snapshot.models_to_read(Settings.of(config)) if snapshot else None
         self._tester = router = Tester(config, models, tenant)
         self._frozen, self._tenant = snapshot is not None, tenant
         self._is_pooled = config.events.tenant is not None and tenant is None

@@ -5,6 +5,8 @@ from typing import IO
 from xml.parsers import expat
 from zipfile import ZipFile
 
+from python_calamine import CalamineError
+
 Range = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of its first cell, and of its last."""
 
@@ -14,7 +16,10 @@ def merged_cells(file: IO[bytes]) -> dict[str, list[Range]]:
     walk, parser = _Walk(), expat.ParserCreate()
     parser.StartElementHandler = walk.enter
     with ZipFile(file) as archive, archive.open("content.xml") as content:
-        parser.ParseFile(content)
+        try:
+            parser.ParseFile(content)
+        except (expat.ExpatError, ValueError) as error:
+            raise CalamineError(str(error)) from None
     return walk.merged
 
 

@@ -7,7 +7,6 @@ from datetime import date, time, timedelta
 from functools import cache, partial
 from itertools import islice
 from typing import IO, Any, NamedTuple
-from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
@@ -44,7 +43,7 @@ def read_workbook(
     file.seek(0)
     try:
         sheets = list(_tables(file, config, columns))
-    except (CalamineError, ExpatError, ValueError) as error:
+    except CalamineError as error:
         raise Fatal(
             f"this is no workbook that can be read ({error}). Unpack a zip archive, remove a "
             "password, or save the sheet as CSV."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, auto
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from streamnb.compiled.arrays import Bools
@@ -54,7 +54,6 @@ class ChangeReader:
         self._id, self._targets = config.events.id, config.events.targets
         self._retract, self._tenant = config.events.retract, config.events.tenant
         self._has_window = config.labels.window is not None
-        self._is_listed = {t: lru_cache(own.model.allows) for t, own in config.by_target().items()}
         self._features = config.feature_fields
         self._feature_columns = {*self._features, *map(_column_of, self._features)}
         self._paths = [field for field in config.fields if "." in field]
@@ -98,26 +97,14 @@ class ChangeReader:
             return self._meaning_of_any_update(change.after, target, stance)
         try:
             earlier = self._stance(change.before, target)
-            was_refused = self._lacked_every_feature(change) or not self._allows(target, earlier)
-        except BadEvent:
-            earlier, was_refused = Meaning.CLEARING, True
+        except BadEvent:  # that had its dead letter, and taught nothing
+            earlier = Meaning.CLEARING
         if stance == earlier:
             is_edit = stance is Meaning.CLEARING and not is_repeat and self._is_edit(change)
             return Meaning.EVENT if is_edit else Meaning.NOTHING
-        taught_nothing = was_refused or isinstance(earlier, Meaning)
-        if isinstance(stance, Meaning):
-            return Meaning.NOTHING if taught_nothing and not self._has_window else stance
-        may_be_held = self._has_window and not was_refused
-        return Meaning.EVENT if taught_nothing and not may_be_held else Meaning.LABEL
-
-    def _allows(self, target: str, stance: Stance) -> bool:
-        return isinstance(stance, Meaning) or self._is_listed[target](stance)
-
-    def _lacked_every_feature(self, change: Change) -> bool:
-        """Before the update, so that the row was a dead letter."""
-        before = change.before or {}
-        are_null = (before.get(_column_of(field), "") is None for field in self._features)
-        return change.trusts_null and all(are_null)
+        if isinstance(earlier, Meaning) and not self._has_window:  # nothing was learned or held
+            return Meaning.NOTHING if isinstance(stance, Meaning) else Meaning.EVENT
+        return stance if isinstance(stance, Meaning) else Meaning.LABEL
 
     def _meaning_of_any_update(self, row: Document, target: str, stance: Stance) -> Meaning:
         """What changed is unknown.

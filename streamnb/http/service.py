@@ -46,5 +46,4 @@ def _models_in(path: Path, config: Config) -> Models:
     path, snapshot = find_snapshot(path)
     if config.features.keys().isdisjoint(snapshot.settings.features):
         raise Fatal(f"{path} has none of this config's features. Is it another model's?")
-    settings = Settings.of(config)
-    return snapshot.for_label_fields(settings).models(settings)
+    return snapshot.models_to_read(Settings.of(config))

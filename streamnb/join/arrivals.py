@@ -132,9 +132,9 @@ def arrivals_of(
 
 
 def offered(events: Events) -> Bools:
-    """The usable rows, and those whose class is not listed.
+    """The usable rows, and the dead letters whose class is not listed.
 
-    Such a row is a dead letter. The join only hears that there was a label, to learn no default.
+    Of those, the join only hears which label fields they had, so that it learns no default there.
     """
     rows = events.usable.copy()
     rows[[row for row, fault in events.faults.items() if fault.reason is Reason.UNKNOWN_CLASS]] = 1

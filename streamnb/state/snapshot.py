@@ -68,6 +68,10 @@ class Snapshot:
             log.warning("Leaving out the snapshot's label field %r, which the config lacks", name)
         return replace(self, parts=parts)
 
+    def models_to_read(self, settings: Settings) -> Models:
+        """For a reader, which loses nothing by leaving a label field out."""
+        return self.for_label_fields(settings).models(settings)
+
     def without(self, erased: Mapping[str, float]) -> "Snapshot | None":
         """Less the tenants that were erased after it, as a ledger has them. None if none was."""
         ledger = copy.deepcopy(self.ledger)

@@ -178,17 +178,6 @@ def test_a_plain_row_is_read_as_it_stands(more):
     assert_learned(stream, ("refund", "billing"))
 
 
-@pytest.mark.parametrize("labels", [WINDOW, {}], ids=["window", "no window"])
-@pytest.mark.parametrize("flaw", [{"team": "biling"}, {"team": []}, {"body": None}], ids=str)
-def test_a_row_that_was_a_dead_letter_is_learned_once_it_is_mended(labels, flaw):
-    stream = stream_of(labels=labels, model={"classes": ["billing"]})
-    mended = {"id": 1, "body": "refund", "team": "billing"}
-    flawed = mended | {"team": None} | flaw
-    stream.feed([change("c", after=flawed), change("u", flawed, mended)])
-    assert [line for line, _ in stream.dead_letters] == [1]
-    assert_learned(stream, ("refund", "billing"))
-
-
 @pytest.mark.parametrize(
     ("bad", "reason", "message"),
     [

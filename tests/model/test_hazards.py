@@ -50,6 +50,12 @@ def test_sorted_labels_meet_the_target_precision_and_answer_most(name, day, step
     assert tested.answered.mean() > 0.6
 
 
+def test_a_long_first_run_of_one_class_earns_the_blend_nothing():
+    desk, payments = hazards.Desk(hazards.PAYMENT), hazards.payments(500, 0, seed=0)
+    desk.teach([*payments, payments[0] | {"label": "fraud"}, payments[1]])
+    assert not desk.ask(payments[:1])[0]["model"]["refined"]
+
+
 @SETTINGS
 @pytest.mark.parametrize("run", [30, 3000])
 def test_an_interaction_is_learned_from_labels_in_runs(run, desk):

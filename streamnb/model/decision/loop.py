@@ -26,7 +26,7 @@ from streamnb.model.decision.memory import SEEN, USED
 from streamnb.model.decision.training import Learner, Scratch
 from streamnb.model.plan import Block, Plan, position_of
 
-_GROWN = 100  # examples, from which on the blend is better than naive Bayes on most data
+_GROWN = 100  # examples: with more, the blend beats naive Bayes on most data
 _WEIGHTED, _SHARES = range(2)  # rows of the block's scratch, for the horizon's shares
 
 
@@ -150,8 +150,8 @@ def _remember(
     held.examples[k]["weight"] = weight
     if inputs.priors[row, label] > -np.inf:
         _write_losses(block, row, label, logits, held.losses[k])
-        is_grown = block.views.shape[1] > 0 and held.tally[SEEN] > _GROWN
-        if is_grown and horizon.is_one_sided(tick, label):
+        is_grown = classes > 1 and held.tally[SEEN] > _GROWN
+        if is_grown and block.views.shape[1] and horizon.is_one_sided(tick, label):
             calibration.favour_blend(held.losses[k])
     count_first_sight(learner, k, weight, classes)
     horizon.count(learner.horizon, classes, label, weight, tick, position_of(plan, i))

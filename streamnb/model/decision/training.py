@@ -30,7 +30,6 @@ _MISTAKEN = 0.05  # the share of labels that is taken to be wrong, as is usual f
 _LEAST_TRUST = 0.1  # so that a real change is still learned
 _CLAIMED = 0.7  # of the decision on a newcomer; the rest keeps the blend fair to small classes
 _DRIFTING, _DRIFT_SPAN = 0.3, 16  # people seldom get this share of a class's last so many wrong
-
 _SETTLING = 16  # draws after a retraction; twice as many mend no more
 _STOCKED = 300  # examples, which are enough to replay without learning them by heart
 
@@ -144,6 +143,13 @@ def _weigh(learner: Learner, k: int, length: float, changed: bool, scratch: Scra
     return float(emphasis * max(trust, scratch.novelties[label]))
 
 
+@inlined
+def _score_again(learner: Learner, k: int, position: float, scratch: Scratch) -> None:
+    """Leaves the linear model's logits for example k as the scratch's step."""
+    rows, values = memory.features_of(learner.memory, k)
+    linear.score(learner.linear, rows, values, position, scratch.step)
+
+
 @helper
 def _visit(
     learner: Learner, turn: int, visit: int, k: int, scale: float, position: float, scratch: Scratch
@@ -154,8 +160,7 @@ def _visit(
         for c in range(len(scratch.step)):
             scratch.step[c] = held.views[k, held.views.shape[1] - 1, c]
     else:
-        rows, values = memory.features_of(held, k)
-        linear.score(learner.linear, rows, values, position, scratch.step)
+        _score_again(learner, k, position, scratch)
     held.squares[turn, 1 + visit] = _train_linear(learner, k, scale, position, scratch)
     held.visited[turn, visit], held.stepped[turn, 1 + visit] = k, position
     for c in range(len(scratch.step)):
@@ -239,9 +244,10 @@ def take_back(learner: Learner, k: int, position: float, scratch: Scratch) -> No
 
 @helper
 def settle(learner: Learner, k: int, shares: Floats, position: float, scratch: Scratch) -> None:
-    """Replay examples that came after k, which has been taken back. They have pushed against it.
+    """Replay examples that came after k, which has been taken back.
 
-    `shares` is room for the classes.
+    Their steps made up for k's, and would now tip the linear model the other way. `shares` is room
+    for the classes.
     """
     held, counts = learner.memory, learner.horizon.counts[: len(shares)]
     whole = max(total(counts), 1e-300)
@@ -252,6 +258,5 @@ def settle(learner: Learner, k: int, shares: Floats, position: float, scratch: S
         drawn = memory.draw(held, shares)
         if drawn > k:
             scale = _weigh(learner, drawn, length, False, scratch)
-            rows, values = memory.features_of(held, drawn)
-            linear.score(learner.linear, rows, values, position, scratch.step)
+            _score_again(learner, drawn, position, scratch)
             _train_linear(learner, drawn, scale, position, scratch)

@@ -19,17 +19,17 @@ from streamnb.state.snapshot import Snapshot
 def restore_tenant(connection: Connection, snapshot: Snapshot, tenant: str) -> int:
     """Give the tenant the models that it has in the snapshot. Returns their examples."""
     snapshot.settings.require_tenants()
+    with closing(caught_up(connection)) as replica:
+        settings, learned = replica.settings, replica.models.learned
+    snapshot = snapshot.for_label_fields(Settings.of(connection.topics.config), learned)
     parts = {key: part for key, part in snapshot.parts.items() if key.tenant == tenant}
     if not parts:
         raise Fatal(
             f"The snapshot has no model for the tenant {shown(tenant)}. "
             "To have a tenant start anew, use `streamnb forget`."
         )
-    with closing(caught_up(connection)) as replica:
-        settings, learned = replica.settings, replica.models.learned
     ledger = Ledger(progress=Progress(joined=snapshot.ledger.progress.joined_by(tenant)))
-    own = replace(snapshot, parts=parts)
-    models = own.for_label_fields(Settings.of(connection.topics.config), learned).models(settings)
+    models = replace(snapshot, parts=parts).models(settings)
     alone = replace(Snapshot.of_all(models, ledger), settings=settings)  # with the group's keys
     pointer = checkpoints.write_chunks(connection, alone)
     announce(connection, TenantChange(tenant, time.time(), pointer))

@@ -24,7 +24,7 @@ def migrate_decision(model: State) -> State:
     counts = shares * min(examples, prior_span(width))
     decision = {
         "horizon": {
-            "clock": np.array([width, NONE, learned, learned]),  # as if no label were one-sided
+            "clock": np.array([width, NONE, learned, learned]),  # so no new label is one-sided
             "counts": counts,
             "weights": counts * usual,
             "latest": shares,
