@@ -192,6 +192,20 @@ def test_an_erased_tenant_leaves_the_log_the_snapshots_and_the_join(start):
     assert agreed(group) == {("b", "label"): {"x": 1}}
 
 
+def test_two_checkpoints_that_did_not_know_of_each_other_end_no_erasure(start):
+    group = start(events={"tenant": "account"})
+    send(group, event("acme", 1, "x"), event("b", 1, "x"))
+    erase_tenant(group.connect(), "acme")
+    replica = group.worker().replica
+    replica.catch_up()
+    for snapshot in replica.snapshot(), replica.snapshot():  # as when a slow one is tried again
+        checkpoints.write(group.connect(), snapshot)
+    for _ in range(2):
+        group.settle(120)
+        group.wait_for_backups()
+    assert not any(b"acme" in unpacked(each.value) for each in group.broker.records("test-model"))
+
+
 def test_a_rollback_of_the_group_undoes_no_erasure(start):
     group = start(events={"tenant": "account"})
     send(group, event("acme", 1, "x"), event("b", 1, "x"))

@@ -171,7 +171,7 @@ class Replica:
                 self._reset(decode_pointer(key, offset, value))
                 self.ledger.checkpoints.newest = None  # only the log before it shows that it counts
         elif key == CHECKPOINT:
-            self._checkpoint(decode_pointer(key, offset, value))
+            self._checkpoint(offset, decode_pointer(key, offset, value))
         else:
             raise Damaged(FOREIGN)
 
@@ -232,12 +232,13 @@ class Replica:
             # Before the first, the model was empty, but shaped by this replica's own settings.
             self._adopt(settings, self.models if number > 1 else Models(settings))
 
-    def _checkpoint(self, pointer: Pointer) -> None:
+    def _checkpoint(self, offset: int, pointer: Pointer) -> None:
+        """A checkpoint trims by the last that it knew of. So the next one owed must know this."""
         checkpointing = self.ledger.checkpoints
         if pointer.era == self.ledger.lineage.era:
             checkpointing.newest, checkpointing.growth = pointer, 0
             if checkpointing.owed and pointer.covers > checkpointing.owed_past:
-                checkpointing.owed -= 1
+                checkpointing.owed, checkpointing.owed_past = checkpointing.owed - 1, offset
 
     def _tenant(self, offset: int, change: TenantChange) -> None:
         ledger, digest = self.ledger, digest_of(change.tenant)
