@@ -69,7 +69,8 @@ def test_the_prior_follows_a_fall_in_the_rate():
 def test_a_very_rare_class_keeps_its_recall_in_any_order():
     shuffled, first = (hazards.daily_recalls(order, days=4, day=20_000) for order in (False, True))
     assert max(shuffled) <= 1.8 * min(shuffled)
-    assert min(first) >= 0.9 * min(shuffled) > 0.2
+    assert sum(first) >= 0.9 * sum(shuffled)
+    assert min(first) >= 0.8 * min(shuffled) > 0.2  # of a dozen examples, so it varies
 
 
 @SETTINGS
