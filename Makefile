@@ -7,6 +7,8 @@ BROKER ?= localhost:9092
 demo: .venv/.runtime  ## Show the classifier at work, with no broker
 	@$(BIN)/streamnb demo
 
+# Hundreds of processes import the package. Without bytecode, each would compile it again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/.dev .venv-velocity/.installed  ## Run every test, those on a real broker included
 	$(BIN)/python -m streamnb.warm_up
 	$(BIN)/pytest -n 5 --dist loadscope --no-loadscope-reorder
