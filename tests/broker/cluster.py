@@ -1,6 +1,7 @@
 """A cluster of Apache Kafka brokers, run from the jars on 127.0.0.1."""
 
 import base64
+import os
 import random
 import shutil
 import signal
@@ -29,8 +30,10 @@ def is_free(port: int) -> bool:
 
 def free_port() -> int:
     """A port below the ephemeral range, so no outgoing connection takes it before it is bound."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw-1").removeprefix("gw"))
+    first = 10_000 + 2000 * ((worker + 1) % 11)  # each test process has a range of its own
     while True:
-        port = random.SystemRandom().randrange(10_000, 32_768)
+        port = random.SystemRandom().randrange(first, first + 2000)
         if port not in _handed_out and is_free(port):
             _handed_out.add(port)
             return port

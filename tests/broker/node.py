@@ -36,11 +36,17 @@ class Node:
         if self._process is None:
             self._run("kafka.Kafka", self._file)
 
-    def await_start(self) -> None:
+    def await_start(self, retries: int = 2) -> None:
+        """A broker may give up while it starts on a busy machine, and is then launched again."""
         assert self._process is not None
         deadline = time.monotonic() + _START_TIMEOUT
         while b"Kafka Server started" not in self.log.read_bytes():
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            has_ended = self._process.poll() is not None
+            if has_ended and retries:
+                self._wait()
+                self.launch()
+                self.await_start(retries - 1)
+            elif has_ended or time.monotonic() > deadline:
                 raise RuntimeError(f"Kafka did not start:\n{self._tail()}")
             time.sleep(0.1)
 
@@ -76,4 +82,6 @@ class Node:
             return process.wait(_START_TIMEOUT)
 
     def _tail(self) -> str:
-        return self.log.read_text(errors="replace")[-4000:]
+        """From the first error on, since the lines of a shutdown would bury it."""
+        text = self.log.read_text(errors="replace")
+        return text[text.index(" ERROR ") :][:4000] if " ERROR " in text else text[-4000:]
